@@ -1,0 +1,1 @@
+"""The commands, and the one place that wires the services together."""

@@ -1,0 +1,1 @@
+"""Lends out clean machines, from the best source."""

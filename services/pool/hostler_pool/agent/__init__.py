@@ -1,0 +1,1 @@
+"""The script that runs on each machine, and what the pool and it agree on."""

@@ -1,0 +1,81 @@
+"""What the pool and the agent say to each other.
+
+The pool gives *orders*: instance tags, which the agent reads from its metadata and its role
+cannot write. The agent answers only when asked, through an SSM command.
+"""
+
+import base64
+import gzip
+import shlex
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+AGENT = "/usr/local/sbin/hostler-agent"
+
+TOKEN_ORDER = "hostler:token"  # the last part of the name of this machine's parameter
+DATA_ORDER = "hostler:data"  # see `data_order`
+FINISHED_TAG = "EphemeralRunnerFinished"  # the one tag that the agent writes
+
+DATA_DEVICE = "/dev/sdf"
+DiskMode = Literal["wipe", "prune", "keep"]
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    """All that the agent learns from user data. Any job can read it, so it holds no secret."""
+
+    deployment: str
+    region: str
+    docker_images: tuple[str, ...] = ()
+    registry_secrets: dict[str, str] = field(default_factory=dict)  # host: Secrets Manager id
+    user_script: str = ""
+    ready_check: str = ""
+    final_types: tuple[str, ...] = ()  # `ready_check` runs only on these, so not while warming
+    data_disk: bool = False
+    scratch: bool = False
+    runner_download_url: str = "https://github.com/actions/runner/releases"
+
+
+class Phase(StrEnum):
+    """The first word that `STATUS` prints. Detail may follow it."""
+
+    PREPARING = "preparing"
+    READY = "ready"  # waiting for a token
+    FAILED = "failed"  # gave up; no runner is alive
+    LISTENING = "listening"  # from just before the agent deletes its parameter
+    BUSY = "busy"  # a job process exists
+    EXITED = "exited"  # the runner has come and gone
+
+
+STATUS = f"{AGENT} status"
+
+# A stock image's SSM agent can answer before cloud-init has written ours.
+_WAIT_FOR_AGENT = f"until [ -x {AGENT} ]; do sleep 1; done; "
+AWAIT_READY = f"{_WAIT_FOR_AGENT}{AGENT} await-ready"  # exits 0 when ready, 1 if it gave up
+SEAL = f"{AWAIT_READY} && {AGENT} seal"  # then stops Docker and unmounts the data disk
+
+
+def order_command(orders: dict[str, str]) -> str:
+    """Give orders to a Xen instance, whose metadata does not follow changes to its tags."""
+    pairs = [f"{key}={value}" for key, value in orders.items()]
+    return f"{_WAIT_FOR_AGENT}{AGENT} order {shlex.join(pairs)}"
+
+
+def data_order(volume_id: str, mode: DiskMode) -> str:
+    """Name the data disk. The device is for Xen guests, which cannot see volume ids."""
+    return f"{volume_id} {DATA_DEVICE} {mode}"
+
+
+def parameter_path(deployment: str) -> str:
+    return f"/hostler/{deployment}"
+
+
+def parameter_name(deployment: str, instance_id: str, token: str) -> str:
+    return f"{parameter_path(deployment)}/{instance_id}/{token}"
+
+
+def pack_config(encoded_jit_config: str) -> str:
+    """Shrink a runner's config, which as GitHub sends it can exceed a standard parameter."""
+    raw = base64.b64decode(encoded_jit_config, validate=True)
+    return base64.b64encode(gzip.compress(raw, mtime=0)).decode()

@@ -1,0 +1,1 @@
+"""Publishes the job events that webhooks missed."""

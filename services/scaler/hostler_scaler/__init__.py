@@ -1,0 +1,1 @@
+"""Keeps enough runners for the queued jobs."""

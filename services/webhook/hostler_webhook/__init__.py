@@ -1,0 +1,1 @@
+"""Turns a signed delivery from GitHub into a stored job event."""

@@ -1,0 +1,1 @@
+"""A simulated GitHub and AWS, and checks of Hostler's promises against them."""

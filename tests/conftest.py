@@ -1,0 +1,17 @@
+import os
+
+from hypothesis import settings
+
+# No test may find real AWS credentials or look for them in instance metadata.
+for name in [name for name in os.environ if name.startswith(("AWS_", "HOSTLER_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
