@@ -1,0 +1,46 @@
+"""The inputs of every simulated figure. The defaults are the reference world."""
+
+import math
+import random
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from statistics import NormalDist
+
+P95_OVER_MEDIAN = 1.5
+_SIGMA = math.log(P95_OVER_MEDIAN) / NormalDist().inv_cdf(0.95)
+
+
+@dataclass(frozen=True)
+class Timings:
+    """How long each step takes, as medians in seconds."""
+
+    webhook: float = 1.0
+    api_call: float = 0.15
+    launch: float = 30.0  # until the agent runs
+    start: float = 12.0  # from stopped, until the agent runs
+    stop: float = 30.0
+    reset: float = 90.0  # root replacement, until the agent runs
+    attach: float = 3.0  # or detach
+    runner_online: float = 4.0
+    job_pickup: float = 1.0
+    pull_mb_per_second: float = 80.0
+
+    def scaled(self, factor: float) -> "Timings":
+        """Every step takes `factor` times as long; 0 makes them all instant."""
+        steps = {name: median * factor for name, median in asdict(self).items()}
+        steps["pull_mb_per_second"] = self.pull_mb_per_second / factor if factor else math.inf
+        return Timings(**steps)
+
+
+@dataclass(frozen=True)
+class World:
+    timings: Timings = Timings()
+    image_gb: Mapping[str, float] = field(default_factory=dict)  # by docker image
+    user_script_seconds: float = 0.0
+    instance_prices: Mapping[str, float] = field(default_factory=dict)  # overrides, USD an hour
+    api_limits: bool = True
+
+
+def draw(rng: random.Random, median: float) -> float:
+    """One duration of a step: log-normal around its median."""
+    return median * math.exp(rng.gauss(0.0, _SIGMA)) if median else 0.0
