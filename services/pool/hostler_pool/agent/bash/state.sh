@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Where the agent keeps what it knows.
+
+readonly ROOT=${HOSTLER_ROOT:-}

@@ -1,0 +1,143 @@
+"""Pack the agent and its settings into EC2 user data, and read the settings back."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+from hostler_pool.agent import protocol
+from hostler_pool.agent.protocol import AgentSettings
+from hostler_shared.errors import HostlerError
+
+MAX_BYTES = 16 * 1024  # EC2's limit, before base64
+_MAX_UNPACKED_BYTES = 1032 * MAX_BYTES  # deflate's best possible ratio
+
+# In the order in which they are joined. All but the last only define things.
+_SOURCES = ("state",)
+
+# Without the per-boot type, cloud-init would run the part on an instance's first boot alone.
+_MIME_HEAD = """\
+Content-Type: multipart/mixed; boundary="hostler"
+MIME-Version: 1.0
+
+--hostler
+Content-Type: text/x-shellscript-per-boot; charset="us-ascii"
+Content-Disposition: attachment; filename="hostler-agent"
+
+#!/bin/bash
+"""
+_MIME_TAIL = "\n--hostler--\n"
+
+_NEEDS_ESCAPE = re.compile(rb"[^ -~]|['\\]")
+_ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
+_WORD = re.compile(r"\$'([^']*)'")
+_ASSIGNMENT = re.compile(r"^readonly ([A-Z_]+)=(.*)$", re.MULTILINE)
+_END_OF_SETTINGS = "\n\n"
+
+
+class UserDataTooLarge(HostlerError):
+    """A pool's scripts and images do not fit in user data beside the agent."""
+
+
+class UnusableSetting(HostlerError):
+    """A setting holds a character that no shell can."""
+
+
+def render(settings: AgentSettings) -> bytes:
+    """Build user data, not yet base64. The same settings always give the same bytes."""
+    text = _MIME_HEAD + _assignments(settings) + _END_OF_SETTINGS + _program() + _MIME_TAIL
+    buffer = io.BytesIO()
+    # Unlike gzip.compress, GzipFile writes the same header on every version of Python.
+    with gzip.GzipFile(fileobj=buffer, mode="wb", mtime=0) as archive:
+        archive.write(text.encode("ascii"))
+    user_data = buffer.getvalue()
+    if len(user_data) > MAX_BYTES:
+        raise UserDataTooLarge(
+            f"user data is {len(user_data)} bytes compressed and EC2 allows {MAX_BYTES}: shorten"
+            " user_script, ready_check or docker_images, or have the script download its bulk"
+        )
+    return user_data
+
+
+def read_settings(user_data: bytes) -> AgentSettings | None:
+    """Undo `render`. User data that it did not make gives None."""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(user_data)) as archive:
+            text = archive.read(_MAX_UNPACKED_BYTES).decode("ascii")
+        if not text.startswith(_MIME_HEAD):
+            return None
+        assignments = text.removeprefix(_MIME_HEAD).partition(_END_OF_SETTINGS)[0]
+        words = {
+            name: tuple(_unquote(word) for word in _WORD.findall(value))
+            for name, value in _ASSIGNMENT.findall(assignments)
+        }
+        return AgentSettings(
+            deployment=words["DEPLOYMENT"][0],
+            region=words["REGION"][0],
+            docker_images=words["DOCKER_IMAGES"],
+            registry_secrets=dict(zip(words["REGISTRIES"], words["SECRET_IDS"], strict=True)),
+            user_script=words["USER_SCRIPT"][0],
+            ready_check=words["READY_CHECK"][0],
+            final_types=words["FINAL_TYPES"],
+            data_disk=words["DATA_DISK"] == ("true",),
+            scratch=words["SCRATCH"] == ("true",),
+            runner_download_url=words["RUNNER_DOWNLOAD_URL"][0],
+        )
+    except (OSError, EOFError, zlib.error, ValueError, LookupError):
+        return None
+
+
+def _assignments(settings: AgentSettings) -> str:
+    registries = sorted(settings.registry_secrets)
+    values = {
+        "AGENT": _quote(protocol.AGENT),
+        "TOKEN_ORDER": _quote(protocol.TOKEN_ORDER),
+        "DATA_ORDER": _quote(protocol.DATA_ORDER),
+        "FINISHED_TAG": _quote(protocol.FINISHED_TAG),
+        "PARAMETER_PATH": _quote(protocol.parameter_path(settings.deployment)),
+        "DEPLOYMENT": _quote(settings.deployment),
+        "REGION": _quote(settings.region),
+        "DOCKER_IMAGES": _array(settings.docker_images),
+        "REGISTRIES": _array(registries),
+        "SECRET_IDS": _array(settings.registry_secrets[host] for host in registries),
+        "USER_SCRIPT": _quote(settings.user_script),
+        "READY_CHECK": _quote(settings.ready_check),
+        "FINAL_TYPES": _array(settings.final_types),
+        "DATA_DISK": _quote(str(settings.data_disk).lower()),
+        "SCRATCH": _quote(str(settings.scratch).lower()),
+        "RUNNER_DOWNLOAD_URL": _quote(settings.runner_download_url),
+    }
+    return "\n".join(f"readonly {name}={value}" for name, value in values.items())
+
+
+def _quote(text: str) -> str:
+    """Make one line of ASCII, which can end no MIME part and which cloud-init cannot recode."""
+    if "\0" in text:
+        raise UnusableSetting("a script, image name or other agent setting holds a NUL character")
+    raw = text.encode(errors="surrogatepass")
+    escaped = _NEEDS_ESCAPE.sub(lambda match: rb"\x%02x" % ord(match[0]), raw)
+    return f"$'{escaped.decode()}'"
+
+
+def _unquote(word: str) -> str:
+    raw = _ESCAPE.sub(lambda match: bytes([int(match[1], 16)]), word.encode())
+    return raw.decode(errors="surrogatepass")
+
+
+def _array(texts: Iterable[str]) -> str:
+    return f"({' '.join(map(_quote, texts))})"
+
+
+@cache
+def _program() -> str:
+    """Join the sources. Comments are dropped, to leave the room for users' scripts."""
+    directory = files("hostler_pool.agent") / "bash"
+    return "".join(
+        f"{line}\n"
+        for name in _SOURCES
+        for line in (directory / f"{name}.sh").read_text("ascii").splitlines()
+        if line and not line.lstrip().startswith("#")
+    )
