@@ -7,3 +7,7 @@ class HostlerError(Exception):
 
 class Unavailable(HostlerError):
     """Something Hostler depends on did not answer. The same call may work later."""
+
+    def __init__(self, message: str, retry_at: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_at = retry_at  # it asked not to be called before this time

@@ -1,0 +1,51 @@
+"""A job, as the scaler reports it."""
+
+from pydantic import BaseModel
+
+from hostler_shared.api import Timestamp
+from hostler_shared.messages import JobStatus
+
+
+class TimelineEntry(BaseModel):
+    at: Timestamp
+    origin: str
+    """`webhook`, `delivery_log`, `poll` or `lookup` for GitHub's word; `scaler` for Hostler's."""
+    text: str
+
+
+class JobView(BaseModel):
+    id: int
+    status: JobStatus
+    pool: str | None
+    reason: str | None
+    """What the job waits for, in words. Null once it has started."""
+    cause: str | None = None
+    """The same as one word, for programs."""
+    next: str | None = None
+    """What happens next, or what to do about it."""
+    timeline: list[TimelineEntry]
+    repository: str
+    run_id: int
+    run_attempt: int
+    name: str
+    workflow: str
+    branch: str
+    url: str
+    labels: list[str]
+    conclusion: str | None
+    origin: str
+    """Where Hostler first heard of the job."""
+    runner: str | None
+    instance_id: str | None
+    source: str | None
+    queued_at: Timestamp
+    started_at: Timestamp | None
+    completed_at: Timestamp | None
+    updated_at: Timestamp
+    """When this record last changed."""
+
+
+class JobPage(BaseModel):
+    jobs: list[JobView]
+    next: int | None
+    """Pass it as `after` for the next page."""

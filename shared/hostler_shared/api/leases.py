@@ -1,0 +1,64 @@
+"""The lease API: how the scaler borrows machines from the pool."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from hostler_shared.api import Name, Timestamp
+from hostler_shared.messages import Text
+
+
+class LeaseState(StrEnum):
+    WAITING = "waiting"  # for a machine; `cause` says why
+    ASSIGNED = "assigned"  # the machine is near ready, and wants a runner's config
+    DELIVERING = "delivering"  # the config may have been written
+    ACTIVE = "active"  # the config is with the machine
+    CLOSED = "closed"  # released, or lost; `cause` says which
+
+
+class LeaseRequest(BaseModel):
+    pool: Name
+    scope: Name
+    """A machine that has run a job is lent again only within the same scope."""
+    wanted_since: Timestamp
+    """The oldest is served first."""
+
+
+class Handover(BaseModel):
+    config: Annotated[str, Field(max_length=100_000, repr=False)]
+    """GitHub's `encoded_jit_config`. It goes to SSM and is stored nowhere else."""
+
+
+class Activity(BaseModel):
+    """`max_job_time` counts from here."""
+
+    kind: Literal["idle", "job_started"]
+    at: Timestamp
+
+
+class Release(BaseModel):
+    evidence: Literal["job_completed", "deregistered"]
+    """Why no new job can reach the runner. Short of a completed job, the pool asks the machine."""
+    never_online: bool = False
+    """The runner did not come online, which counts against the pool's health."""
+
+
+class LeaseView(BaseModel):
+    name: str
+    pool: str
+    scope: str
+    state: LeaseState
+    cause: str | None
+    """Why it waits or why it closed, as one word."""
+    detail: str | None
+    recall: str | None
+    """Why the pool wants the machine back, as soon as its runner has no job."""
+    machine: str | None
+    instance_id: str | None
+    instance_type: str | None
+    market: str | None
+    source: str | None
+    created_at: Timestamp
+    delivered_at: Timestamp | None
+    closed_at: Timestamp | None

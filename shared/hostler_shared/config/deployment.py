@@ -1,0 +1,163 @@
+"""The top level of hostler.yaml."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from hostler_shared.clock import DAY
+from hostler_shared.config.pool import PoolConfig
+from hostler_shared.config.values import (
+    AnyCase,
+    Distinct,
+    Duration,
+    InstanceType,
+    Price,
+    Section,
+    SecurityGroup,
+    Subnet,
+    Text,
+    shaped,
+)
+
+Url = Annotated[
+    str,
+    shaped(r"https?://[^\s@]+", "a URL, such as https://github.example.com/api/v3"),
+    AfterValidator(lambda url: url.rstrip("/")),
+]
+Organization = Annotated[Text, AnyCase, shaped(r"[a-z0-9][\w-]*", "an organization's login")]
+Repository = Annotated[Text, AnyCase, shaped(r"[a-z0-9][\w-]*/[\w.-]+", "owner/name")]
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+PoolName = Annotated[
+    str, shaped(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}", "up to 64 letters, digits and ._-")
+]
+
+
+class GitHubConfig(Section):
+    """Whose jobs are run."""
+
+    api_url: Url = "https://api.github.com"
+    """For GitHub Enterprise Server, `https://HOST/api/v3`."""
+    organizations: Annotated[tuple[Organization, ...], Distinct] = ()
+    """Runners are registered on the organization."""
+    repositories: Annotated[tuple[Repository, ...], Distinct] = ()
+    """`owner/name`. Runners are registered on the repository."""
+    api_share: Annotated[float, Field(gt=0, le=0.9)] = 0.2
+    """The share of the hourly API limit that looking for missed jobs may spend."""
+    registrations_per_minute: Rate = 180
+    """The pace at which one scaler registers runners."""
+    runner_download_url: Url = "https://github.com/actions/runner/releases"
+    """Where a machine gets the runner, if its image has none."""
+
+    @model_validator(mode="after")
+    def _names_a_scope(self) -> Self:
+        if not self.scopes:
+            raise ValueError("expected at least one entry in `organizations` or `repositories`")
+        return self
+
+    @cached_property
+    def scopes(self) -> tuple[str, ...]:
+        """Where runners are registered: `org` or `owner/name`, in lower case."""
+        return (*self.organizations, *self.repositories)
+
+    def scope_of(self, repository: str) -> str | None:
+        """The scope whose runners serve a repository, or None if it is not ours."""
+        repository = repository.lower()
+        if repository in self.repositories:
+            return repository
+        owner = repository.partition("/")[0]
+        return owner if owner in self.organizations else None
+
+
+class AwsConfig(Section):
+    """Where machines are launched."""
+
+    region: Annotated[str, AnyCase, shaped(r"[a-z]+(-[a-z]+)+-\d+", "a region, such as us-east-1")]
+    """Changing it takes a restart."""
+    subnets: Annotated[tuple[Subnet, ...], Field(min_length=1, max_length=12), Distinct]
+    """Use several zones: a stockout is usually in one."""
+    security_groups: tuple[SecurityGroup, ...] = ()
+    """Default: the VPC's default group."""
+    instance_profile: Text
+    """The name or ARN of the runners' instance profile."""
+    rate_limits: dict[Text, Rate] = Field(default={})
+    """Calls a second for one pool replica, by operation, where AWS has raised your limit."""
+
+
+class Prices(Section):
+    """Dollar prices that replace AWS's list prices."""
+
+    instances: dict[InstanceType, Price] = Field(default={})
+    """Per hour, on demand."""
+    spot_instances: dict[InstanceType, Price] = Field(default={})
+    """Per hour."""
+    gp3_gb_month: Price | None = None
+    gp3_iops_month: Price | None = None
+    """For each IOPS above 3,000."""
+    gp3_throughput_month: Price | None = None
+    """For each MiB/s above 125."""
+
+
+class Config(Section):
+    """Hostler's settings."""
+
+    name: Annotated[
+        str, shaped(r"[a-z0-9][a-z0-9-]{0,31}", "up to 32 lower-case letters, digits and hyphens")
+    ]
+    """Marks everything that this deployment owns. Changing it makes a new deployment."""
+    github: GitHubConfig
+    aws: AwsConfig
+    defaults: dict[str, Any] = Field(default={}, exclude=True)
+    """Any pool key, for every pool."""
+    pools: Annotated[dict[PoolName, PoolConfig], Field(max_length=1000)] = Field(default={})
+    prices: Prices = Prices()
+    retention: Annotated[Duration, Field(ge=DAY)] = 35 * DAY
+    """How long finished jobs, runners, leases and machines stay in the database."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_defaults(cls, document: Any) -> Any:
+        match document:
+            case {"defaults": dict(defaults), "pools": dict(pools)}:
+                merged = {name: _with_defaults(pool, defaults) for name, pool in pools.items()}
+                return {**document, "pools": merged}
+        return document
+
+    @model_validator(mode="after")
+    def _pools_fit_together(self) -> Self:
+        problems = []
+        seen: dict[str, str] = {}
+        for name, pool in self.pools.items():
+            if (twin := seen.setdefault(name.lower(), name)) != name:
+                problems.append(f"pools {twin} and {name} differ only in case, as labels cannot")
+            if pool.idle_scope and pool.idle_scope not in self.github.scopes:
+                problems.append(f"pools.{name}.idle_scope is not listed under `github`")
+        if problems:
+            raise ValueError("; ".join(problems))
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal in two processes exactly when their settings are."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+
+    @cached_property
+    def runner_labels(self) -> dict[str, frozenset[str]]:
+        """The labels of each pool's runners, in lower case."""
+        return {
+            name: frozenset(label.lower() for label in ("self-hosted", name, *pool.labels))
+            for name, pool in self.pools.items()
+        }
+
+
+def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:
+    if pool is None:
+        return defaults
+    if not isinstance(pool, dict):
+        return pool
+    merged = {**defaults, **pool}
+    for key in ("root_disk", "data_disk", "tags", "registry_secrets"):
+        if isinstance(defaults.get(key), dict) and isinstance(pool.get(key), dict):
+            merged[key] = {**defaults[key], **pool[key]}
+    return merged

@@ -1,0 +1,40 @@
+"""Disk settings, within what gp3 allows."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hostler_shared.config.values import AnyCase, Count, Section
+
+BASELINE_IOPS = 3000
+BASELINE_THROUGHPUT = 125
+_IOPS_PER_GIB = 500
+_IOPS_PER_MIB = 4
+
+
+class Disk(Section):
+    """An encrypted gp3 volume."""
+
+    size: Annotated[Count, Field(ge=1, le=65_536)] = 50
+    """GiB."""
+    iops: Annotated[Count, Field(ge=BASELINE_IOPS, le=80_000)] = BASELINE_IOPS
+    """At most 500 for each GiB."""
+    throughput: Annotated[Count, Field(ge=BASELINE_THROUGHPUT, le=2000)] = BASELINE_THROUGHPUT
+    """MiB/s; at most a quarter of `iops`."""
+
+    @model_validator(mode="after")
+    def _keeps_gp3_ratios(self) -> Self:
+        if self.iops > (most := max(BASELINE_IOPS, self.size * _IOPS_PER_GIB)):
+            raise ValueError(f"gp3 allows at most {most} iops on {self.size} GiB")
+        if self.throughput > (most := self.iops // _IOPS_PER_MIB):
+            raise ValueError(f"gp3 allows a throughput of at most {most} with {self.iops} iops")
+        return self
+
+
+class DataDisk(Disk):
+    """A second volume, for Docker's and containerd's data."""
+
+    size: Annotated[Count, Field(ge=1, le=65_536)]
+    """GiB."""
+    after_job: Annotated[Literal["wipe", "prune"], AnyCase] = "wipe"
+    """`prune` keeps `docker_images` for the next job, and so trusts the last one."""

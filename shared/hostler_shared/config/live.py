@@ -1,0 +1,64 @@
+"""The config in force, which can be replaced while Hostler runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import structlog
+
+from hostler_shared.clock import Clock
+from hostler_shared.config.deployment import Config
+from hostler_shared.config.reading import ConfigError
+
+log = structlog.get_logger()
+
+WATCH_SECONDS = 2.0
+
+
+class LiveConfig:
+    def __init__(self, config: Config) -> None:
+        self.current = config
+        self.rejected: str | None = None  # why the file on disk is not the config in force
+        self._listeners: list[Callable[[], None]] = []
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    def replace(self, config: Config) -> None:
+        old = self.current
+        fixed = {
+            "name": config.name != old.name,
+            "aws.region": config.aws.region != old.aws.region,
+            "github.api_url": config.github.api_url != old.github.api_url,
+        }
+        if problems := [f"{key}: changing it takes a restart" for key in fixed if fixed[key]]:
+            raise ConfigError("config", problems)
+        self.rejected = None
+        if config.digest != old.digest:
+            self.current = config
+            log.info("config reloaded", config_hash=config.digest)
+            for listener in self._listeners:
+                listener()
+
+    async def watch(self, path: Path, load: Callable[[Path], Config], clock: Clock) -> None:
+        """Follow the file. A change counts once it has held still for one look, since half a
+        file can be a valid config with half the pools."""
+        loaded = previous = None
+        while True:
+            stamp = _stamp(path)
+            if stamp == previous != loaded:
+                loaded = stamp
+                try:
+                    self.replace(load(path))
+                except ConfigError as error:
+                    self.rejected = str(error)
+                    log.error("config rejected; the last good one stays", problems=error.problems)
+            previous = stamp
+            await clock.sleep(WATCH_SECONDS)
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,168 @@
+"""The settings of one pool."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag, model_validator
+
+from hostler_shared.clock import HOUR, MINUTE, NEVER
+from hostler_shared.config.disks import DataDisk, Disk
+from hostler_shared.config.schedule import Period, TimeZone
+from hostler_shared.config.values import (
+    AnyCase,
+    Count,
+    Distinct,
+    Duration,
+    InstanceType,
+    Section,
+    SecurityGroup,
+    Subnet,
+    Text,
+    shaped,
+)
+
+_ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
+
+Label = Annotated[Text, shaped(r"[^\s,]+", "one label, without spaces or commas")]
+DockerImage = Annotated[
+    str, shaped(r"[a-zA-Z0-9][\w.:/@-]{0,510}", "an image name, such as ghcr.io/acme/build:1.2")
+]
+# EC2 refuses other keys on an instance whose tags are in its metadata.
+TagKey = Annotated[
+    str,
+    shaped(
+        r"(?i)(?!aws:|hostler:|\.{1,2}$|_index$)[a-z0-9+=.,_:@-]{1,127}",
+        "a tag key of letters, digits and +-=.,_:@ that starts with neither aws: nor hostler:",
+    ),
+]
+Script = Annotated[str, StringConstraints(strip_whitespace=False)]
+ImageId = Annotated[
+    str, shaped(r"ami-\w+|ssm:/\S+", "ami-ID, ssm:/parameter/path, or {name: ..., owner: ...}")
+]
+
+
+def _account(value: object) -> object:
+    if isinstance(value, int) and len(str(value)) != 12:  # YAML reads 0123 as an octal number
+        raise ValueError("expected an account id of 12 digits, in quotes")
+    return str(value) if isinstance(value, int) else value
+
+
+class ImagePattern(Section):
+    """The newest image whose name matches."""
+
+    name: Text
+    """May hold `*` and `?`."""
+    owner: Annotated[Text, BeforeValidator(_account)]
+    """An account id, `self` or `amazon`. Required: anyone can publish an image of any name."""
+
+
+Image = Annotated[
+    Annotated[ImageId, Tag("[id]")] | Annotated[ImagePattern, Tag("[pattern]")],
+    Discriminator(lambda image: "[pattern]" if isinstance(image, dict | ImagePattern) else "[id]"),
+]
+
+
+class PoolConfig(Section):
+    """Machines of one kind, and the labels of the jobs that they run."""
+
+    labels: Annotated[tuple[Label, ...], Field(max_length=98)] = ()
+    """Its runners also carry `self-hosted` and the pool's name."""
+    image: Image
+    """`ami-ID`, `ssm:/parameter/path`, or `{name: pattern, owner: account}`."""
+    instance_types: Annotated[
+        tuple[InstanceType, ...], Field(min_length=1, max_length=25), Distinct
+    ]
+    """In order of preference."""
+    max: Count = 100
+    """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
+    max_per_repository: Annotated[Count, Field(ge=1)] | None = None
+    """The most runners that are started for one repository's jobs."""
+    idle: Count = 0
+    """Runners kept online."""
+    idle_scope: Annotated[Text, AnyCase] | None = None
+    """The organization or repository that idle runners serve. Default: the first configured."""
+    reuse: bool = True
+    """Give a finished machine a fresh root volume and keep it. Spot and metal are never reused."""
+    max_reuses: Count | None = None
+    """Retire a machine after this many resets."""
+    max_age: Duration | None = None
+    """Give no new job to a machine that has been in service for this long."""
+    min_running_time: Duration = 5 * MINUTE
+    """How long a machine without work is kept."""
+    max_job_time: Annotated[Duration, Field(gt=0)] = 12 * HOUR
+    """After this a machine is taken back, busy or not."""
+    boot_timeout: Annotated[Duration, Field(gt=0)] = 5 * MINUTE
+    """How long a machine may take to boot, and its runner to come online."""
+    prepare_timeout: Annotated[Duration, Field(gt=0)] = HOUR
+    """How long `user_script`, the pulls and `ready_check` may take together."""
+    stopped: Count = 0
+    """Stopped, warmed machines to keep."""
+    volumes: Count = 0
+    """Warm data volumes to keep."""
+    warm_type: InstanceType | None = None
+    """The type that stock is warmed on. Default: t3.medium, or t4g.medium for an arm64 image."""
+    refresh_after: Annotated[Duration, Field(gt=0)] | None = None
+    """Renew stock that is older than this, for image tags that move."""
+    docker_images: Annotated[tuple[DockerImage, ...], Field(max_length=500), Distinct] = ()
+    """Pulled ahead of the job."""
+    registry_secrets: dict[Text, Text] = Field(default={})
+    """For private registries other than ECR: a Secrets Manager secret for each host."""
+    user_script: Script = ""
+    """Shell, run as root once on each fresh root volume."""
+    ready_check: Script = ""
+    """Shell, run on the final type before each runner starts. A machine that fails is retired."""
+    runner_group: Text = "Default"
+    """The group of its organization runners."""
+    instance_store: Annotated[Literal["ignore", "scratch"], AnyCase] = "ignore"
+    """`scratch` offers the local disks to the job. They are wiped between jobs either way."""
+    root_disk: Disk = Disk()
+    data_disk: DataDisk | None = None
+    market: Annotated[Literal["on-demand", "spot", "spot-first"], AnyCase] = "on-demand"
+    """`spot-first` falls back to on-demand."""
+    rerun_interrupted: Annotated[int, Field(ge=0, le=10)] = 0
+    """How many times a run's jobs are re-run after spot interruptions. `true` means once."""
+    time_zone: TimeZone = "UTC"
+    """The zone of `schedule`."""
+    schedule: Annotated[tuple[Period, ...], Field(max_length=200)] = ()
+    """The first period that covers the present applies."""
+    subnets: Annotated[tuple[Subnet, ...], Field(min_length=1, max_length=12), Distinct] | None = (
+        None
+    )
+    """In place of `aws.subnets`."""
+    security_groups: tuple[SecurityGroup, ...] | None = None
+    """In place of `aws.security_groups`."""
+    instance_profile: Text | None = None
+    """In place of `aws.instance_profile`."""
+    tags: Annotated[
+        dict[TagKey, Annotated[str, Field(max_length=256, coerce_numbers_to_str=True)]],
+        Field(max_length=25),
+    ] = Field(default={})
+    """Extra tags for its instances and volumes."""
+
+    @model_validator(mode="after")
+    def _buffers_are_possible(self) -> Self:
+        periods: list[PoolConfig | Period] = [self, *self.schedule]
+        problems = []
+        if any(period.volumes for period in periods) and not self.data_disk:
+            problems.append("`volumes` needs a `data_disk`")
+        if any(period.stopped for period in periods) and self.market != "on-demand":
+            problems.append("`stopped` needs `market: on-demand`: a spot instance cannot stop")
+        if any((period.idle or 0) > self.max for period in periods):
+            problems.append("`idle` cannot exceed `max`")
+        if problems:
+            raise ValueError("; ".join(problems))
+        return self
+
+    def at(self, now: float) -> Self:
+        """These settings, with the period of the schedule that is in force applied."""
+        for period in self.schedule:
+            if period.covers(datetime.fromtimestamp(now, ZoneInfo(self.time_zone))):
+                changes = {key: value for key, value in period if value is not None}
+                del changes["days"], changes["hours"]
+                return self.model_copy(update=changes)
+        return self
+
+    def next_change(self, now: float) -> float:
+        """The next time at which `at` could answer differently."""
+        return (now // _ZONE_STEP + 1) * _ZONE_STEP if self.schedule else NEVER

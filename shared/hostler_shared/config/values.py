@@ -1,0 +1,78 @@
+"""The kinds of value that the config is written in."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+)
+
+from hostler_shared.clock import DAY, HOUR, MINUTE
+
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1.0}
+_PART = r"(\d{1,9}(?:\.\d+)?) *([dhms]) *"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, use_attribute_docstrings=True
+    )
+
+
+def parse_duration(value: object) -> float:
+    """Seconds in `90s`, `5m` or `1h30m`. A bare number could mean any of them."""
+    text = str(value).strip().lower()
+    if text == "0":
+        return 0.0
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        raise ValueError("expected a duration with its unit, such as 90s, 5m or 12h")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text))
+
+
+def format_duration(seconds: float) -> str:
+    for unit, size in _UNITS.items():
+        if seconds >= size and seconds % size == 0:
+            return f"{seconds / size:.0f}{unit}"
+    return f"{seconds:.3f}".rstrip("0").rstrip(".") + "s"
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):  # YAML reads `yes` as true, which would pass for 1
+        raise ValueError("expected a number")
+    return value
+
+
+def shaped(pattern: str, expected: str) -> AfterValidator:
+    """Like `Field(pattern=...)`, with a message in words."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"expected {expected}")
+        return value
+
+    return AfterValidator(check)
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+
+Duration = Annotated[
+    float,
+    BeforeValidator(parse_duration),
+    PlainSerializer(format_duration),
+    WithJsonSchema({"anyOf": [{"type": "string", "pattern": f"^(?:{_PART})+$"}, {"const": 0}]}),
+]
+Count = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_not_a_flag)]
+Price = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Text = Annotated[str, Field(min_length=1, max_length=255)]
+InstanceType = Annotated[
+    str, AnyCase, shaped(r"[a-z0-9-]+\.[a-z0-9-]+", "an instance type, such as c7i.2xlarge")
+]
+Subnet = Annotated[str, shaped(r"subnet-\w+", "a subnet id, such as subnet-0a1b2c")]
+SecurityGroup = Annotated[str, shaped(r"sg-\w+", "a security group id, such as sg-0a1b2c")]

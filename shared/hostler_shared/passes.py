@@ -1,0 +1,54 @@
+"""Work that is done as a whole, when it is woken or when its own deadline comes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from hostler_shared.runtime import Runtime
+from hostler_shared.storage.rows import Stale
+
+
+class Passes:
+    """One loop for each key, so that a slow or failing pool holds up no other.
+
+    Wake-ups that come during a pass add up to one more pass.
+    """
+
+    def __init__(self, activity: str, runtime: Runtime) -> None:
+        self._activity, self._runtime = activity, runtime
+        self._alarms: dict[str, asyncio.Event] = {}
+        self._new_keys: asyncio.Queue[str] = asyncio.Queue()
+
+    def wake(self, key: str) -> None:
+        if key in self._alarms:
+            self._alarms[key].set()
+        else:
+            self._alarms[key] = asyncio.Event()
+            self._new_keys.put_nowait(key)
+
+    async def run(self, one_pass: Callable[[str], Awaitable[float]]) -> None:
+        """`one_pass` returns the time of the next, at the latest."""
+        async with asyncio.TaskGroup() as group:
+            while True:
+                group.create_task(self._loop(await self._new_keys.get(), one_pass))
+
+    async def _loop(self, key: str, one_pass: Callable[[str], Awaitable[float]]) -> None:
+        await repeat(self._activity, self._runtime, lambda: one_pass(key), self._alarms[key])
+
+
+async def repeat(
+    activity: str,
+    runtime: Runtime,
+    one_pass: Callable[[], Awaitable[float]],
+    alarm: asyncio.Event | None = None,
+) -> None:
+    """Run `one_pass` now, and again at the time that it returns or when `alarm` is set."""
+    alarm = alarm or asyncio.Event()
+    while True:
+        alarm.clear()
+        try:
+            due_at = await one_pass()
+        except Stale:
+            due_at = runtime.clock.now()
+        except Exception as error:
+            due_at = runtime.failed(activity, error)
+        await runtime.clock.wait(alarm, due_at)

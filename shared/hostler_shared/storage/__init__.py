@@ -1,0 +1,1 @@
+"""The database, and rows that services step through their states under a lock."""

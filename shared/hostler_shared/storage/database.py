@@ -1,0 +1,124 @@
+"""Transactions on PostgreSQL or SQLite.
+
+A transaction is a plain function of a connection. It cannot await, so it cannot publish or call
+out while it holds locks, and it is safe to run again after a deadlock.
+"""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+import asyncpg  # type: ignore[import-untyped]
+from sqlalchemy import URL, Connection, create_engine, exc, make_url
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from hostler_shared.clock import MINUTE
+from hostler_shared.errors import HostlerError, Unavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 5
+_STATEMENT_SECONDS = 60
+_DEADLOCK = "40P01"
+_ATTEMPTS = 5
+# SQLSTATE classes that blame the server and not the statement: connection, log-in, unknown
+# database, an ended transaction, rollback, resources, operator, system.
+_OUTAGES = ("08", "28", "3D", "25", "40", "53", "57", "58")
+
+
+class Database(Protocol):
+    poll_seconds: float
+    """How often to look for work that another process has left, since it cannot wake this one."""
+
+    async def transact(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T: ...
+
+    async def close(self) -> None: ...
+
+
+def open_database(url: str) -> Database:
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        parsed = URL.create("unknown")
+    match parsed.get_backend_name():
+        case "sqlite":
+            return Sqlite(parsed)
+        case "postgresql" | "postgres":
+            return Postgres(parsed)
+    raise HostlerError("HOSTLER_DATABASE_URL: expected postgresql://... or sqlite:///...")
+
+
+async def check_database(database: Database) -> None:
+    await database.transact(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
+
+
+class Sqlite:
+    """Runs on the event loop itself. SQLite has one writer anyway, a transaction takes about a
+    millisecond, and without a thread the simulator can replay it exactly."""
+
+    poll_seconds = 15 * MINUTE
+
+    def __init__(self, url: URL) -> None:
+        self._engine = create_engine(url.set(drivername="sqlite"), hide_parameters=True)
+        try:
+            self._connection = self._engine.connect()
+            self._connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            self._connection.commit()
+        except exc.DatabaseError as error:
+            raise Unavailable(f"cannot open the database {url.database}: {error.orig}") from None
+
+    async def transact(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        try:
+            with self._connection.begin():
+                return work(self._connection, *args, **kwargs)
+        except exc.OperationalError as error:
+            raise Unavailable(f"the database failed: {error.orig}") from error
+
+    async def close(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
+
+
+class Postgres:
+    poll_seconds = 5.0
+
+    def __init__(self, url: URL) -> None:
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://",
+            hide_parameters=True,
+            pool_size=10,
+            max_overflow=0,
+            # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
+            async_creator=lambda: asyncpg.connect(
+                url.set(drivername="postgresql").render_as_string(hide_password=False),
+                timeout=_CONNECT_SECONDS,
+                command_timeout=_STATEMENT_SECONDS,
+                # A frozen replica must not keep its row locks.
+                server_settings={"idle_in_transaction_session_timeout": "15s"},
+            ),
+        )
+
+    async def transact(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        for _ in range(_ATTEMPTS):
+            try:
+                async with self._engine.begin() as connection:
+                    return await connection.run_sync(work, *args, **kwargs)
+            except exc.DBAPIError as error:
+                state = getattr(error.orig, "sqlstate", None) or ""
+                if state == _DEADLOCK:
+                    continue
+                if error.connection_invalidated or state.startswith(_OUTAGES):
+                    raise Unavailable(f"the database failed: {error.orig}") from error
+                raise
+            except (OSError, exc.TimeoutError, asyncpg.PostgresError, asyncpg.InterfaceError) as e:
+                raise Unavailable(f"the database cannot be reached: {e!r}") from e
+        raise Unavailable("the database keeps deadlocking")
+
+    async def close(self) -> None:
+        await self._engine.dispose()

@@ -1,0 +1,48 @@
+"""Bringing one service's tables up to date.
+
+Revisions are numbered MAJOR.MINOR. A minor revision only adds, so a release runs on any later
+schema of its own major number, and can be rolled back to. A new major number marks a schema that
+earlier releases must refuse.
+"""
+
+from pathlib import Path
+
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
+
+from hostler_shared.errors import HostlerError
+
+_LOCK_KEY = 0x686F73746C6572  # "hostler"
+
+
+class IncompatibleSchema(HostlerError):
+    pass
+
+
+def migrate(connection: Connection, service: str, folder: Path) -> None:
+    # Replicas that start together take turns; the later ones find nothing to do.
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_LOCK_KEY)))
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    scripts = ScriptDirectory(folder, version_locations=[folder])
+    context = MigrationContext.configure(connection, opts={"version_table": f"{service}_schema"})
+    current, head = context.get_current_revision(), str(scripts.get_current_head())
+    if current is not None and _number(current) >= _number(head):
+        if _number(current)[0] != _number(head)[0]:
+            raise IncompatibleSchema(
+                f"the {service}'s tables are at schema {current}, which this release "
+                f"(schema {head}) cannot use: run a newer release, or restore a backup"
+            )
+        return
+    with Operations.context(context):
+        for script in reversed(list(scripts.iterate_revisions(head, current))):
+            script.module.upgrade()
+    context.stamp(scripts, head)
+
+
+def _number(revision: str) -> tuple[int, ...]:
+    return tuple(map(int, revision.split(".")))

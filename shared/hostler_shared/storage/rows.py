@@ -1,0 +1,208 @@
+"""Tables whose rows move through states.
+
+Every change names the version that its author saw, so a decision made on old facts fails however
+long its author was paused. A row's lock only keeps two workers from making the same calls.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, bindparam
+
+from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError
+
+_CHUNK = 1000  # rows in one statement
+
+
+class Stale(HostlerError):
+    """The row has changed since it was read."""
+
+
+class IllegalMove(HostlerError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    id: Any
+    state: str
+    version: int = 0
+    due_at: float | None = None  # when a worker should next look at it
+    holder: str | None = None
+    locked_until: float | None = None
+    lock_expired: bool = False  # an earlier holder vanished, and its last call may yet arrive
+    closed_at: float | None = None
+
+
+R = TypeVar("R", bound=Row)
+
+
+def row_columns(table: str) -> list[sa.schema.SchemaItem]:
+    """The columns of `Row`, but for its id. Migrations use them too, so they never change."""
+    return [
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.Double),
+        sa.Column("holder", sa.Text),
+        sa.Column("locked_until", sa.Double),
+        sa.Column("lock_expired", sa.Boolean, nullable=False),
+        sa.Column("closed_at", sa.Double),
+        *(sparse_index(table, name) for name in ("due_at", "locked_until", "closed_at")),
+    ]
+
+
+def sparse_index(table: str, column: str) -> sa.Index:
+    present = sa.text(f"{column} IS NOT NULL")
+    return sa.Index(f"{table}_{column}", column, sqlite_where=present, postgresql_where=present)
+
+
+def open_index(table: str, *columns: str) -> sa.Index:
+    """An index that leaves history out, for queries that say `closed_at IS NULL`."""
+    is_open = sa.text("closed_at IS NULL")
+    return sa.Index(f"{table}_open", *columns, sqlite_where=is_open, postgresql_where=is_open)
+
+
+class Store(Generic[R]):
+    """The rows of one table. `moves` lists, for each state, the states that may follow it."""
+
+    def __init__(
+        self, table: sa.Table, row_type: type[R], moves: Mapping[Any, Collection[str]]
+    ) -> None:
+        self.table, self.c = table, table.c
+        self._row_type, self._moves = row_type, moves
+        self._names = [field.name for field in fields(row_type)]
+
+        # Building a statement costs more than running it, so the frequent ones are built once.
+        c, at = table.c, bindparam("_at", type_=sa.Double)
+        this, mine = c.id == bindparam("_id"), c.holder == bindparam("_holder")
+        sooner = sa.case((c.due_at < at, c.due_at), else_=sa.func.coalesce(at, c.due_at))
+        unlocked = c.locked_until.is_(None)
+        self.all = sa.select(*(c[name] for name in self._names))
+        self.open = self.all.where(c.closed_at.is_(None))
+        self._insert = table.insert()
+        self._get = self.all.where(this)
+        self._get_locked = self._get.with_for_update()
+        self._get_many = self.all.where(c.id.in_(bindparam("_ids", expanding=True))).order_by(c.id)
+        self._get_many_locked = self._get_many.with_for_update()
+        self._update = table.update().where(this)
+        self._wake = self._update.values(due_at=sooner)
+        self._change = self._wake.where(c.version == bindparam("_version"))
+        self._due = (
+            self.all.where(((c.due_at <= at) & unlocked) | (c.locked_until <= at))
+            .limit(bindparam("_limit"))
+            .with_for_update(skip_locked=True)
+        )
+        self._next_due = sa.select(
+            sa.select(sa.func.min(c.due_at))
+            .where(c.due_at.is_not(None), unlocked)
+            .scalar_subquery(),
+            sa.select(sa.func.min(c.locked_until)).where(~unlocked, ~mine).scalar_subquery(),
+        )
+        self._renew = self._update.where(mine)
+        self._unlock = (
+            self._wake.where(mine).values(holder=None, locked_until=None).returning(c.due_at)
+        )
+
+    def insert(self, connection: Connection, rows: Sequence[R]) -> None:
+        if rows:
+            connection.execute(self._insert, [vars(row) for row in rows])
+
+    def find(self, connection: Connection, query: sa.Select[Any], **params: Any) -> list[R]:
+        """Run a query built on `all` or `open`."""
+        return [
+            self._row_type(**dict(zip(self._names, values, strict=True)))
+            for values in connection.execute(query, params)
+        ]
+
+    def get(self, connection: Connection, id: object, *, lock: bool = False) -> R | None:
+        rows = self.find(connection, self._get_locked if lock else self._get, _id=id)
+        return rows[0] if rows else None
+
+    def get_many(
+        self, connection: Connection, ids: Iterable[Any], *, lock: bool = False
+    ) -> dict[Any, R]:
+        query, ids = self._get_many_locked if lock else self._get_many, sorted(set(ids))
+        if len(ids) == 1:
+            query = self._get_locked if lock else self._get
+        return {
+            row.id: row
+            for start in range(0, len(ids), _CHUNK)
+            for row in self.find(connection, query, _id=ids[0], _ids=ids[start : start + _CHUNK])
+        }
+
+    def change(self, connection: Connection, row: R, *, wake: float = NEVER, **changes: Any) -> R:
+        """Change the row if it is still as it was read, and have it stepped by `wake`."""
+        changed = self._changed(row, changes)
+        params = {"_id": row.id, "_version": row.version, "_at": _stored(wake)}
+        if not connection.execute(self._change, changes | params).rowcount:
+            raise Stale(f"{row.id} has changed meanwhile")
+        return changed
+
+    def overwrite(self, connection: Connection, pairs: Sequence[tuple[R, R]]) -> None:
+        """Replace rows that this transaction has locked, in one round trip."""
+        params = []
+        for old, new in pairs:
+            values = dict(vars(new))
+            self._changed(old, values)
+            values["_id"] = values.pop("id")
+            params.append(values)
+        if params:
+            connection.execute(self._update, params)
+
+    def _changed(self, row: R, changes: dict[str, Any]) -> R:
+        state = changes.get("state", row.state)
+        if state != row.state and state not in self._moves[row.state]:
+            raise IllegalMove(f"{row.id} cannot go from {row.state} to {state}")
+        changes["version"] = row.version + 1
+        return replace(row, **changes)
+
+    def wake(self, connection: Connection, ids: Iterable[Any], at: float) -> None:
+        if params := [{"_id": id, "_at": at} for id in sorted(ids)]:
+            connection.execute(self._wake, params)
+
+    def claim(
+        self, connection: Connection, holder: str, now: float, until: float, limit: int
+    ) -> list[R]:
+        """Lock the rows that are due, and those whose holder has let its lock expire."""
+        claimed, params = [], []
+        for row in self.find(connection, self._due, _at=now, _limit=limit):
+            taken_over = row.holder is not None
+            changes: dict[str, Any] = {
+                "holder": holder,
+                "locked_until": until,
+                "due_at": None,
+                "lock_expired": row.lock_expired or taken_over,
+                "version": row.version + taken_over,  # shuts the old holder out
+            }
+            claimed.append(replace(row, **changes))
+            params.append(changes | {"_id": row.id})
+        if params:
+            connection.execute(self._update, params)
+        return claimed
+
+    def renew(self, connection: Connection, rows: Iterable[R], until: float) -> None:
+        params = [{"_id": row.id, "_holder": row.holder, "locked_until": until} for row in rows]
+        if params:
+            connection.execute(self._renew, params)
+
+    def unlock(self, connection: Connection, row: R, due_at: float) -> float:
+        """Say when the row is next due: sooner than `due_at` if it was woken meanwhile."""
+        params = {"_id": row.id, "_holder": row.holder, "_at": _stored(due_at)}
+        return connection.execute(self._unlock, params).scalar() or NEVER
+
+    def next_due(self, connection: Connection, holder: str) -> float:
+        """When a row next falls due, or a lock other than `holder`'s expires."""
+        times = connection.execute(self._next_due, {"_holder": holder}).one()
+        return float(min(time or NEVER for time in times))
+
+    def prune(self, connection: Connection, closed_before: float) -> int:
+        """Delete one batch of old rows, and say how many."""
+        old = sa.select(self.c.id).where(self.c.closed_at < closed_before).limit(_CHUNK)
+        return connection.execute(self.table.delete().where(self.c.id.in_(old))).rowcount
+
+
+def _stored(time: float) -> float | None:
+    return None if time == NEVER else time

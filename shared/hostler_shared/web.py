@@ -1,0 +1,117 @@
+"""The FastAPI app around one or more services: token, errors, probes and life cycle."""
+
+import asyncio
+import hmac
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+
+from hostler_shared.errors import Unavailable
+from hostler_shared.problems import PROBLEMS, BodyLimit, Problem, answer_with_problems
+from hostler_shared.release import RELEASE
+from hostler_shared.runtime import Runtime, Service
+
+CHECK_SECONDS = 3.0
+
+
+class Health(BaseModel):
+    services: list[str]
+    release: str
+    config_hash: str
+    config_rejected: bool
+    """The file on disk is invalid, and the last good config is in force."""
+
+
+def create_app(runtime: Runtime, services: Sequence[Service], api_token: str | None) -> FastAPI:
+    names = [service.name for service in services]
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with running(runtime, services):
+            yield
+
+    app = FastAPI(
+        title=f"Hostler: {', '.join(names)}", version=RELEASE, lifespan=lifespan, redoc_url=None
+    )
+    answer_with_problems(app)
+    app.add_middleware(BodyLimit)
+
+    async def authorize(
+        given: Annotated[
+            HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
+        ],
+    ) -> None:
+        if not (
+            api_token
+            and given
+            and hmac.compare_digest(given.credentials.encode(), api_token.encode())
+        ):
+            raise Problem(401, "the API token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+    for service in services:
+        for router in service.public:
+            app.include_router(router)
+        for router in service.api:
+            app.include_router(router, dependencies=[Depends(authorize)], responses=PROBLEMS)
+    app.include_router(_probes(runtime, services))
+    return app
+
+
+@asynccontextmanager
+async def running(runtime: Runtime, services: Sequence[Service]) -> AsyncIterator[None]:
+    """Start the services and the bus, and stop them on the way out."""
+    for service in services:
+        if service.start:
+            await service.start()
+    loops = [runtime.bus.run, *(loop for service in services for loop in service.loops)]
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(loop()) for loop in loops]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+
+def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
+    router = APIRouter(tags=["probes"])
+    checks = {name: check for service in services for name, check in service.checks.items()}
+
+    @router.get("/healthz")
+    async def healthz() -> Health:
+        """The process is alive."""
+        return Health(
+            services=[service.name for service in services],
+            release=RELEASE,
+            config_hash=runtime.config.current.digest,
+            config_rejected=runtime.config.rejected is not None,
+        )
+
+    @router.get("/readyz", responses=PROBLEMS)
+    async def readyz() -> dict[str, list[str]]:
+        """The process can do its work: its database and broker answer, and it is consuming."""
+        failing = []
+        for name, check in checks.items():
+            try:
+                await asyncio.wait_for(check(), CHECK_SECONDS)
+            except (Unavailable, TimeoutError):
+                failing.append(name)  # and no more than that: this route needs no token
+        if failing:
+            raise Problem(503, f"not ready: {', '.join(failing)}")
+        return {"ready": list(checks)}
+
+    @router.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """Prometheus metrics."""
+        for service in services:
+            if service.measure:
+                with suppress(Unavailable):  # the error counters matter most just then
+                    await service.measure()
+        return Response(generate_latest(runtime.metrics), media_type=CONTENT_TYPE_LATEST)
+
+    return router
