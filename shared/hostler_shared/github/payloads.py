@@ -1,0 +1,91 @@
+"""GitHub's description of a job, which is the same in a webhook and in the REST API."""
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from hostler_shared.errors import HostlerError
+from hostler_shared.messages import JobEvent, JobStatus
+
+# Every other status, such as `pending` or one that is yet to be invented, holds the job back.
+_STATUSES: dict[str, JobStatus] = {
+    "queued": "queued",
+    "in_progress": "in_progress",
+    "completed": "completed",
+}
+
+
+class MalformedPayload(HostlerError):
+    """It does not describe a job. The message names a field, and never quotes a value."""
+
+
+class WorkflowJob(BaseModel):
+    id: int
+    run_id: int
+    run_attempt: int | None = None
+    status: str
+    conclusion: str | None = None
+    labels: tuple[str, ...] | None = Field(default=None, fail_fast=True)
+    name: str | None = None
+    workflow_name: str | None = None
+    head_branch: str | None = None
+    html_url: str | None = None
+    runner_id: int | None = None
+    runner_name: str | None = None
+    created_at: AwareDatetime | None = None  # older releases of Enterprise Server omit it
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+    def event(self, repository: str, now: float, origin: str) -> JobEvent:
+        status = _STATUSES.get(self.status, "waiting")
+        taken = status == "in_progress" or (
+            status == "completed" and bool(self.runner_id or self.runner_name)
+        )
+        created_at = self.created_at or self.started_at
+        try:
+            return JobEvent(
+                id=self.id,
+                run_id=self.run_id,
+                run_attempt=self.run_attempt or 1,
+                repository=repository,
+                status=status,
+                labels=self.labels or (),
+                name=self.name or "",
+                workflow=self.workflow_name or "",
+                branch=self.head_branch or "",
+                url=self.html_url or "",
+                conclusion=self.conclusion,
+                runner_name=self.runner_name or None,
+                created_at=created_at.timestamp() if created_at else now,
+                started_at=self.started_at.timestamp() if taken and self.started_at else None,
+                completed_at=self.completed_at.timestamp() if self.completed_at else None,
+                origin=origin,
+                observed_at=now,
+            )
+        except ValidationError as error:
+            raise _malformed(error) from None
+
+
+class _Repository(BaseModel):
+    full_name: str
+
+
+class JobDelivery(BaseModel):
+    """The body of a `workflow_job` webhook. Its `action` is not read: the job's status decides."""
+
+    workflow_job: WorkflowJob
+    repository: _Repository
+
+    def event(self, now: float, origin: str) -> JobEvent:
+        return self.workflow_job.event(self.repository.full_name, now, origin)
+
+
+def parse_delivery(body: bytes, now: float, origin: str = "webhook") -> JobEvent:
+    try:
+        return JobDelivery.model_validate_json(body).event(now, origin)
+    except ValidationError as error:
+        raise _malformed(error) from None
+
+
+def _malformed(error: ValidationError) -> MalformedPayload:
+    first = error.errors(include_input=False, include_url=False)[0]
+    field = ".".join(map(str, first["loc"])) or "body"
+    return MalformedPayload(f"not a workflow_job payload: {field}: {first['msg']}")
