@@ -2,6 +2,8 @@ import os
 
 from hypothesis import settings
 
+pytest_plugins = ["tests.support.fixtures"]
+
 # No test may find real AWS credentials or look for them in instance metadata.
 for name in [name for name in os.environ if name.startswith(("AWS_", "HOSTLER_"))]:
     del os.environ[name]
