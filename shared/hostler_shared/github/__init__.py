@@ -1,1 +1,50 @@
 """GitHub's REST API and webhook payloads."""
+
+from hostler_shared.github.client import GitHub
+from hostler_shared.github.credentials import (
+    AppCredentials,
+    BadPrivateKey,
+    Credentials,
+    TokenCredentials,
+    load_private_key,
+)
+from hostler_shared.github.documents import Registered, Registration, Run, RunnerGroup
+from hostler_shared.github.errors import (
+    BadCredentials,
+    Conflict,
+    Forbidden,
+    GitHubError,
+    NotFound,
+    RateLimited,
+    Rejected,
+    RunnerBusy,
+)
+from hostler_shared.github.limits import Budget, Priority
+from hostler_shared.github.payloads import MalformedPayload, parse_delivery
+from hostler_shared.github.wire import Reply
+
+__all__ = [
+    "AppCredentials",
+    "BadCredentials",
+    "BadPrivateKey",
+    "Budget",
+    "Conflict",
+    "Credentials",
+    "Forbidden",
+    "GitHub",
+    "GitHubError",
+    "MalformedPayload",
+    "NotFound",
+    "Priority",
+    "RateLimited",
+    "Registered",
+    "Registration",
+    "Rejected",
+    "Reply",
+    "Run",
+    "RunnerBusy",
+    "RunnerGroup",
+    "TokenCredentials",
+    "load_private_key",
+    "parse_delivery",
+]

@@ -1,0 +1,171 @@
+"""The GitHub endpoints that Hostler uses. It retries nothing: each caller knows what is safe."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+
+import httpx
+
+from hostler_shared.clock import Clock
+from hostler_shared.github.auth import AppAuth, TokenAuth, scope_path
+from hostler_shared.github.credentials import AppCredentials, Credentials
+from hostler_shared.github.documents import (
+    JitConfig,
+    Registered,
+    Registration,
+    Repository,
+    Run,
+    Runner,
+    RunnerGroup,
+    RunnerGroupPage,
+    RunnerPage,
+    WorkflowJobPage,
+)
+from hostler_shared.github.errors import NotFound
+from hostler_shared.github.limits import Budget, Priority
+from hostler_shared.github.payloads import WorkflowJob
+from hostler_shared.github.wire import Call, Query, Reply, Wire
+from hostler_shared.messages import JobEvent
+
+PAGE_SIZE = 100  # the most that GitHub gives
+
+
+class GitHub:
+    """A scope is an organization's login, or a repository's `owner/name`."""
+
+    def __init__(
+        self,
+        api_url: str,
+        credentials: Credentials,
+        clock: Clock,
+        *,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._clock = clock
+        self._wire = Wire(api_url, clock, transport)
+        self._auth = (
+            AppAuth(credentials, self._wire, clock)
+            if isinstance(credentials, AppCredentials)
+            else TokenAuth(credentials, self._wire)
+        )
+        self.is_app = isinstance(credentials, AppCredentials)
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    def account(self, scope: str | None) -> str:
+        """Whose budgets a call for this scope draws on."""
+        return self._auth.account(scope)
+
+    def budgets(self) -> list[Budget]:
+        """As of the latest replies to this process."""
+        return self._wire.budgets()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        scope: str | None,
+        *,
+        query: Query | None = None,
+        body: object = None,
+        priority: Priority = Priority.NORMAL,
+        etag: str | None = None,
+    ) -> Reply:
+        """Call any endpoint. An App acts as its installation on `scope`, or as itself on None."""
+        return await self._auth.send(Call(method, path, priority, query or {}, body, etag), scope)
+
+    async def pages(
+        self,
+        path: str,
+        scope: str | None,
+        *,
+        query: Query | None = None,
+        priority: Priority = Priority.NORMAL,
+    ) -> AsyncIterator[Reply]:
+        """Every page of a listing."""
+        following: Query | None = {"per_page": PAGE_SIZE, **(query or {})}
+        while following:
+            reply = await self.request("GET", path, scope, query=following, priority=priority)
+            yield reply
+            following = reply.next_query
+
+    async def register_runner(
+        self, scope: str, name: str, labels: Iterable[str], group_id: int
+    ) -> Registration:
+        """The runner gets exactly these labels. The caller paces registrations."""
+        body = {"name": name, "runner_group_id": group_id, "labels": list(labels)}
+        path = f"{_runners(scope)}/generate-jitconfig"
+        call = Call("POST", path, Priority.URGENT, body=body, paced=False)
+        made = (await self._auth.send(call, scope)).parse(JitConfig)
+        return Registration(made.runner.id, made.encoded_jit_config)
+
+    async def get_runner(self, scope: str, id: int) -> Registered | None:
+        try:
+            reply = await self.request("GET", f"{_runners(scope)}/{id}", scope)
+        except NotFound:
+            return None
+        return reply.parse(Runner).registered()
+
+    async def find_runner(self, scope: str, name: str) -> Registered | None:
+        """Urgent, since it is how a registration whose reply was lost gets done again."""
+        runners = await self._list_runners(scope, {"name": name}, Priority.URGENT)
+        return next((runner for runner in runners if runner.name == name), None)
+
+    async def list_runners(self, scope: str) -> list[Registered]:
+        """Pages can shift while they are read, so a runner that is missing here may exist."""
+        return await self._list_runners(scope, {}, Priority.NORMAL)
+
+    async def _list_runners(self, scope: str, query: Query, priority: Priority) -> list[Registered]:
+        runners = {
+            runner.id: runner.registered()
+            async for page in self.pages(_runners(scope), scope, query=query, priority=priority)
+            for runner in page.parse(RunnerPage).runners
+        }
+        return list(runners.values())
+
+    async def delete_runner(self, scope: str, id: int) -> None:
+        """Raises `RunnerBusy` if it has a job. One that is already gone counts as deleted."""
+        with suppress(NotFound):
+            await self.request("DELETE", f"{_runners(scope)}/{id}", scope, priority=Priority.URGENT)
+
+    async def runner_groups(self, org: str, visible_to: str | None = None) -> list[RunnerGroup]:
+        """All of them, or those that the repository `visible_to` may use."""
+        query = {"visible_to_repository": visible_to.partition("/")[2]} if visible_to else {}
+        return [
+            group
+            async for page in self.pages(f"/orgs/{org}/actions/runner-groups", org, query=query)
+            for group in page.parse(RunnerGroupPage).runner_groups
+        ]
+
+    async def is_public(self, repository: str) -> bool:
+        reply = await self.request("GET", f"/repos/{repository}", repository)
+        return not reply.parse(Repository).private
+
+    async def get_run(self, repository: str, run_id: int) -> Run:
+        return (await self.request("GET", run_path(repository, run_id), repository)).parse(Run)
+
+    async def run_jobs(self, repository: str, run_id: int, origin: str) -> list[JobEvent]:
+        """The jobs of the run's latest attempt."""
+        asked_at = self._clock.now()  # whatever happens later may be missing from the answer
+        return [
+            job.event(repository, asked_at, origin)
+            async for page in self.pages(f"{run_path(repository, run_id)}/jobs", repository)
+            for job in page.parse(WorkflowJobPage).jobs
+        ]
+
+    async def get_job(self, repository: str, job_id: int, origin: str) -> JobEvent:
+        asked_at = self._clock.now()
+        reply = await self.request("GET", f"/repos/{repository}/actions/jobs/{job_id}", repository)
+        return reply.parse(WorkflowJob).event(repository, asked_at, origin)
+
+    async def rerun_failed_jobs(self, repository: str, run_id: int) -> None:
+        """Raises `Forbidden` while the run is unfinished, and if it cannot be run again."""
+        await self.request("POST", f"{run_path(repository, run_id)}/rerun-failed-jobs", repository)
+
+
+def run_path(repository: str, run_id: int) -> str:
+    return f"/repos/{repository}/actions/runs/{run_id}"
+
+
+def _runners(scope: str) -> str:
+    return f"{scope_path(scope)}/actions/runners"

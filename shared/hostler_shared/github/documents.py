@@ -1,0 +1,84 @@
+"""The parts of GitHub's replies that Hostler reads. Other fields may come and go."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, Field
+
+from hostler_shared.api import Timestamp
+from hostler_shared.github.payloads import WorkflowJob
+
+
+@dataclass(frozen=True)
+class Registration:
+    id: int
+    config: str = field(repr=False)
+    """Lets one runner take one job. GitHub never shows it again."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    id: int
+    name: str
+    online: bool
+    busy: bool
+
+
+class Runner(BaseModel):
+    id: int
+    name: str = ""
+    status: str = "offline"
+    busy: bool = False
+
+    def registered(self) -> Registered:
+        return Registered(self.id, self.name, self.status == "online", self.busy)
+
+
+class RunnerPage(BaseModel):
+    runners: list[Runner]
+
+
+class JitConfig(BaseModel):
+    runner: Runner
+    encoded_jit_config: str = Field(repr=False)
+
+
+class RunnerGroup(BaseModel):
+    id: int
+    name: str
+    default: bool = False
+    allows_public_repositories: bool = True
+    restricted_to_workflows: bool = False
+
+
+class RunnerGroupPage(BaseModel):
+    runner_groups: list[RunnerGroup]
+
+
+class Repository(BaseModel):
+    full_name: str
+    private: bool
+    archived: bool = False
+    disabled: bool = False
+    pushed_at: Timestamp | None = None
+
+
+class Run(BaseModel):
+    id: int
+    status: str | None = None
+    conclusion: str | None = None
+    attempt: int = Field(default=1, validation_alias="run_attempt")
+    updated_at: Timestamp = 0.0
+
+    @property
+    def ended(self) -> bool:
+        return self.status == "completed"
+
+
+class RunPage(BaseModel):
+    total_count: int
+    workflow_runs: list[Run]
+
+
+class WorkflowJobPage(BaseModel):
+    total_count: int
+    jobs: list[WorkflowJob]

@@ -1,0 +1,88 @@
+"""What GitHub's refusals mean. No other file looks at a status code or an error message."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import httpx
+
+from hostler_shared.errors import HostlerError, Unavailable
+
+_MESSAGE_LENGTH = 200
+
+
+class GitHubError(HostlerError):
+    """GitHub said no, and the same call is likely to get the same answer."""
+
+
+class NotFound(GitHubError):
+    """It does not exist, or the credentials may not know that it does."""
+
+
+class Conflict(GitHubError):
+    """A runner of that name is already registered."""
+
+
+class RunnerBusy(GitHubError):
+    """The runner has a job, so it cannot be deleted."""
+
+
+class Forbidden(GitHubError):
+    """The credentials lack a permission, or the App is not installed there."""
+
+
+class BadCredentials(Forbidden):
+    """The token has expired or been revoked, or the key is not the App's."""
+
+
+class Rejected(GitHubError):
+    """The request itself is wrong."""
+
+
+class RateLimited(Unavailable):
+    """Nothing was done, and the call must not be repeated before `retry_at`."""
+
+
+class SecondaryLimit(RateLimited):
+    """A limit on bursts, which holds for every bucket. `retry_at` is 0 if GitHub named no time."""
+
+
+def classify(reply: httpx.Response, call: str, now: float) -> HostlerError:
+    """The error for a reply that is no success. `call` names the request in its message."""
+    status, headers, message = reply.status_code, reply.headers, _message(reply)
+    text = f"GitHub answered {status} to {call}: {message}"
+    retry_after = whole_number(headers, "retry-after")
+    retry_at = 0.0 if retry_after is None else now + retry_after
+    if status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
+        if retry_after is not None:
+            return SecondaryLimit(text, retry_at)
+        reset_at = whole_number(headers, "x-ratelimit-reset") or 0
+        if whole_number(headers, "x-ratelimit-remaining") == 0 and reset_at > now:
+            return RateLimited(text, reset_at)
+        if status == HTTPStatus.TOO_MANY_REQUESTS or "rate limit" in message.lower():
+            return SecondaryLimit(text)
+    match status:
+        case HTTPStatus.UNAUTHORIZED:
+            return BadCredentials(text)
+        case HTTPStatus.FORBIDDEN:
+            return Forbidden(text)
+        case HTTPStatus.NOT_FOUND | HTTPStatus.GONE:
+            return NotFound(text)
+        case HTTPStatus.CONFLICT:
+            return Conflict(text)
+        case HTTPStatus.UNPROCESSABLE_ENTITY if reply.request.method == "DELETE":
+            return RunnerBusy(text)
+    if reply.is_client_error and status != HTTPStatus.REQUEST_TIMEOUT:
+        return Rejected(text)
+    return Unavailable(text, retry_at)
+
+
+def whole_number(headers: Mapping[str, str], name: str) -> int | None:
+    value = headers.get(name, "")
+    return int(value) if value.isdecimal() else None
+
+
+def _message(reply: httpx.Response) -> str:
+    try:
+        return str(reply.json()["message"])[:_MESSAGE_LENGTH]
+    except (ValueError, LookupError, TypeError):
+        return reply.reason_phrase  # a proxy's page, or none

@@ -1,0 +1,125 @@
+"""One HTTP exchange with GitHub, within its limits."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from hostler_shared.clock import Clock
+from hostler_shared.errors import Unavailable
+from hostler_shared.github.errors import SecondaryLimit, classify
+from hostler_shared.github.limits import Budget, Limits, Priority
+from hostler_shared.release import RELEASE
+
+D = TypeVar("D", bound=BaseModel)
+Query = Mapping[str, str | int]
+
+_TIMEOUT = httpx.Timeout(15.0, connect=5.0)  # GitHub itself gives up after 10 s
+_VARIABLE = re.compile(r"^/repos/[^/]+/[^/]+|(?<=^/orgs)/[^/]+|/\d+(?=/|$)")
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    priority: Priority = Priority.NORMAL
+    query: Query = field(default_factory=dict)
+    body: object = None
+    etag: str | None = None
+    paced: bool = True  # False if the caller keeps to the endpoint's limit itself
+
+    @property
+    def endpoint(self) -> str:
+        return f"{self.method} {_VARIABLE.sub('/*', self.path)}"
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+class Reply:
+    """A success, or the word that nothing has changed."""
+
+    def __init__(self, call: Call, response: httpx.Response) -> None:
+        self._call, self._response = call, response
+        self.etag: str | None = response.headers.get("etag")
+        self.unchanged = response.status_code == HTTPStatus.NOT_MODIFIED
+
+    @property
+    def next_query(self) -> Query | None:
+        """Of the next page. The link's host is ignored, so no token can be led elsewhere."""
+        link = self._response.links.get("next")
+        return dict(httpx.URL(link["url"]).params) if link else None
+
+    def json(self) -> Any:
+        try:
+            return self._response.json()
+        except ValueError:
+            raise Unavailable(f"GitHub's answer to {self._call} is not JSON") from None
+
+    def parse(self, document: type[D]) -> D:
+        try:
+            return document.model_validate_json(self._response.content)
+        except ValidationError as error:
+            first = error.errors()[0]  # without its input, which may be a secret
+            fault = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+            raise Unavailable(f"GitHub's answer to {self._call} is unreadable: {fault}") from None
+
+
+class Wire:
+    def __init__(
+        self, api_url: str, clock: Clock, transport: httpx.AsyncBaseTransport | None
+    ) -> None:
+        self._api_url, self._clock = api_url.rstrip("/"), clock
+        self._http = httpx.AsyncClient(
+            headers={"Accept": "application/vnd.github+json", "User-Agent": f"hostler/{RELEASE}"},
+            transport=transport,
+            timeout=_TIMEOUT,
+            follow_redirects=True,  # httpx drops the token if one leads to another host
+        )
+        self._connections = {each: asyncio.Semaphore(each.connections) for each in Priority}
+        self._limits: dict[str, Limits] = {}
+
+    def budgets(self) -> list[Budget]:
+        return [budget for limits in self._limits.values() for budget in limits.budgets.values()]
+
+    async def send(self, call: Call, account: str, token: str) -> Reply:
+        if account not in self._limits:
+            self._limits[account] = Limits(account, self._clock)
+        limits, endpoint = self._limits[account], call.endpoint
+        limits.admit(endpoint, call.priority)
+        if call.paced:
+            await limits.pace(endpoint, call.priority)
+        async with self._connections[call.priority]:
+            limits.admit(endpoint, call.priority)  # a limit may have struck during the wait
+            response = await self._exchange(call, token)
+        limits.observe(endpoint, response.headers)
+        reply = Reply(call, response)
+        if response.is_success or reply.unchanged:
+            return reply
+        error = classify(response, str(call), self._clock.now())
+        if isinstance(error, SecondaryLimit):
+            limits.pause(error)
+        raise error
+
+    async def _exchange(self, call: Call, token: str) -> httpx.Response:
+        headers = {"Authorization": f"Bearer {token}"}
+        if call.etag:
+            headers["If-None-Match"] = call.etag
+        try:
+            return await self._http.request(
+                call.method,
+                self._api_url + call.path,
+                params=call.query or None,
+                json=call.body,
+                headers=headers,
+            )
+        except httpx.RequestError as error:  # its text can quote a header
+            raise Unavailable(f"GitHub did not answer {call} ({type(error).__name__})") from None
+
+    async def close(self) -> None:
+        await self._http.aclose()
