@@ -1,0 +1,98 @@
+"""Organizations, their repositories and their runner groups. Names ignore case."""
+
+import itertools
+from dataclasses import dataclass, field
+
+DEFAULT_GROUP_ID = 1
+
+
+@dataclass(eq=False)
+class Repository:
+    id: int
+    owner: "Organization"
+    name: str
+    private: bool
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+
+@dataclass(eq=False)
+class Group:
+    id: int
+    name: str
+    repositories: tuple[str, ...] | None = None  # full names in lower case; None admits all
+    allows_public_repositories: bool = False
+    workflows: tuple[str, ...] | None = None  # file names; None admits all
+
+    def visible_to(self, repository: Repository) -> bool:
+        return self.repositories is None or repository.full_name.lower() in self.repositories
+
+    def admits(self, repository: Repository, workflow: str) -> bool:
+        return (
+            self.visible_to(repository)
+            and (repository.private or self.allows_public_repositories)
+            and (self.workflows is None or workflow in self.workflows)
+        )
+
+
+@dataclass(eq=False)
+class Organization:
+    id: int
+    login: str
+    repositories: dict[str, Repository] = field(default_factory=dict)
+    groups: dict[int, Group] = field(
+        default_factory=lambda: {DEFAULT_GROUP_ID: Group(DEFAULT_GROUP_ID, "Default")}
+    )
+
+    def ensure_group(self, name: str) -> Group:
+        for group in self.groups.values():
+            if group.name == name:
+                return group
+        group = Group(max(self.groups) + 1, name)
+        self.groups[group.id] = group
+        return group
+
+
+# Where a runner is registered, or a hook is set.
+Scope = Organization | Repository
+
+
+def scope_name(scope: Scope) -> str:
+    return scope.login if isinstance(scope, Organization) else scope.full_name
+
+
+def owner_of(scope: Scope) -> Organization:
+    return scope if isinstance(scope, Organization) else scope.owner
+
+
+class Accounts:
+    def __init__(self) -> None:
+        self.organizations: dict[str, Organization] = {}
+        self._ids = itertools.count(7_001)
+
+    def find(self, name: str) -> Scope | None:
+        """The organization `owner`, or the repository `owner/name`."""
+        login, _, repository = name.lower().partition("/")
+        organization = self.organizations.get(login)
+        if organization and repository:
+            return organization.repositories.get(repository)
+        return organization
+
+    def ensure(self, name: str) -> Scope:
+        return self.ensure_repository(name) if "/" in name else self.ensure_organization(name)
+
+    def ensure_organization(self, login: str) -> Organization:
+        if login.lower() not in self.organizations:
+            self.organizations[login.lower()] = Organization(next(self._ids), login)
+        return self.organizations[login.lower()]
+
+    def ensure_repository(self, full_name: str) -> Repository:
+        login, _, name = full_name.partition("/")
+        if not login or not name or "/" in name:
+            raise ValueError(f"a repository is named owner/name, not {full_name!r}")
+        owner = self.ensure_organization(login)
+        if name.lower() not in owner.repositories:
+            owner.repositories[name.lower()] = Repository(next(self._ids), owner, name, True)
+        return owner.repositories[name.lower()]

@@ -1,0 +1,70 @@
+"""GitHub Apps, and where they are installed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from hostler_sim.github.accounts import Organization
+
+_INSTALLATIONS_PER_APP = 1_000_000
+
+
+def every_permission() -> dict[str, str]:
+    """All that the simulated endpoints ask for."""
+    return {
+        "actions": "write",
+        "administration": "write",
+        "metadata": "read",
+        "organization_hooks": "write",
+        "organization_self_hosted_runners": "write",
+        "repository_hooks": "write",
+    }
+
+
+@dataclass(eq=False)
+class App:
+    id: int
+    name: str
+    owner: Organization
+    permissions: dict[str, str] = field(default_factory=every_permission)
+    events: list[str] = field(default_factory=lambda: ["workflow_job"])
+    installed_on: list[Organization] = field(default_factory=list)
+
+    @property
+    def slug(self) -> str:
+        return "".join(c if c.isascii() and c.isalnum() else "-" for c in self.name.lower())
+
+    @property
+    def client_id(self) -> str:
+        return f"Iv23li{self.id:014x}"
+
+    @cached_property
+    def private_key_pem(self) -> str:
+        """PKCS#1, as GitHub downloads it. Made on first use, since that is slow."""
+        key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+        return key.private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.TraditionalOpenSSL,
+            serialization.NoEncryption(),
+        ).decode()
+
+    @cached_property
+    def public_key(self) -> rsa.RSAPublicKey:
+        key = serialization.load_pem_private_key(
+            self.private_key_pem.encode(), password=None, unsafe_skip_rsa_key_validation=True
+        )
+        if not isinstance(key, rsa.RSAPrivateKey):
+            raise ValueError("an App's key must be an RSA key")
+        return key.public_key()
+
+    def install(self, organization: Organization) -> None:
+        if organization not in self.installed_on:
+            self.installed_on.append(organization)
+
+    def installation_id(self, organization: Organization) -> int:
+        return self.id * _INSTALLATIONS_PER_APP + organization.id
+
+    def may(self, permission: str, write: bool) -> bool:
+        return self.permissions.get(permission) in (("write",) if write else ("read", "write"))

@@ -1,0 +1,150 @@
+"""Runs, jobs and the `workflow_job` event."""
+
+import math
+import zlib
+
+from hostler_sim.github.accounts import Repository
+from hostler_sim.github.documents.accounts import organization, repository, user
+from hostler_sim.github.documents.text import API, WEB, array, splice, timestamp
+from hostler_sim.github.jobs import Job, Run, Status
+
+MAX_STEPS = 50
+WORKFLOW_NAME = "CI"
+_AUTHOR = {"name": "developer", "email": "developer@example.com"}
+_RUN_LINKS = ("jobs", "logs", "artifacts", "cancel", "rerun")
+
+
+def run(of: Run) -> str:
+    name = of.repository.full_name
+    url = f"{API}/repos/{name}/actions/runs/{of.id}"
+    workflow_id = zlib.crc32(f"{name}/{of.workflow}".encode())
+    created_at = timestamp(of.created_at)
+    fields = {
+        "id": of.id,
+        "name": WORKFLOW_NAME,
+        "node_id": f"WFR_{of.id}",
+        "head_branch": "main",
+        "head_sha": _sha(of),
+        "path": f".github/workflows/{of.workflow}",
+        "display_title": WORKFLOW_NAME,
+        "run_number": of.id % 1_000_000,
+        "run_attempt": of.attempt,
+        "event": "push",
+        "status": of.status,
+        "conclusion": of.conclusion,
+        "workflow_id": workflow_id,
+        "url": url,
+        "html_url": f"{WEB}/{name}/actions/runs/{of.id}",
+        "pull_requests": (),
+        "created_at": created_at,
+        "updated_at": timestamp(of.updated_at),
+        "run_started_at": timestamp(of.started_at),
+        **{f"{link}_url": f"{url}/{link}" for link in _RUN_LINKS},
+        "check_suite_url": f"{API}/repos/{name}/check-suites/{of.id}",
+        "workflow_url": f"{API}/repos/{name}/actions/workflows/{workflow_id}",
+        "head_commit": {
+            "id": _sha(of),
+            "tree_id": _sha(of),
+            "message": "Change something",
+            "timestamp": created_at,
+            "author": _AUTHOR,
+            "committer": _AUTHOR,
+        },
+    }
+    source = repository(of.repository, minimal=True)
+    return splice(fields, repository=source, head_repository=source)
+
+
+def job(of: Job, status: Status, now: float, step_seconds: float) -> str:
+    """The job as it reads in `status`, which for a hand-made event need not be its own."""
+    name = of.run.repository.full_name
+    url = f"{API}/repos/{name}"
+    ended = status == "completed"
+    begun = ended or status == "in_progress"
+    started_at = of.started_at if begun else None
+    fields = {
+        "id": of.id,
+        "run_id": of.run.id,
+        "workflow_name": WORKFLOW_NAME,
+        "head_branch": "main",
+        "run_url": f"{url}/actions/runs/{of.run.id}",
+        "run_attempt": of.attempt,
+        "node_id": f"CR_{of.id}",
+        "head_sha": _sha(of.run),
+        "url": f"{url}/actions/jobs/{of.id}",
+        "html_url": f"{WEB}/{name}/actions/runs/{of.run.id}/job/{of.id}",
+        "status": status,
+        "conclusion": (of.conclusion or of.spec.conclusion) if ended else None,
+        "created_at": timestamp(of.created_at),
+        "started_at": timestamp(started_at or of.created_at),  # set even while it is queued
+        "completed_at": timestamp(of.completed_at or now) if ended else None,
+        "name": of.spec.name,
+        "check_run_url": f"{url}/check-runs/{of.id}",
+        "labels": tuple(of.spec.labels),
+        **_runner(of, assigned=started_at is not None, ended=ended),
+    }
+    steps = _steps(of, started_at, ended, now, step_seconds) if started_at is not None else []
+    return splice(fields, steps=array(steps))
+
+
+def event(action: str, job_document: str, source: Repository, installation_id: int | None) -> str:
+    fields: dict[str, object] = {"action": action}
+    if installation_id:
+        fields["installation"] = {"id": installation_id, "node_id": f"I_{installation_id}"}
+    return splice(
+        fields,
+        workflow_job=job_document,
+        repository=repository(source),
+        organization=organization(source.owner),
+        sender=user(1, _AUTHOR["name"], "User"),
+    )
+
+
+def step_reached(of: Job, now: float, step_seconds: float) -> int:
+    """How many steps are done. It follows from the time, so a running job needs no timers."""
+    if of.started_at is None:
+        return 0
+    count, seconds = _step_plan(of, step_seconds)
+    return min(count - 1, int(((of.completed_at or now) - of.started_at) / seconds))
+
+
+def _step_plan(of: Job, step_seconds: float) -> tuple[int, float]:
+    seconds = max(step_seconds, of.spec.duration / MAX_STEPS)
+    return max(1, math.ceil(of.spec.duration / seconds)), seconds
+
+
+def _steps(of: Job, started_at: float, ended: bool, now: float, step_seconds: float) -> list[str]:
+    _, seconds = _step_plan(of, step_seconds)
+    done = step_reached(of, now, step_seconds)
+    times = [f'"{timestamp(started_at + step * seconds)}"' for step in range(done + 1)]
+    steps = [
+        _step(step + 1, "completed", '"success"', times[step], times[step + 1])
+        for step in range(done)
+    ]
+    if not ended:
+        return [*steps, _step(done + 1, "in_progress", "null", times[done], "null")]
+    conclusion, end = f'"{of.conclusion or "success"}"', f'"{timestamp(of.completed_at or now)}"'
+    return [*steps, _step(done + 1, "completed", conclusion, times[done], end)]
+
+
+def _step(number: int, status: str, conclusion: str, started_at: str, completed_at: str) -> str:
+    return (
+        f'{{"name":"Step {number}","status":"{status}","conclusion":{conclusion},'
+        f'"number":{number},"started_at":{started_at},"completed_at":{completed_at}}}'
+    )
+
+
+def _runner(of: Job, assigned: bool, ended: bool) -> dict[str, object]:
+    values: tuple[object, ...]
+    if assigned and of.runner_group:
+        values = (of.runner_id, of.runner_name, of.runner_group.id, of.runner_group.name)
+    elif assigned:
+        values = (of.runner_id, of.runner_name, 0, "GitHub Actions")
+    else:
+        values = (0, "", 0, "") if ended and of.conclusion == "cancelled" else (None,) * 4
+    names = ("runner_id", "runner_name", "runner_group_id", "runner_group_name")
+    return dict(zip(names, values, strict=True))
+
+
+def _sha(of: Run) -> str:
+    return f"{of.id:040x}"

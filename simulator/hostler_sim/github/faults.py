@@ -1,0 +1,52 @@
+"""What can go wrong at GitHub. Tests change these at any moment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Literal
+
+from hostler_shared.clock import MINUTE
+from hostler_sim.github.jobs import Job
+
+EventPredicate = Callable[[Job, str], bool]  # the job and the event's action
+
+# An HTTP status; "timeout", where the call has no effect; or "lost", where only the reply is lost.
+Failure = int | Literal["timeout", "lost"]
+
+
+@dataclass(slots=True)
+class Faults:
+    # Events: each fault strikes at its rate, and wherever its predicate holds.
+    never_sent_rate: float = 0.0
+    never_sent: EventPredicate | None = None
+    failed_rate: float = 0.0  # in the delivery log, but never received
+    failed: EventPredicate | None = None
+    repeated_rate: float = 0.0
+    repeated: EventPredicate | None = None
+    delayed_rate: float = 0.0  # by up to `delay_seconds`, which also reorders them
+    delayed: EventPredicate | None = None
+    delay_seconds: float = 2 * MINUTE
+    hold: EventPredicate | None = None  # until `SimGitHub.release`
+    delivery_log_lag_seconds: float = 0.0
+
+    # Calls
+    outage: bool = False  # every call gets 503
+    error_rate: float = 0.0
+    lost_reply_rate: float = 0.0
+    secondary_limit_rate: float = 0.0
+    next_failures: dict[str, list[Failure]] = field(default_factory=dict)  # by endpoint kind
+    stale_filter_seconds: float = 0.0  # how far filtered lists of runs are behind
+
+    # Runners
+    busy_flag: bool | None = None  # what every runner reports, whatever the truth
+    deletes_busy: bool = False  # the registration goes, and the job carries on
+    ghosts: bool = False  # an idle runner outlives its deleted registration
+    unlisted_rate: float = 0.0
+    unlisted: Callable[[str], bool] | None = None  # by runner name
+    shifting_pages: bool = False  # a runner slips between one page and the next
+    listing_lag_seconds: float = 0.0
+    refused_versions: set[str] = field(default_factory=set)
+
+    def heal(self) -> None:
+        healthy = Faults()
+        for fault in fields(self):
+            setattr(self, fault.name, getattr(healthy, fault.name))

@@ -1,0 +1,289 @@
+"""The simulated GitHub as tests and the demo drive it."""
+
+import random
+from collections.abc import Callable, Sequence
+
+import httpx
+from starlette.types import ASGIApp
+
+from hostler_shared.clock import Clock
+from hostler_sim.github import documents
+from hostler_sim.github.accounts import Accounts, Group, Repository, owner_of
+from hostler_sim.github.api.apps import AppsApi
+from hostler_sim.github.api.hooks import HooksApi
+from hostler_sim.github.api.manifest import ManifestApi
+from hostler_sim.github.api.runners import RunnersApi
+from hostler_sim.github.api.runs import RunsApi
+from hostler_sim.github.apps import App
+from hostler_sim.github.context import Context
+from hostler_sim.github.credentials import Credentials
+from hostler_sim.github.dispatch import Dispatcher
+from hostler_sim.github.faults import Failure
+from hostler_sim.github.hooks import Delivery, Send
+from hostler_sim.github.jobs import Action, Event, Job, JobSpec, Run
+from hostler_sim.github.limits import Limits
+from hostler_sim.github.process import Process
+from hostler_sim.github.registry import Registration, Registry
+from hostler_sim.github.server import ANY_KIND, Server
+from hostler_sim.github.settings import Settings
+from hostler_sim.github.transports import AsgiApp, InProcessTransport
+from hostler_sim.github.webhooks import Webhooks
+from hostler_sim.github.workflows import Workflows
+from hostler_sim.runners import RunnerHost, RunnerProcess
+from hostler_sim.violations import Violations
+from hostler_sim.world import World
+
+OWNER = "acme"
+
+
+class SimGitHub:
+    """Starts with the organization `acme`, an App installed there, and a personal token."""
+
+    latest_runner_version = "2.336.0"
+
+    def __init__(
+        self,
+        clock: Clock,
+        rng: random.Random,
+        world: World,
+        violations: Violations,
+        *,
+        settings: Settings | None = None,
+        token: str = "simulated-personal-token",
+        app_private_key_pem: str | None = None,
+    ) -> None:
+        self._context = context = Context(clock, rng, world, violations, settings or Settings())
+        self._accounts = Accounts()
+        self._credentials = credentials = Credentials(context, token)
+        self._limits = Limits(context)
+        self._webhooks = Webhooks(context)
+        self._registry = Registry(context)
+        self._dispatcher = Dispatcher(context)
+        self._workflows = Workflows(context, self._dispatcher, self._announce)
+        routes = [
+            *RunsApi(context, self._workflows).routes(),
+            *RunnersApi(context, self._registry).routes(),
+            *HooksApi(context, self._webhooks).routes(),
+            *AppsApi(credentials, self._limits).routes(),
+            *ManifestApi(context, credentials, self._webhooks).routes(),
+        ]
+        self._server = Server(context, self._accounts, credentials, self._limits, routes)
+
+        credentials.apps.append(App(4242, "Hostler", self._accounts.ensure_organization(OWNER)))
+        self.add_organization(OWNER)
+        if app_private_key_pem:
+            self.app.private_key_pem = app_private_key_pem
+
+        self.token = token
+        self.settings = context.settings
+        self.faults = context.faults
+        self.calls = self._server.calls
+        self.endpoint_kinds = self._server.kinds
+        self.jobs = self._workflows.jobs
+        self.runs = self._workflows.runs
+        self.on_job: Callable[[Job, Action], None] | None = None  # told of every event, sent or not
+
+    # Reaching it
+
+    def transport(self) -> httpx.AsyncBaseTransport:
+        return InProcessTransport(self._server, self._context.clock)
+
+    def asgi_app(self) -> ASGIApp:
+        return AsgiApp(self._server, self._context.clock)
+
+    @property
+    def app(self) -> App:
+        """The newest App. Its `permissions` and `events` may be changed."""
+        return self._credentials.apps[-1]
+
+    @property
+    def app_id(self) -> int:
+        return self.app.id
+
+    @property
+    def app_private_key_pem(self) -> str:
+        return self.app.private_key_pem
+
+    def set_webhook(
+        self,
+        send: Send,
+        secret: str,
+        form: bool = False,
+        *,
+        on: str | None = None,
+        url: str = "https://hostler.example.com/webhook",
+    ) -> None:
+        """Set the App's hook, or that of the organization or repository `on`.
+
+        Events go to `send`; `url` is only what the API says of the hook.
+        """
+        target = self._accounts.ensure(on) if on else self.app
+        self._webhooks.set_hook(target, url, send, secret, form)
+
+    def start_runner(
+        self, encoded_jit_config: str, host: RunnerHost, version: str
+    ) -> RunnerProcess:
+        process = Process(self._context, self._registry, self._dispatcher, self._workflows, host)
+        process.start(encoded_jit_config, version)
+        return process
+
+    async def aclose(self) -> None:
+        """Remove every hook, and abandon the deliveries under way."""
+        await self._webhooks.aclose()
+
+    # What its users do
+
+    def add_organization(self, login: str, installed: bool = True) -> None:
+        """Add it, or change whether the App is installed on it."""
+        organization = self._accounts.ensure_organization(login)
+        self.app.install(organization)
+        if not installed:
+            self.app.installed_on.remove(organization)
+
+    def add_repository(self, name: str, private: bool = True) -> Repository:
+        """Add `owner/name`, or change its visibility. A new owner gets the App installed."""
+        repository = self._repository(name)
+        repository.private = private
+        self._dispatcher.rematch(repository.owner)
+        return repository
+
+    def remove_repository(self, name: str) -> None:
+        repository = self._repository(name)
+        for run in list(self._workflows.active_runs_of[repository].values()):
+            run.silent = True
+            self.cancel_run(run.id)
+        for registration in list(self._registry.by_scope[repository].values()):
+            self._registry.remove(registration)
+        del repository.owner.repositories[repository.name.lower()]
+
+    def add_group(
+        self,
+        name: str,
+        organization: str = OWNER,
+        *,
+        repositories: Sequence[str] | None = None,
+        allows_public_repositories: bool = False,
+        workflows: Sequence[str] | None = None,
+    ) -> Group:
+        """Add a runner group, or change the one of that name. None admits all."""
+        owner = self._accounts.ensure_organization(organization)
+        group = owner.ensure_group(name)
+        group.repositories = None if repositories is None else tuple(map(str.lower, repositories))
+        group.allows_public_repositories = allows_public_repositories
+        group.workflows = None if workflows is None else tuple(workflows)
+        self._dispatcher.rematch(owner)
+        return group
+
+    def start_run(
+        self,
+        repository: str,
+        jobs: Sequence[JobSpec],
+        max_parallel: int | None = None,
+        silent: bool = False,
+        workflow: str = "ci.yml",
+    ) -> Run:
+        """Start a run, adding the repository if it is new. A silent run sends no events."""
+        where = self._repository(repository)
+        return self._workflows.start_run(where, jobs, max_parallel, silent, workflow)
+
+    def approve(self, job_id: int) -> None:
+        self._workflows.approve(self.jobs[job_id])
+
+    def cancel_job(self, job_id: int) -> None:
+        self._workflows.complete(self.jobs[job_id], "cancelled")
+
+    def cancel_run(self, run_id: int, leave_queued: bool = False) -> None:
+        """With `leave_queued`, its queued jobs read `queued` for ever but can never run."""
+        self._workflows.cancel_run(self.runs[run_id], leave_queued)
+
+    def rerun(self, run_id: int) -> Run:
+        """Run its failed and cancelled jobs again; or all, if there are none."""
+        run = self.runs[run_id]
+        self._workflows.rerun(run, run.failed_jobs() or list(run.jobs))
+        return run
+
+    # Ground truth
+
+    def registrations(self) -> list[Registration]:
+        return list(self._registry.by_id.values())
+
+    def deliveries(self) -> list[Delivery]:
+        return [row for hook in self._webhooks.hooks.values() for row in hook.deliveries]
+
+    def stranded(self) -> list[Job]:
+        """Our jobs that lack only a runner."""
+        return [job for job in self._workflows.unfinished.values() if job.runnable]
+
+    async def drained(self) -> None:
+        """Return when every job of ours has completed."""
+        while self._workflows.unfinished:
+            await self._workflows.drained.wait()
+
+    @property
+    def early_retries(self) -> int:
+        """How many calls were made while a secondary limit had told the caller to wait."""
+        return self._limits.early_retries
+
+    def event_payload(self, job_id: int, action: Action) -> bytes:
+        """The JSON that the App's hook would get, whatever state the job is in now."""
+        job, now = self.jobs[job_id], self._context.clock.now()
+        document = documents.job(job, action, now, self.settings.step_seconds)
+        source = job.run.repository
+        installation_id = self.app.installation_id(source.owner)
+        return documents.event(action, document, source, installation_id).encode()
+
+    # One-off faults; the lasting ones are in `faults`
+
+    def fail_next(self, kind: str, failure: Failure, times: int = 1) -> None:
+        """Fail the next calls to one of `endpoint_kinds`, or to any with `*`."""
+        if kind != ANY_KIND and kind not in self.endpoint_kinds:
+            raise ValueError(f"no endpoint is of kind {kind!r}; there are {self.endpoint_kinds}")
+        self.faults.next_failures.setdefault(kind, []).extend([failure] * times)
+
+    @property
+    def held(self) -> list[Event]:
+        """The events that `faults.hold` has kept back, oldest first."""
+        return list(self._webhooks.held)
+
+    async def release(self, events: Sequence[Event] | None = None) -> None:
+        """Deliver held events one after another, in the order given."""
+        await self._webhooks.release(self.held if events is None else events)
+
+    def revoke_tokens(self) -> None:
+        self._credentials.installation_tokens.clear()
+
+    def plant_runner(
+        self,
+        name: str,
+        scope: str = OWNER,
+        labels: Sequence[str] = ("self-hosted",),
+        *,
+        foreign: bool = False,
+        online: bool = False,
+        busy: bool = False,
+    ) -> Registration:
+        """Add a registration that has no process, and so takes no job."""
+        where = self._accounts.ensure(scope)
+        runner = self._registry.add(where, name, labels, owner_of(where).ensure_group("Default"))
+        runner.foreign, runner.online, runner.busy = foreign, online, busy
+        return runner
+
+    def remove_runner(self, runner_id: int) -> None:
+        """Drop a registration behind Hostler's back. With `faults.ghosts` its process lives on."""
+        self._registry.remove(self._registry.by_id[runner_id])
+
+    def heal(self) -> None:
+        """End every fault. Held events stay held."""
+        self.faults.heal()
+
+    def _repository(self, name: str) -> Repository:
+        new_owner = self._accounts.find(name.partition("/")[0]) is None
+        repository = self._accounts.ensure_repository(name)
+        if new_owner:
+            self.app.install(repository.owner)
+        return repository
+
+    def _announce(self, job: Job, action: Action) -> None:
+        self._webhooks.announce(job, action)
+        if self.on_job:
+            self.on_job(job, action)

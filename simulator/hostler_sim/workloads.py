@@ -1,0 +1,203 @@
+"""The reference workloads, generated from a seed."""
+
+import math
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hostler_shared.clock import DAY, HOUR, MINUTE, Clock
+from hostler_sim.github import JobSpec, SimGitHub
+
+DURATION_SIGMA = 0.5
+WORKING_HOURS = (8 * HOUR, 18 * HOUR)
+WORKING_SHARE = 0.85
+UNBOUNDED = 10_000  # a `max` that never binds
+LABELS = ("self-hosted", "linux", "x64")
+GPU_TYPE = "g5.4xlarge"
+BUILD_IMAGE = "ghcr.io/acme/build:latest"
+GPU_IMAGE = "ghcr.io/acme/cuda:latest"
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    offset: float  # seconds from the start
+    repository: str
+    jobs: tuple[JobSpec, ...]
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    duration: float  # within which every run starts
+    repositories: tuple[str, ...]
+    runs: tuple[PlannedRun, ...]  # in order of offset
+    pools: Mapping[str, dict[str, Any]]  # the config's `pools:` section
+    image_gb: Mapping[str, float] = field(default_factory=dict)
+    hourly_limit: int = 5_000  # GitHub calls
+    stockouts: tuple[tuple[float, float, str], ...] = ()  # start, end, instance type
+
+    @property
+    def job_count(self) -> int:
+        return sum(len(run.jobs) for run in self.runs)
+
+
+def team(seed: int) -> Workload:
+    rng, repositories = random.Random(seed), _repositories(20)
+    runs = _working_day(rng, repositories, jobs=600, largest=8, median=8 * MINUTE)
+    pools = {"linux": _pool("c7i.2xlarge") | _with_image(BUILD_IMAGE, data_gb=100)}
+    return Workload("team", DAY, repositories, runs, pools, {BUILD_IMAGE: 15.0})
+
+
+def gpu(seed: int) -> Workload:
+    rng, repositories = random.Random(seed), _repositories(2)
+    runs = _working_day(rng, repositories, jobs=200, largest=4, median=25 * MINUTE)
+    pools = {"gpu": _pool(GPU_TYPE) | _with_image(GPU_IMAGE, data_gb=500)}
+    return Workload("gpu", DAY, repositories, runs, pools, {GPU_IMAGE: 40.0})
+
+
+def stockout(seed: int) -> Workload:
+    rng, base = random.Random(seed), gpu(seed)
+    runs = [
+        PlannedRun(
+            (hour + rng.random()) * HOUR,
+            rng.choice(base.repositories),
+            _jobs(rng, size, 25 * MINUTE),
+        )
+        for hour in range(6)
+        for size in _run_sizes(rng, jobs=30, largest=4)
+    ]
+    period = 5 * MINUTE
+    periods = [2 * HOUR + number * period for number in range(round(3 * HOUR / period))]
+    refusing = sorted(rng.sample(periods, round(0.9 * len(periods))))
+    stockouts = tuple((start, start + period, GPU_TYPE) for start in refusing)
+    return replace(
+        base, name="stockout", duration=6 * HOUR, runs=_in_order(runs), stockouts=stockouts
+    )
+
+
+def burst(seed: int) -> Workload:
+    rng, repositories, duration = random.Random(seed), _repositories(1), 10.0
+    runs = [
+        PlannedRun(rng.uniform(0, duration), repositories[0], _jobs(rng, 250, 10 * MINUTE))
+        for _ in range(4)
+    ]
+    pools = {"linux": _pool("c7i.2xlarge")}
+    return Workload("burst", duration, repositories, _in_order(runs), pools)
+
+
+def large(seed: int) -> Workload:
+    rng, repositories = random.Random(seed), _repositories(500)
+    pools = {f"pool-{number:02}": _pool("c7i.2xlarge", labels=()) for number in range(1, 41)}
+    labels = [("self-hosted", name) for name in pools]
+    runs = [
+        PlannedRun((hour + rng.random()) * HOUR, rng.choice(among), _pipeline(rng, size, labels))
+        for hour in range(3)
+        for among, jobs in ((repositories[:20], 4_500), (repositories[20:], 500))
+        for size in _run_sizes(rng, jobs, largest=40)
+    ]
+    return Workload("large", 3 * HOUR, repositories, _in_order(runs), pools, hourly_limit=15_000)
+
+
+def small(jobs: int, seed: int) -> Workload:
+    """For demos: short jobs, three a minute on average."""
+    rng, repositories, duration = random.Random(seed), _repositories(3), jobs * MINUTE / 3
+    runs = [
+        PlannedRun(rng.uniform(0, duration), rng.choice(repositories), _jobs(rng, size, MINUTE))
+        for size in _run_sizes(rng, jobs, largest=3)
+    ]
+    pools = {"linux": _pool("c7i.2xlarge")}
+    return Workload("small", duration, repositories, _in_order(runs), pools)
+
+
+GENERATORS: Mapping[str, Callable[[int], Workload]] = {
+    generator.__name__: generator for generator in (team, gpu, stockout, burst, large)
+}
+
+
+def named(name: str, seed: int) -> Workload:
+    if name not in GENERATORS:
+        raise ValueError(f"no workload is named {name!r}; choose from {', '.join(GENERATORS)}")
+    return GENERATORS[name](seed)
+
+
+def prepare(workload: Workload, github: SimGitHub) -> None:
+    """Give GitHub the workload's repositories and hourly limit, best before Hostler starts."""
+    github.settings.hourly_limit = workload.hourly_limit
+    for repository in workload.repositories:
+        github.add_repository(repository)
+
+
+async def play(workload: Workload, github: SimGitHub, clock: Clock) -> None:
+    """Prepare GitHub and start each run at its offset from now. Returns with the last start."""
+    prepare(workload, github)
+    start = clock.now()
+    for run in workload.runs:
+        await clock.sleep(start + run.offset - clock.now())
+        github.start_run(run.repository, run.jobs)
+
+
+def _working_day(
+    rng: random.Random, repositories: Sequence[str], jobs: int, largest: int, median: float
+) -> tuple[PlannedRun, ...]:
+    opens, closes = WORKING_HOURS
+    working = round(jobs * WORKING_SHARE)
+    return _in_order(
+        [
+            PlannedRun(
+                rng.uniform(*hours) % DAY, rng.choice(repositories), _jobs(rng, size, median)
+            )
+            for hours, count in (
+                ((opens, closes), working),
+                ((closes, opens + DAY), jobs - working),
+            )
+            for size in _run_sizes(rng, count, largest)
+        ]
+    )
+
+
+def _run_sizes(rng: random.Random, jobs: int, largest: int) -> list[int]:
+    sizes = []
+    while jobs > 0:
+        sizes.append(min(jobs, rng.randint(1, largest)))
+        jobs -= sizes[-1]
+    return sizes
+
+
+def _jobs(rng: random.Random, count: int, median: float) -> tuple[JobSpec, ...]:
+    return tuple(
+        JobSpec(LABELS, rng.lognormvariate(math.log(median), DURATION_SIGMA), f"job {number + 1}")
+        for number in range(count)
+    )
+
+
+def _pipeline(
+    rng: random.Random, count: int, labels: Sequence[tuple[str, ...]]
+) -> tuple[JobSpec, ...]:
+    """Each job of the second half needs one of the first. An odd one out falls on either side."""
+    free = max(1, (count + rng.randrange(2)) // 2)
+    return tuple(
+        replace(job, labels=rng.choice(labels), needs=rng.randrange(free) if at >= free else None)
+        for at, job in enumerate(_jobs(rng, count, 10 * MINUTE))
+    )
+
+
+def _in_order(runs: Sequence[PlannedRun]) -> tuple[PlannedRun, ...]:
+    return tuple(sorted(runs, key=lambda run: run.offset))
+
+
+def _repositories(count: int) -> tuple[str, ...]:
+    return tuple(f"acme/repo-{number:03}" for number in range(1, count + 1))
+
+
+def _pool(instance_type: str, labels: Sequence[str] = ("linux", "x64")) -> dict[str, Any]:
+    return {
+        "labels": list(labels),
+        "image": "ami-0123",
+        "instance_types": [instance_type],
+        "max": UNBOUNDED,
+    }
+
+
+def _with_image(image: str, data_gb: int) -> dict[str, Any]:
+    return {"docker_images": [image], "root_disk": {"size": 8}, "data_disk": {"size": data_gb}}
