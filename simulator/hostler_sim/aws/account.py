@@ -1,0 +1,74 @@
+"""The state that every part of the model shares, and its sources of time and chance."""
+
+import heapq
+import itertools
+from collections.abc import Callable
+from random import Random
+
+from hostler_shared.clock import Clock
+from hostler_sim.aws.calls import ApiError
+from hostler_sim.aws.catalogue import Catalogue
+from hostler_sim.aws.faults import Faults
+from hostler_sim.aws.resources import Instance, Parameter, ResetTask, Resource, Template, Volume
+from hostler_sim.aws.settings import Settings
+from hostler_sim.aws.table import R, Table
+from hostler_sim.world import World, draw
+
+
+class Account:
+    def __init__(self, clock: Clock, rng: Random, world: World, settings: Settings) -> None:
+        self.clock = clock
+        self.rng = rng
+        self.world = world
+        self.settings = settings
+        self.faults = Faults()
+        self.catalogue = Catalogue(world.instance_prices)
+        self.instances = Table[Instance]("InvalidInstanceID.NotFound")
+        self.volumes = Table[Volume]("InvalidVolume.NotFound")
+        self.templates = Table[Template]("InvalidLaunchTemplateId.NotFound")
+        self.reset_tasks = Table[ResetTask]("InvalidReplaceRootVolumeTaskId.NotFound")
+        self.parameters: dict[str, Parameter] = {}
+        self._expiries: list[tuple[float, int, Callable[[], object]]] = []
+        self._sequence = itertools.count()
+
+    def new_id(self, prefix: str) -> str:
+        return f"{prefix}-0{self.rng.getrandbits(64):016x}"
+
+    def draw(self, median_seconds: float) -> float:
+        return draw(self.rng, median_seconds)
+
+    def happens(self, rate: float) -> bool:
+        return rate > 0 and self.rng.random() < rate
+
+    def listed_until(self) -> float:
+        """The moment that listings show."""
+        return self.clock.now() - self.settings.listing_lag_seconds
+
+    def set_state(self, resource: Resource, state: str) -> None:
+        history, shown = resource.history, self.listed_until()
+        history.append((self.clock.now(), state))
+        while len(history) > 1 and history[1][0] <= shown:
+            del history[0]
+
+    def known(self, resource: Resource) -> bool:
+        return resource.planted or resource.created_at <= self.listed_until()
+
+    def find(self, table: Table[R], resource_id: str) -> R:
+        resource = table.by_id.get(resource_id)
+        if resource is None or not self.known(resource):
+            raise ApiError(table.not_found_code, f"The ID '{resource_id}' does not exist")
+        return resource
+
+    def find_all(self, table: Table[R], ids: list[str]) -> list[R]:
+        """One bad id fails the batch."""
+        return [self.find(table, resource_id) for resource_id in dict.fromkeys(ids)]
+
+    def expire(self, after_seconds: float, forget: Callable[[], object]) -> None:
+        """Call `forget` before the first API call after that time. This needs no timer."""
+        due = self.clock.now() + after_seconds
+        heapq.heappush(self._expiries, (due, next(self._sequence), forget))
+
+    def sweep(self) -> None:
+        now = self.clock.now()
+        while self._expiries and self._expiries[0][0] <= now:
+            heapq.heappop(self._expiries)[2]()

@@ -1,0 +1,197 @@
+"""CreateFleet, of type `instant`."""
+
+import math
+from dataclasses import dataclass
+
+from hostler_sim.aws.account import Account
+from hostler_sim.aws.api.tags import require_legal, specified_tags
+from hostler_sim.aws.api.templates import TemplatesApi, disk_spec
+from hostler_sim.aws.api.tokens import ClientTokens
+from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled
+from hostler_sim.aws.capacity import Capacity
+from hostler_sim.aws.catalogue import Image, InstanceType
+from hostler_sim.aws.disks import Disks
+from hostler_sim.aws.lifecycle import Lifecycle
+from hostler_sim.aws.resources import PURPOSE_TAG, Boot, DiskSpec, Instance, Owner, Tags, Template
+from hostler_sim.aws.script import Script
+
+_OVERRIDES = {"InstanceType", "SubnetId", "Priority"}
+
+
+@dataclass(frozen=True)
+class _Request:
+    template: Template
+    market: str
+    instance_tags: Tags
+    volume_tags: Tags
+    client_token: str
+
+
+class FleetsApi:
+    def __init__(
+        self,
+        account: Account,
+        templates: TemplatesApi,
+        capacity: Capacity,
+        lifecycle: Lifecycle,
+        disks: Disks,
+    ) -> None:
+        self._account = account
+        self._templates = templates
+        self._capacity = capacity
+        self._lifecycle = lifecycle
+        self._disks = disks
+        self._tokens = ClientTokens(account)
+
+    def operations(self) -> Operations:
+        return {"ec2:CreateFleet": self._create}
+
+    def _create(self, params: Json) -> Json:
+        if params.get("Type") != "instant" or len(params["LaunchTemplateConfigs"]) != 1:
+            raise not_modelled("fleets other than instant ones from one template")
+        overrides = params["LaunchTemplateConfigs"][0].get("Overrides", [])
+        if not overrides or any(override.keys() - _OVERRIDES for override in overrides):
+            raise not_modelled("fleets without overrides of just type, subnet and priority")
+        zonal = self._account.settings.zonal_client_tokens
+        zones = tuple(sorted({self._zone(override) for override in overrides})) if zonal else ()
+        return self._tokens.once(params, lambda: self._fulfil(params, overrides), zones)
+
+    def _fulfil(self, params: Json, overrides: list[Json]) -> Json:
+        fleet_id = self._account.new_id("fleet")
+        request = self._read(params, fleet_id)
+        wanted = params["TargetCapacitySpecification"]["TotalTargetCapacity"]
+        if wanted < 1:
+            raise ApiError("InvalidTargetCapacitySpecification", "The target must be at least 1")
+        groups, errors = [], []
+        for override, most in self._attempts(params, overrides, request.market, wanted):
+            entry = {
+                "LaunchTemplateAndOverrides": {
+                    "LaunchTemplateSpecification": {
+                        "LaunchTemplateId": request.template.id,
+                        "Version": "1",
+                    },
+                    "Overrides": dict(override),
+                },
+                "Lifecycle": request.market,
+            }
+            ids = []
+            try:
+                for _ in range(min(wanted, most)):
+                    ids.append(self._launch(request, override))
+            except ApiError as error:
+                errors.append({**entry, "ErrorCode": error.code, "ErrorMessage": error.message})
+            if ids:
+                wanted -= len(ids)
+                groups.append(
+                    {**entry, "InstanceIds": ids, "InstanceType": override["InstanceType"]}
+                )
+        return {"FleetId": fleet_id, "Instances": groups, "Errors": errors}
+
+    def _read(self, params: Json, fleet_id: str) -> _Request:
+        reference = params["LaunchTemplateConfigs"][0].get("LaunchTemplateSpecification", {})
+        template = self._templates.find(reference)
+        if reference.get("Version") not in ("1", "$Latest", "$Default"):
+            raise ApiError("InvalidLaunchTemplateId.VersionNotFound", "No such template version")
+        if "InstanceMarketOptions" in template.data:
+            raise not_modelled("market options in a fleet's template")
+        market = params["TargetCapacitySpecification"].get("DefaultTargetCapacityType")
+        if market not in ("on-demand", "spot"):
+            raise ApiError("InvalidTargetCapacitySpecification", "Name a default capacity type")
+        instance_tags, volume_tags = (
+            specified_tags(template.data, resource_type) | specified_tags(params, resource_type)
+            for resource_type in ("instance", "volume")
+        )
+        require_legal(instance_tags, template.metadata_tags)
+        require_legal(volume_tags)
+        shows_token = self._account.settings.instances_show_fleet_token
+        token = params.get("ClientToken", "") if shows_token else fleet_id
+        return _Request(template, market, instance_tags, volume_tags, token)
+
+    def _attempts(
+        self, params: Json, overrides: list[Json], market: str, wanted: int
+    ) -> list[tuple[Json, int]]:
+        """The overrides in the order that EC2 tries them, with the most to take from each."""
+        options = params.get("OnDemandOptions", {}) if market == "on-demand" else {}
+        if options.get("AllocationStrategy") == "prioritized":
+            ordered = sorted(overrides, key=lambda override: override.get("Priority", math.inf))
+        else:
+            # Simulated offerings are all equally deep, so every other strategy goes by price.
+            ordered = sorted(overrides, key=self._price)
+        attempts = [(override, wanted) for override in ordered]
+        usage = options.get("CapacityReservationOptions", {}).get("UsageStrategy")
+        if usage != "use-capacity-reservations-first":
+            return attempts
+        free = self._capacity.free_reservations
+        return [(o, free[o.get("InstanceType", ""), self._zone(o)]) for o in ordered] + attempts
+
+    def _price(self, override: Json) -> float:
+        return self._account.catalogue.hourly_usd(override.get("InstanceType", "")) or math.inf
+
+    def _zone(self, override: Json) -> str:
+        return self._account.catalogue.subnet_zones.get(override.get("SubnetId", ""), "")
+
+    def _launch(self, request: _Request, override: Json) -> str:
+        account, template = self._account, request.template
+        kind, image = self._resolve(template, override)
+        mappings = _mappings(template, image)
+        zone = self._zone(override)
+        self._capacity.require(kind, zone, request.market)
+        now = account.clock.now()
+        instance = Instance(
+            id=account.new_id("i"),
+            tags=dict(request.instance_tags),
+            owner=Owner.of(request.instance_tags),
+            created_at=now,
+            kind=kind,
+            image=image,
+            subnet=override["SubnetId"],
+            zone=zone,
+            market=request.market,
+            boot=Boot("cold", now),
+            script=Script(account.clock),
+            launched_at=now,
+            client_token=request.client_token,
+            agent=template.agent,
+            has_role="IamInstanceProfile" in template.data,
+            metadata_tags=template.metadata_tags,
+            warming=request.instance_tags.get(PURPOSE_TAG) == "stock",
+        )
+        for device, (spec, delete_on_termination) in mappings.items():
+            volume = self._disks.create(spec, zone, instance.owner, request.volume_tags)
+            self._disks.connect(volume, instance, device, delete_on_termination)
+        self._lifecycle.launch(instance)
+        return instance.id
+
+    def _resolve(self, template: Template, override: Json) -> tuple[InstanceType, Image]:
+        catalogue = self._account.catalogue
+        type_name, subnet = override.get("InstanceType", ""), override.get("SubnetId")
+        image_id = template.data.get("ImageId", "")
+        kind, image = catalogue.types.get(type_name), catalogue.images.get(image_id)
+        if image is None:
+            raise ApiError("InvalidAMIID.NotFound", f"The image id '[{image_id}]' does not exist")
+        if kind is None:
+            raise ApiError("InvalidFleetConfiguration", f"Unknown instance type '{type_name}'")
+        if kind.architecture != image.architecture:
+            message = f"{kind.name} is {kind.architecture}, but {image.id} is {image.architecture}"
+            raise ApiError("InvalidParameterValue", message)
+        if subnet not in catalogue.subnet_zones:
+            raise ApiError("InvalidSubnetID.NotFound", f"The subnet ID '{subnet}' does not exist")
+        for group in template.data.get("SecurityGroupIds", []):
+            if group not in catalogue.security_groups:
+                raise ApiError("InvalidGroup.NotFound", f"The group '{group}' does not exist")
+        if subnet in self._account.faults.full_subnets:
+            raise ApiError("InsufficientFreeAddressesInSubnet", f"{subnet} has no free addresses")
+        return kind, image
+
+
+def _mappings(template: Template, image: Image) -> dict[str, tuple[DiskSpec, bool]]:
+    """Each device's disk and DeleteOnTermination. Misnaming the root makes an extra disk."""
+    disks = {image.root_device: (DiskSpec(image.root_gib), True)}
+    for mapping in template.data.get("BlockDeviceMappings", []):
+        if ebs := mapping.get("Ebs"):
+            spec = disk_spec(ebs, default_gib=image.root_gib)
+            disks[mapping["DeviceName"]] = (spec, ebs.get("DeleteOnTermination", True))
+    if disks[image.root_device][0].size_gib < image.root_gib:
+        message = f"The root volume is smaller than the image's {image.root_gib} GiB"
+        raise ApiError("InvalidBlockDeviceMapping", message)
+    return disks

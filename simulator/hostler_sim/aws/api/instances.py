@@ -1,0 +1,211 @@
+"""The calls that list, start, stop, change and terminate instances."""
+
+import base64
+from collections.abc import Callable
+
+from hostler_sim.aws.account import Account
+from hostler_sim.aws.api.listing import list_resources
+from hostler_sim.aws.api.tags import shown_tags
+from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled, timestamp
+from hostler_sim.aws.capacity import Capacity
+from hostler_sim.aws.catalogue import ACCOUNT_ID
+from hostler_sim.aws.checks import Checks
+from hostler_sim.aws.lifecycle import USER_SHUTDOWN, Lifecycle
+from hostler_sim.aws.resources import Instance
+
+_STATE_CODES = {
+    "pending": 0,
+    "running": 16,
+    "shutting-down": 32,
+    "terminated": 48,
+    "stopping": 64,
+    "stopped": 80,
+}
+
+
+def require_state(instance: Instance, *states: str) -> None:
+    if instance.state not in states:
+        raise ApiError("IncorrectInstanceState", f"Instance '{instance.id}' is {instance.state}")
+
+
+class InstancesApi:
+    def __init__(
+        self, account: Account, capacity: Capacity, lifecycle: Lifecycle, checks: Checks
+    ) -> None:
+        self._account = account
+        self._capacity = capacity
+        self._lifecycle = lifecycle
+        self._checks = checks
+
+    def operations(self) -> Operations:
+        return {
+            "ec2:DescribeInstances": self._describe,
+            "ec2:StartInstances": self._start,
+            "ec2:StopInstances": self._stop,
+            "ec2:TerminateInstances": self._terminate,
+            "ec2:ModifyInstanceAttribute": self._modify,
+            "ec2:GetConsoleOutput": self._console_output,
+        }
+
+    def _describe(self, params: Json) -> Json:
+        account, moment = self._account, self._account.listed_until()
+        found, more = list_resources(
+            account,
+            account.instances,
+            params,
+            params.get("InstanceIds"),
+            "instance-id",
+            {
+                "instance-state-name": lambda instance: instance.state_at(moment),
+                "client-token": lambda instance: instance.client_token,
+            },
+        )
+        reservations = [
+            {
+                "ReservationId": f"r{i.id[1:]}",
+                "OwnerId": ACCOUNT_ID,
+                "Instances": [_shown(i, moment)],
+            }
+            for i in found
+        ]
+        return {"Reservations": reservations, **more}
+
+    def _start(self, params: Json) -> Json:
+        instances = self._batch(params)
+        for instance in instances:
+            require_state(instance, "stopped", "pending", "running")
+
+        def start(instance: Instance) -> None:
+            self._checks.changing(instance, "StartInstances")
+            if instance.state == "stopped":
+                # Nothing promises that a batch is atomic: those before a refusal have started.
+                self._capacity.require(instance.kind, instance.zone, instance.market)
+                self._lifecycle.start(instance)
+
+        return {"StartingInstances": _change_each(instances, start)}
+
+    def _stop(self, params: Json) -> Json:
+        instances = self._batch(params)
+        for instance in instances:
+            if instance.market == "spot":
+                raise ApiError("UnsupportedOperation", f"{instance.id} is a one-time Spot Instance")
+            require_state(instance, "running", "stopping", "stopped")
+
+        def stop(instance: Instance) -> None:
+            self._checks.disrupting(instance, "StopInstances")
+            if instance.state == "running":
+                self._lifecycle.stop(instance)
+
+        return {"StoppingInstances": _change_each(instances, stop)}
+
+    def _terminate(self, params: Json) -> Json:
+        instances = self._batch(params)
+        for instance in instances:
+            if instance.id in self._account.faults.unterminable:
+                message = f"The instance '{instance.id}' may not be terminated"
+                raise ApiError("OperationNotPermitted", message)
+
+        def terminate(instance: Instance) -> None:
+            self._checks.disrupting(instance, "TerminateInstances")
+            self._lifecycle.terminate(instance, USER_SHUTDOWN)
+
+        return {"TerminatingInstances": _change_each(instances, terminate)}
+
+    def _modify(self, params: Json) -> Json:
+        instance = self._account.find(self._account.instances, params["InstanceId"])
+        attributes = params.keys() - {"InstanceId", "DryRun"}
+        self._checks.changing(instance, "ModifyInstanceAttribute")
+        if attributes == {"InstanceType"}:
+            self._change_type(instance, params["InstanceType"].get("Value", ""))
+        elif attributes == {"BlockDeviceMappings"}:
+            _change_mappings(instance, params["BlockDeviceMappings"])
+        elif len(attributes) == 1:
+            raise not_modelled(f"changing {attributes.pop()}")
+        else:
+            raise ApiError("InvalidParameterCombination", "Modify one attribute at a time")
+        return {}
+
+    def _change_type(self, instance: Instance, name: str) -> None:
+        require_state(instance, "stopped")
+        kind = self._account.catalogue.types.get(name)
+        if kind is None or kind.architecture != instance.image.architecture:
+            message = f"'{name}' is not an instance type for {instance.image.architecture}"
+            raise ApiError("InvalidInstanceAttributeValue", message)
+        instance.kind = kind
+
+    def _console_output(self, params: Json) -> Json:
+        instance = self._account.find(self._account.instances, params["InstanceId"])
+        reply: Json = {"InstanceId": instance.id, "Timestamp": timestamp(self._account.clock.now())}
+        if instance.console:
+            reply["Output"] = base64.b64encode("\n".join([*instance.console, ""]).encode()).decode()
+        return reply
+
+    def _batch(self, params: Json) -> list[Instance]:
+        if not params["InstanceIds"]:
+            raise ApiError("InvalidParameterCombination", "No instances specified")
+        return self._account.find_all(self._account.instances, params["InstanceIds"])
+
+
+def _change_each(instances: list[Instance], change: Callable[[Instance], None]) -> list[Json]:
+    changes = []
+    for instance in instances:
+        before = _state(instance.state)
+        change(instance)
+        after = _state(instance.state)
+        changes.append({"InstanceId": instance.id, "PreviousState": before, "CurrentState": after})
+    return changes
+
+
+def _change_mappings(instance: Instance, mappings: list[Json]) -> None:
+    require_state(instance, "pending", "running", "stopping", "stopped")
+    changes = []
+    for mapping in mappings:
+        device, ebs = mapping.get("DeviceName", ""), mapping.get("Ebs", {})
+        volume = instance.volumes.get(device)
+        if not volume or not volume.attachment or ebs.get("VolumeId", volume.id) != volume.id:
+            message = f"No such volume is currently mapped at {device}"
+            raise ApiError("InvalidInstanceAttributeValue", message)
+        changes.append((volume.attachment, ebs.get("DeleteOnTermination", True)))
+    for attachment, delete_on_termination in changes:
+        attachment.delete_on_termination = delete_on_termination
+
+
+def _state(name: str) -> Json:
+    return {"Code": _STATE_CODES[name], "Name": name}
+
+
+def _shown(instance: Instance, moment: float) -> Json:
+    state = instance.state_at(moment)
+    shown = {
+        "InstanceId": instance.id,
+        "InstanceType": instance.kind.name,
+        "ImageId": instance.image.id,
+        "Architecture": instance.image.architecture,
+        "State": _state(state),
+        "LaunchTime": timestamp(instance.launched_at),
+        "ClientToken": instance.client_token,
+        "Placement": {"AvailabilityZone": instance.zone},
+        "RootDeviceType": "ebs",
+        "RootDeviceName": instance.image.root_device,
+        "BlockDeviceMappings": [
+            {
+                "DeviceName": device,
+                "Ebs": {
+                    "VolumeId": volume.id,
+                    "Status": attachment.state,
+                    "AttachTime": timestamp(attachment.since),
+                    "DeleteOnTermination": attachment.delete_on_termination,
+                },
+            }
+            for device, volume in instance.volumes.items()
+            if (attachment := volume.attachment)
+        ],
+        **shown_tags(instance),
+    }
+    if state != "terminated":
+        shown["SubnetId"] = instance.subnet
+    if instance.market == "spot":
+        shown["InstanceLifecycle"] = "spot"
+    if (reason := instance.state_reason) and state not in ("pending", "running"):
+        shown["StateReason"] = {"Code": reason, "Message": reason}
+    return shown

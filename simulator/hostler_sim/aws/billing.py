@@ -1,0 +1,136 @@
+"""What the account costs: a meter for each running instance and each volume."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_shared.errors import HostlerError
+from hostler_sim.aws.account import Account
+from hostler_sim.aws.resources import (
+    GP3_BASELINE_IOPS,
+    GP3_BASELINE_THROUGHPUT,
+    Instance,
+    Resource,
+    Volume,
+)
+
+_MONTH = 730 * HOUR
+_MINIMUM_RUN = MINUTE
+_USD_PER_GIB_MONTH = 0.08
+_USD_PER_IOPS_MONTH = 0.005
+_USD_PER_MB_PER_SECOND_MONTH = 0.04
+
+_Totals = defaultdict[tuple[str, str], float]  # dollars, by pool and field of `Cost`
+
+
+class UnknownPrice(HostlerError):
+    """An instance ran whose type has no price."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Dollars. `jobs` is instances and their disks while a job runs; the rest is overhead."""
+
+    jobs: float = 0.0
+    instances: float = 0.0
+    warm_ups: float = 0.0
+    storage: float = 0.0
+    iops: float = 0.0
+    throughput: float = 0.0
+
+    @property
+    def overhead(self) -> float:
+        return self.instances + self.warm_ups + self.storage + self.iops + self.throughput
+
+    @property
+    def total(self) -> float:
+        return self.jobs + self.overhead
+
+
+@dataclass(frozen=True)
+class Bill(Cost):
+    pools: dict[str, Cost] = field(default_factory=dict)
+
+
+@dataclass
+class _Meter:
+    pool: str
+    usd_per_second: dict[str, float]
+    read_at: float
+    paid_until: float  # the end of the minimum charge
+    in_job: bool = False
+
+    def add_use(self, totals: _Totals, until: float) -> None:
+        for item, rate in self.usd_per_second.items():
+            totals[self.pool, "jobs" if self.in_job else item] += rate * (until - self.read_at)
+
+    def add_rest(self, totals: _Totals, until: float) -> None:
+        self.add_use(totals, until)
+        for item, rate in self.usd_per_second.items():
+            totals[self.pool, item] += rate * max(0.0, self.paid_until - until)
+
+
+class Ledger:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._meters: dict[str, _Meter] = {}
+        self._totals: _Totals = defaultdict(float)
+        self._changed_at = 0.0
+        self._unpriced: set[str] = set()
+
+    def open_instance(self, instance: Instance) -> None:
+        hourly = self._account.catalogue.hourly_usd(instance.kind.name)
+        if hourly is None:
+            self._unpriced.add(instance.kind.name)
+            return
+        if instance.market == "spot":
+            hourly *= self._account.settings.spot_price_share
+        item = "warm_ups" if instance.warming else "instances"
+        self._open(instance, {item: hourly / HOUR}, _MINIMUM_RUN)
+
+    def open_volume(self, volume: Volume) -> None:
+        spec = volume.spec
+        monthly = {
+            "storage": spec.size_gib * _USD_PER_GIB_MONTH,
+            "iops": (spec.iops - GP3_BASELINE_IOPS) * _USD_PER_IOPS_MONTH,
+            "throughput": (spec.throughput - GP3_BASELINE_THROUGHPUT)
+            * _USD_PER_MB_PER_SECOND_MONTH,
+        }
+        self._open(volume, {item: usd / _MONTH for item, usd in monthly.items() if usd}, 0.0)
+
+    def close(self, resource: Resource) -> None:
+        if meter := self._meters.pop(resource.id, None):
+            meter.add_rest(self._totals, self._change())
+
+    def set_in_job(self, resource: Resource, in_job: bool) -> None:
+        if meter := self._meters.get(resource.id):
+            now = self._change()
+            meter.add_use(self._totals, now)
+            meter.read_at, meter.in_job = now, in_job
+
+    def bill(self, until: float) -> Bill:
+        if self._unpriced:
+            names = ", ".join(sorted(self._unpriced))
+            raise UnknownPrice(f"no price for {names}: add it to the world's instance_prices")
+        if until < self._changed_at:
+            raise ValueError("only totals are kept, so a bill cannot end before the last change")
+        totals = self._totals.copy()
+        for meter in self._meters.values():
+            meter.add_rest(totals, until)
+        whole: dict[str, float] = defaultdict(float)
+        pools: dict[str, dict[str, float]] = defaultdict(dict)
+        for (pool, item), usd in totals.items():
+            whole[item] += usd
+            pools[pool][item] = usd
+        return Bill(**whole, pools={pool: Cost(**items) for pool, items in pools.items()})
+
+    def _open(self, resource: Resource, rates: dict[str, float], minimum_seconds: float) -> None:
+        if not resource.foreign:
+            now = self._change()
+            self._meters[resource.id] = _Meter(
+                resource.owner.pool, rates, now, now + minimum_seconds
+            )
+
+    def _change(self) -> float:
+        self._changed_at = self._account.clock.now()
+        return self._changed_at

@@ -1,0 +1,93 @@
+"""What the account can launch, and where."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+REGION = "us-east-1"
+ACCOUNT_ID = "123456789012"
+VPC_ID = "vpc-01"
+
+_AMAZON = "137112412989"
+_CANONICAL = "099720109477"
+
+
+@dataclass(frozen=True)
+class InstanceType:
+    name: str
+    hourly_usd: float | None = None
+    vcpus: int = 2
+    memory_gib: int = 4
+    ebs_mb_per_second: float = 312.5  # baseline
+    architecture: str = "x86_64"
+    hypervisor: str | None = "nitro"  # or "xen"; None for metal
+    instance_store_gb: int = 0
+    zones: tuple[str, ...] | None = None  # where it is offered, if not everywhere
+
+    def offered_in(self, zone: str) -> bool:
+        return self.zones is None or zone in self.zones
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    name: str = "runner"
+    architecture: str = "x86_64"
+    owner: str = ACCOUNT_ID
+    created: str = "2026-01-01T00:00:00.000Z"
+    root_device: str = "/dev/xvda"
+    root_gib: int = 8
+    runner_version: str | None = None  # the one baked in; None is always the latest
+
+
+_TYPES = (
+    InstanceType("t3.medium", 0.0416, 2, 4, 43.375),
+    InstanceType("t4g.medium", 0.0336, 2, 4, 43.375, architecture="arm64"),
+    InstanceType("c4.2xlarge", 0.398, 8, 15, 125.0, hypervisor="xen"),
+    InstanceType("c5.2xlarge", 0.34, 8, 16, 287.5),
+    InstanceType("c5.metal", 4.08, 96, 192, 2375.0, hypervisor=None),
+    InstanceType("c7g.2xlarge", 0.29, 8, 16, 312.5, architecture="arm64"),
+    InstanceType("c7i.2xlarge", 0.357, 8, 16, 312.5),
+    InstanceType("m7i.large", 0.1008, 2, 8, 81.25),
+    InstanceType("m7i.2xlarge", 0.4032, 8, 32, 312.5),
+    InstanceType("g4dn.xlarge", 0.526, 4, 16, 118.75, instance_store_gb=125),
+    InstanceType("g5.4xlarge", 1.624, 16, 64, 593.75, instance_store_gb=600),
+)
+
+
+class Catalogue:
+    def __init__(self, price_overrides: Mapping[str, float]) -> None:
+        self._price_overrides = price_overrides
+        self.types = {kind.name: kind for kind in _TYPES}
+        self.subnet_zones = {f"subnet-0{letter}": f"{REGION}{letter}" for letter in "abc"}
+        self.security_groups = ["sg-01"]
+        self.images: dict[str, Image] = {}
+        self.public_parameters: dict[str, str] = {}
+        self.add_image(Image("ami-0123", "runner-x86_64"))
+        self.add_image(Image("ami-0arm", "runner-arm64", "arm64"))
+        self._add_stock_images("x86_64", "amd64")
+        self._add_stock_images("arm64", "arm64")
+
+    def add_image(self, image: Image, parameter: str | None = None) -> None:
+        self.images[image.id] = image
+        if parameter:
+            self.public_parameters[parameter] = image.id
+
+    def hourly_usd(self, instance_type: str) -> float | None:
+        """The on-demand price."""
+        kind = self.types.get(instance_type)
+        return self._price_overrides.get(instance_type, kind.hourly_usd if kind else None)
+
+    def _add_stock_images(self, architecture: str, debian_name: str) -> None:
+        name = f"al2023-ami-2023.9.20260101.0-kernel-6.1-{architecture}"
+        self.add_image(
+            Image(f"ami-0al2023{debian_name}", name, architecture, _AMAZON),
+            f"/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-{architecture}",
+        )
+        name = f"ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{debian_name}-server-20260101"
+        self.add_image(
+            Image(
+                f"ami-0noble{debian_name}", name, architecture, _CANONICAL, root_device="/dev/sda1"
+            ),
+            "/aws/service/canonical/ubuntu/server/24.04/stable/current/"
+            f"{debian_name}/hvm/ebs-gp3/ami-id",
+        )

@@ -1,0 +1,1 @@
+"""What runs inside an instance: the SSM agent, Hostler's agent and the runner."""

@@ -1,0 +1,92 @@
+"""The agent's calls to AWS: claiming its runner's config, and setting the finish tag."""
+
+import base64
+import gzip
+import zlib
+from collections.abc import Generator
+
+from hostler_pool.agent.protocol import FINISHED_TAG, TOKEN_ORDER, Phase, parameter_name
+from hostler_sim.aws.calls import ApiError, Json, LostReply, throttled
+from hostler_sim.aws.gateway import Gateway
+from hostler_sim.aws.guest.state import AgentState, GaveUp
+from hostler_sim.aws.script import Steps
+
+# The real agent's figures.
+_ATTEMPTS = 32
+_MAX_DENIALS = 6
+_MAX_BACK_OFF_SECONDS = 8.0
+
+
+class Handover:
+    def __init__(self, state: AgentState, gateway: Gateway) -> None:
+        self._state = state
+        self._account = state.account
+        self._gateway = gateway
+        self._unsure = False  # an attempt of the last call may have taken effect unheard
+
+    def await_config(self, deployment: str) -> Generator[float | None, None, str]:
+        state = self._state
+        last_token, tries_left = None, 0
+        while True:
+            token = state.order(TOKEN_ORDER)
+            if token != last_token:
+                last_token, tries_left = token, _MAX_DENIALS
+            if state.sealed or not token or not tries_left:
+                yield None
+                continue
+            name = parameter_name(deployment, state.instance.id, token)
+            reply = yield from self._call("ssm", "GetParameter", Name=name, WithDecryption=True)
+            if reply is None:
+                tries_left -= 1
+                yield self._account.settings.order_poll_seconds
+            elif (yield from self._delete(name)):
+                state.instance.boot.config_read_at = self._account.clock.now()
+                return _unpack(reply["Parameter"]["Value"])
+            else:
+                tries_left = 0
+
+    def tag_finished(self) -> Steps:
+        tag = {"Key": FINISHED_TAG, "Value": str(int(self._account.clock.now()))}
+        yield self._account.settings.finish_tag_delay_seconds
+        try:
+            yield from self._call(
+                "ec2", "CreateTags", Resources=[self._state.instance.id], Tags=[tag]
+            )
+        except GaveUp:
+            return  # the tag is only a hint
+
+    def _delete(self, name: str) -> Generator[float, None, bool]:
+        self._state.enter(Phase.LISTENING)
+        if (yield from self._call("ssm", "DeleteParameter", Name=name)) is not None:
+            return True
+        if self._unsure:
+            raise GaveUp("config", "the runner's config is gone, and who deleted it is unknown")
+        self._state.enter(Phase.READY)
+        return False
+
+    def _call(
+        self, service: str, operation: str, **params: object
+    ) -> Generator[float, None, Json | None]:
+        """None means refused, which is also how the role's policy answers for what is missing."""
+        account, instance = self._account, self._state.instance
+        self._unsure = False
+        for attempt in range(_ATTEMPTS if instance.has_role else 0):
+            yield account.draw(account.world.timings.api_call)
+            try:
+                return self._gateway.call(service, operation, params, role_of=instance.id)
+            except LostReply:
+                self._unsure = True
+            except ApiError as error:
+                if error.code != throttled(service).code:
+                    if error.status < 500:
+                        return None
+                    self._unsure = True
+            yield min(2.0**attempt, _MAX_BACK_OFF_SECONDS) * account.rng.uniform(0.5, 1)
+        raise GaveUp("config", f"{operation} got no answer")
+
+
+def _unpack(packed: str) -> str:
+    try:
+        return base64.b64encode(gzip.decompress(base64.b64decode(packed))).decode()
+    except (ValueError, OSError, EOFError, zlib.error):
+        raise GaveUp("config", "could not unpack the runner's config") from None

@@ -1,0 +1,88 @@
+"""The agent's steps from boot to ready: disks, the user script, images and the ready check."""
+
+from hostler_pool.agent.protocol import DATA_ORDER, AgentSettings
+from hostler_sim.aws.guest.state import AgentState, GaveUp
+from hostler_sim.aws.resources import Contents, Volume
+from hostler_sim.aws.script import Steps
+
+_MB_PER_GB = 1000
+_GB_PER_GIB = 2**30 / 10**9
+
+
+def prepare(state: AgentState, settings: AgentSettings) -> Steps:
+    account, instance, faults = state.account, state.instance, state.account.faults
+    root = instance.root.contents
+    if root.ran_runner:
+        raise GaveUp("config", "this root volume has already run a runner")
+    if instance.image.id in faults.broken_images or account.happens(faults.boot_failure_rate):
+        raise GaveUp("install", "could not install docker", "No match for argument: docker")
+    if not root.set_up:
+        instance.instance_store = Contents()
+    if settings.data_disk:
+        while not _mount_data_disk(state):
+            yield None
+    if settings.user_script and not root.set_up:
+        yield account.draw(account.world.user_script_seconds)
+        if account.happens(faults.user_script_failure_rate):
+            raise GaveUp("user_script", "user_script exited with 1")
+    root.set_up = True
+    yield from _pull(state, settings.docker_images)
+    instance.boot.images_present_at = account.clock.now()
+    checked = settings.ready_check and instance.kind.name in settings.final_types
+    if checked and account.happens(faults.ready_check_failure_rate):
+        raise GaveUp("ready_check", "ready_check exited with 1")
+
+
+def _mount_data_disk(state: AgentState) -> bool:
+    """False until there is an order, and the volume that it names is attached."""
+    instance, order = state.instance, state.order(DATA_ORDER)
+    if order is None:
+        return False
+    volume_id, device, mode, *_ = [*order.split(), "", "", ""]
+    if instance.kind.hypervisor == "xen":
+        volume = instance.volumes.get(device)  # a Xen guest cannot see volume ids
+    else:
+        volume = next((v for v in instance.volumes.values() if v.id == volume_id), None)
+    if not volume or not volume.attachment or volume.attachment.state != "attached":
+        return False
+    if volume is instance.root:
+        raise GaveUp("disk", f"{volume.id} is the root disk")
+    root = instance.root.contents
+    root.orders[DATA_ORDER] = order
+    if volume_id not in root.prepared_volumes:
+        _apply_mode(state, volume, mode)
+        root.prepared_volumes.append(volume_id)
+    state.data_disk = volume
+    return True
+
+
+def _apply_mode(state: AgentState, volume: Volume, mode: str) -> None:
+    account, formatted = state.account, volume.contents.formatted
+    if mode == "keep":
+        if not formatted:
+            raise GaveUp("disk", f"{volume.id} must be kept, but holds no filesystem that opens")
+    elif mode != "prune" or not formatted or account.happens(account.faults.full_disk_rate):
+        volume.contents = Contents(formatted=True)
+
+
+def _pull(state: AgentState, images: tuple[str, ...]) -> Steps:
+    account, world = state.account, state.account.world
+    disk = state.data_disk or state.instance.root
+    missing = [image for image in images if image not in disk.contents.images]
+    if not missing:
+        return
+    for image in missing:
+        if image not in world.image_gb:
+            raise GaveUp("pull", f"could not pull {image}", "The world gives this image no size")
+    yield account.draw(_pull_seconds(state, sum(world.image_gb[image] for image in missing)))
+    failure = f"could not pull {missing[0]}"
+    if sum(world.image_gb[image] for image in images) > disk.spec.size_gib * _GB_PER_GIB:
+        raise GaveUp("pull", failure, "failed to register layer: no space left on device")
+    if account.happens(account.faults.pull_failure_rate):
+        raise GaveUp("pull", failure, "Error response from daemon: manifest unknown")
+    disk.contents.images += missing
+
+
+def _pull_seconds(state: AgentState, gb: float) -> float:
+    network = state.account.world.timings.pull_mb_per_second
+    return gb * _MB_PER_GB / min(network, state.instance.kind.ebs_mb_per_second)

@@ -1,0 +1,60 @@
+"""The jobs that ran on the account's machines."""
+
+from dataclasses import dataclass
+
+from hostler_sim.aws.account import Account
+from hostler_sim.aws.billing import Ledger
+from hostler_sim.aws.checks import Checks
+from hostler_sim.aws.resources import Instance, Source
+
+
+@dataclass
+class JobRecord:
+    job_id: int
+    instance_id: str
+    pool: str
+    source: Source
+    asked_at: float  # the launch, start or reset that led to this job
+    agent_ran_at: float
+    images_present_at: float
+    config_read_at: float
+    started_at: float
+    ended_at: float | None = None
+
+
+class Jobs:
+    def __init__(self, account: Account, checks: Checks, ledger: Ledger) -> None:
+        self._account = account
+        self._checks = checks
+        self._ledger = ledger
+        self.records: dict[int, JobRecord] = {}
+
+    def start(self, instance: Instance, job_id: int, scope: str) -> JobRecord:
+        self._checks.job_starting(instance, job_id, scope)
+        self._charge_to_job(instance, True)
+        boot = instance.boot
+        assert boot.agent_ran_at is not None
+        assert boot.images_present_at is not None
+        assert boot.config_read_at is not None
+        record = JobRecord(
+            job_id=job_id,
+            instance_id=instance.id,
+            pool=instance.owner.pool,
+            source=boot.source,
+            asked_at=boot.asked_at,
+            agent_ran_at=boot.agent_ran_at,
+            images_present_at=boot.images_present_at,
+            config_read_at=boot.config_read_at,
+            started_at=self._account.clock.now(),
+        )
+        if self._account.settings.keep_job_records:
+            self.records[job_id] = record
+        return record
+
+    def end(self, instance: Instance, record: JobRecord) -> None:
+        record.ended_at = self._account.clock.now()
+        self._charge_to_job(instance, False)
+
+    def _charge_to_job(self, instance: Instance, in_job: bool) -> None:
+        for resource in (instance, *instance.volumes.values()):
+            self._ledger.set_in_job(resource, in_job)

@@ -1,0 +1,172 @@
+"""The things in the account, as they really are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from hostler_pool.agent.protocol import AgentSettings
+from hostler_sim.aws.calls import Json
+from hostler_sim.aws.catalogue import Image, InstanceType
+from hostler_sim.aws.script import Script
+
+if TYPE_CHECKING:
+    from hostler_sim.aws.guest.system import Guest
+
+DEPLOYMENT_TAG = "hostler:deployment"
+POOL_TAG = "hostler:pool"
+PURPOSE_TAG = "hostler:purpose"
+
+GP3_BASELINE_IOPS = 3000
+GP3_BASELINE_THROUGHPUT = 125
+
+Tags = dict[str, str]
+Source = Literal["reused", "stopped", "volume", "cold"]
+
+
+class Owner(NamedTuple):
+    """Whose a resource is. Fixed at creation, so that losing a tag hides nothing."""
+
+    deployment: str
+    pool: str
+
+    @classmethod
+    def of(cls, tags: Tags) -> Owner:
+        return cls(tags.get(DEPLOYMENT_TAG, ""), tags.get(POOL_TAG, ""))
+
+
+@dataclass(eq=False, kw_only=True)
+class Resource:
+    id: str
+    tags: Tags
+    owner: Owner
+    created_at: float
+    planted: bool = False  # put there by a test, not made through the API
+    history: list[tuple[float, str]] = field(default_factory=list)  # recent states
+
+    @property
+    def foreign(self) -> bool:
+        return self.planted and not self.owner.deployment
+
+    @property
+    def state(self) -> str:
+        return self.history[-1][1]
+
+    def state_at(self, moment: float) -> str:
+        for since, state in reversed(self.history):
+            if since <= moment:
+                return state
+        return self.history[0][1]
+
+
+@dataclass
+class Contents:
+    """What is on a disk."""
+
+    formatted: bool = False
+    images: list[str] = field(default_factory=list)
+    trace: int | None = None  # the last job that wrote here
+
+    # The agent's own notes, on a root volume.
+    set_up: bool = False
+    prepared_volumes: list[str] = field(default_factory=list)
+    orders: Tags = field(default_factory=dict)
+    ran_runner: bool = False
+
+
+@dataclass(frozen=True)
+class DiskSpec:
+    size_gib: int
+    iops: int = GP3_BASELINE_IOPS
+    throughput: int = GP3_BASELINE_THROUGHPUT
+    encrypted: bool = False
+
+
+@dataclass(eq=False)
+class Attachment:
+    instance: Instance
+    device: str
+    state: str
+    since: float
+    delete_on_termination: bool
+
+
+@dataclass(eq=False, kw_only=True)
+class Volume(Resource):
+    zone: str
+    spec: DiskSpec
+    script: Script
+    attachment: Attachment | None = None
+    contents: Contents = field(default_factory=Contents)
+    scope: str | None = None  # the GitHub scope it has served
+
+
+@dataclass(eq=False, kw_only=True)
+class Template(Resource):
+    name: str
+    data: Json = field(default_factory=dict)
+    agent: AgentSettings | None = None
+
+    @property
+    def metadata_tags(self) -> bool:
+        return bool(self.data.get("MetadataOptions", {}).get("InstanceMetadataTags") == "enabled")
+
+
+@dataclass
+class Boot:
+    """One launch, start or reset, and how far the guest got after it."""
+
+    source: Source
+    asked_at: float
+    agent_ran_at: float | None = None
+    images_present_at: float | None = None
+    config_read_at: float | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Instance(Resource):
+    kind: InstanceType
+    image: Image
+    subnet: str
+    zone: str
+    market: str
+    boot: Boot
+    script: Script
+    launched_at: float
+    client_token: str = ""
+    agent: AgentSettings | None = None
+    has_role: bool = False
+    metadata_tags: bool = False
+    warming: bool = False  # launched as stock, and not started since
+    reserved: bool = False  # occupies a capacity reservation
+    state_reason: str | None = None
+    volumes: dict[str, Volume] = field(default_factory=dict)  # by device
+    instance_store: Contents = field(default_factory=Contents)
+    guest: Guest | None = None
+    reset: ResetTask | None = None  # the one in progress
+    console: list[str] = field(default_factory=list)
+    scope: str | None = None
+
+    @property
+    def powered(self) -> bool:
+        return self.state in ("pending", "running")
+
+    @property
+    def root(self) -> Volume:
+        return self.volumes[self.image.root_device]
+
+
+@dataclass(eq=False, kw_only=True)
+class ResetTask(Resource):
+    instance_id: str
+    delete_replaced: bool
+    completed_at: float | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Parameter(Resource):
+    """Its id is its name."""
+
+    value: str = field(repr=False)
+    type: str = "SecureString"
+    version: int = 1

@@ -1,0 +1,186 @@
+"""`SimAws`: the parts of the model wired together, and what tests and benchmarks ask of it."""
+
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any
+
+from starlette.types import ASGIApp
+
+from hostler_shared.clock import Clock
+from hostler_sim.aws.account import Account
+from hostler_sim.aws.api.commands import CommandsApi
+from hostler_sim.aws.api.fleets import FleetsApi
+from hostler_sim.aws.api.instances import InstancesApi
+from hostler_sim.aws.api.lookups import LookupsApi
+from hostler_sim.aws.api.parameters import ParametersApi
+from hostler_sim.aws.api.resets import ResetsApi
+from hostler_sim.aws.api.tags import TagsApi
+from hostler_sim.aws.api.templates import TemplatesApi
+from hostler_sim.aws.api.volumes import VolumesApi
+from hostler_sim.aws.billing import Bill, Ledger
+from hostler_sim.aws.calls import Json
+from hostler_sim.aws.capacity import Capacity
+from hostler_sim.aws.catalogue import Image, InstanceType
+from hostler_sim.aws.checks import Checks
+from hostler_sim.aws.disks import Disks
+from hostler_sim.aws.gateway import Gateway, Observer
+from hostler_sim.aws.guest.system import Guest
+from hostler_sim.aws.inventory import Inventory, take_inventory
+from hostler_sim.aws.jobs import Jobs
+from hostler_sim.aws.lifecycle import Lifecycle
+from hostler_sim.aws.planting import Planter
+from hostler_sim.aws.resources import Tags
+from hostler_sim.aws.settings import Settings
+from hostler_sim.aws.transport.hooks import hooked_client
+from hostler_sim.aws.transport.http import http_app
+from hostler_sim.runners import RunnerService
+from hostler_sim.violations import Violations
+from hostler_sim.world import World
+
+
+@dataclass(frozen=True)
+class InstanceCredentials:
+    """The credentials of an instance's role, as a job could keep them."""
+
+    _gateway: Gateway
+    instance_id: str
+
+    def client(self, service: str) -> Any:
+        return hooked_client(service, partial(self._gateway.call, role_of=self.instance_id))
+
+
+class SimAws:
+    """One account in us-east-1. Call it only from the event loop's thread."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        rng: Random,
+        world: World,
+        violations: Violations,
+        runners: RunnerService,
+        settings: Settings | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        self._account = account = Account(clock, rng, world, self.settings)
+        self._gateway = gateway = Gateway(account, self._observe)
+        self._ledger = ledger = Ledger(account)
+        self._capacity = capacity = Capacity(account)
+        checks = Checks(clock, violations)
+        jobs = Jobs(account, checks, ledger)
+        disks = Disks(account, ledger)
+        new_guest = partial(Guest, account, gateway, runners, jobs)
+        self._lifecycle = lifecycle = Lifecycle(account, capacity, disks, checks, ledger, new_guest)
+        self._planter = Planter(account, lifecycle, disks)
+        self._templates = TemplatesApi(account, checks)
+        self._parameters = ParametersApi(account, checks)
+        gateway.operations = {
+            **self._templates.operations(),
+            **self._parameters.operations(),
+            **FleetsApi(account, self._templates, capacity, lifecycle, disks).operations(),
+            **InstancesApi(account, capacity, lifecycle, checks).operations(),
+            **VolumesApi(account, disks, checks).operations(),
+            **ResetsApi(account, lifecycle, checks).operations(),
+            **TagsApi(account, checks).operations(),
+            **CommandsApi(account, checks).operations(),
+            **LookupsApi(account).operations(),
+        }
+
+        self.faults = account.faults
+        self.on_call: Observer | None = None
+
+        # What the promises are checked against, by deployment and pool.
+        self.limits = checks.limits
+        self.max_job_seconds = checks.max_job_seconds
+        self.prune_allowed = checks.prune_allowed
+
+        # Ground truth, for reading.
+        self.instances = account.instances.by_id
+        self.volumes = account.volumes.by_id
+        self.parameters = account.parameters
+        self.job_records = jobs.records
+        self.calls = gateway.calls
+        self.throttles = gateway.throttles
+        self.controller_operations = gateway.controller_operations
+        self.agent_operations = gateway.agent_operations
+
+    def client(self, service: str) -> Any:
+        """A real boto3 client, answered in-process and at once."""
+        return hooked_client(service, self._gateway.call)
+
+    def asgi_app(self) -> ASGIApp:
+        """An endpoint for AWS_ENDPOINT_URL. It answers on any path."""
+        return http_app(self._account, self._gateway)
+
+    def as_instance(self, instance_id: str) -> InstanceCredentials:
+        return InstanceCredentials(self._gateway, instance_id)
+
+    def live(self, deployment: str) -> Inventory:
+        return take_inventory(self._account, deployment)
+
+    def bill(self, until: float) -> Bill:
+        """All costs so far. For a period, take a bill at each end of it."""
+        return self._ledger.bill(until)
+
+    def add_image(self, image: Image, parameter: str | None = None) -> None:
+        """Add or replace an AMI, and point a public parameter at it."""
+        self._account.catalogue.add_image(image, parameter)
+
+    def remove_image(self, image_id: str) -> None:
+        del self._account.catalogue.images[image_id]
+
+    def add_subnet(self, subnet_id: str, zone: str) -> None:
+        self._account.catalogue.subnet_zones[subnet_id] = zone
+
+    def add_security_group(self, group_id: str) -> None:
+        self._account.catalogue.security_groups.append(group_id)
+
+    def add_instance_type(self, kind: InstanceType) -> None:
+        self._account.catalogue.types[kind.name] = kind
+
+    def add_reservation(self, instance_type: str, zone: str, count: int) -> None:
+        """An open capacity reservation. Its unused hours are not in the bill."""
+        self._capacity.free_reservations[instance_type, zone] += count
+
+    def plant_instance(
+        self, tags: Tags, instance_type: str = "t3.medium", stopped: bool = False
+    ) -> str:
+        """An instance with no agent. Like all that is planted, foreign if it has no deployment."""
+        return self._planter.instance(tags, instance_type, stopped)
+
+    def plant_volume(self, tags: Tags, size_gib: int = 8) -> str:
+        return self._planter.volume(tags, size_gib)
+
+    def plant_template(self, name: str, tags: Tags) -> None:
+        self._templates.add(self._planter.template(name, tags))
+
+    def plant_parameter(self, name: str, value: str = "planted", tags: Tags | None = None) -> None:
+        self._parameters.store(name, value, tags or {}).planted = True
+
+    def interrupt(self, instance_id: str) -> None:
+        """EC2 takes a spot instance back."""
+        self._lifecycle.terminate(self.instances[instance_id], "Server.SpotInstanceTermination")
+
+    def freeze(self, instance_id: str) -> None:
+        """Until it next boots, the guest answers nothing. A runner it has started carries on."""
+        instance = self.instances[instance_id]
+        if instance.guest is None:
+            raise ValueError(f"{instance_id} has not booted")
+        instance.guest.freeze()
+
+    def fail_next(self, operation: str, code: str, times: int = 1) -> None:
+        self._gateway.next_failures[operation].extend([code] * times)
+
+    def lose_next_reply(self, operation: str, times: int = 1) -> None:
+        self._gateway.next_lost_replies[operation] += times
+
+    def heal(self) -> None:
+        """Cause no more faults. What has already hung stays so, until it is terminated."""
+        self.faults.heal()
+        self._gateway.next_failures.clear()
+        self._gateway.next_lost_replies.clear()
+
+    def _observe(self, service: str, operation: str, params: Json, reply: Json) -> None:
+        if self.on_call:
+            self.on_call(service, operation, params, reply)

@@ -1,0 +1,1 @@
+"""The two ways from boto3 to the model: in-process hooks, and HTTP."""

@@ -1,0 +1,42 @@
+"""The in-process transport: a real client whose calls are answered before they are sent."""
+
+from collections.abc import Callable
+from typing import Any
+
+from botocore.awsrequest import AWSResponse, HTTPHeaders
+from botocore.exceptions import ReadTimeoutError
+from botocore.model import OperationModel
+
+from hostler_sim.aws.calls import ApiError, Json, LostReply
+from hostler_sim.aws.catalogue import REGION
+from hostler_sim.aws.shapes import session
+
+_ENDPOINT = "http://127.0.0.1"  # never contacted
+
+
+def hooked_client(service: str, call: Callable[[str, str, Json], Json]) -> Any:
+    def keep_params(params: Json, context: Json, **_: object) -> None:
+        # By `before-call` they are serialised. This same dictionary gains any client token.
+        context["simulated_params"] = params
+
+    def answer(model: OperationModel, context: Json, **_: object) -> tuple[AWSResponse, Json]:
+        try:
+            status, reply = 200, call(service, model.name, context["simulated_params"])
+        except ApiError as error:
+            status, reply = error.status, error.reply()
+        except LostReply:
+            raise ReadTimeoutError(endpoint_url=_ENDPOINT) from None
+        metadata = {"HTTPStatusCode": status, "HTTPHeaders": {}, "RetryAttempts": 0}
+        response = AWSResponse(_ENDPOINT, status, HTTPHeaders(), None)
+        return response, {**reply, "ResponseMetadata": metadata}
+
+    client: Any = session().create_client(
+        service,
+        region_name=REGION,
+        endpoint_url=_ENDPOINT,
+        aws_access_key_id="simulated",
+        aws_secret_access_key="simulated",
+    )
+    client.meta.events.register("before-parameter-build", keep_params)
+    client.meta.events.register("before-call", answer)
+    return client
