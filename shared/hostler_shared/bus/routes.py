@@ -1,0 +1,36 @@
+"""The API for parked messages."""
+
+import structlog
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from hostler_shared.api import Limit
+from hostler_shared.bus import Bus, ParkedMessage
+
+log = structlog.get_logger()
+
+
+class ParkedMessages(BaseModel):
+    messages: list[ParkedMessage]
+
+
+class Replayed(BaseModel):
+    replayed: int
+
+
+def parked_routes(bus: Bus) -> APIRouter:
+    router = APIRouter(prefix="/v1/parked", tags=["parked messages"])
+
+    @router.get("")
+    async def list_parked(limit: Limit = 100) -> ParkedMessages:
+        """The oldest messages that could not be handled, and why. They stay parked."""
+        return ParkedMessages(messages=await bus.parked(limit))
+
+    @router.post("/replay")
+    async def replay_parked() -> Replayed:
+        """Put the parked messages back on their queues. Any that fails again is parked again."""
+        count = await bus.replay()
+        log.info("parked messages replayed", count=count)
+        return Replayed(replayed=count)
+
+    return router
