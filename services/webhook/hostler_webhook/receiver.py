@@ -1,0 +1,100 @@
+"""What becomes of one delivery. It gets a 202 only once its event is stored."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+import structlog
+from fastapi import Request, Response
+from prometheus_client import Counter
+from pydantic import BaseModel
+
+from hostler_shared.github.payloads import MalformedPayload, parse_delivery
+from hostler_shared.problems import Problem, problem
+from hostler_shared.runtime import Runtime
+from hostler_webhook.body import json_payload, signed_body
+
+log = structlog.get_logger()
+
+ANSWER_SECONDS = 8.0  # real ones: GitHub hangs up after 10, and would not record the reason
+MAX_HEADER_SHOWN = 64
+
+OUTCOMES = {
+    202: "stored",
+    200: "ignored",
+    400: "malformed",
+    401: "bad_signature",
+    413: "too_large",
+    503: "not_stored",
+}
+
+
+class Receipt(BaseModel):
+    outcome: Literal["stored", "ignored"]
+    job: int | None = None
+    reason: str | None = None
+
+
+class Receiver:
+    def __init__(self, runtime: Runtime, secrets: Sequence[bytes]) -> None:
+        self._runtime, self._secrets = runtime, secrets
+        deliveries = Counter(
+            "hostler_webhook_deliveries",
+            "Webhook deliveries, by what became of them",
+            ["outcome"],
+            registry=runtime.metrics,
+        )
+        self._counters = {status: deliveries.labels(name) for status, name in OUTCOMES.items()}
+
+    async def answer(self, request: Request) -> Response:
+        delivery = request.headers.get("x-github-delivery", "")[:MAX_HEADER_SHOWN]
+        facts: dict[str, object] = {"delivery": delivery}
+        try:
+            receipt = await self._receive_in_time(request, facts)
+        except Problem as refusal:
+            status = refusal.status_code
+            self._counters[status].inc()
+            log.warning("delivery refused", outcome=OUTCOMES[status], error=refusal.detail, **facts)
+            return problem(status, refusal.detail)
+        status = 202 if receipt.outcome == "stored" else 200
+        self._counters[status].inc()
+        log.info(f"delivery {receipt.outcome}", **facts)
+        body = receipt.model_dump_json(exclude_none=True)
+        return Response(body, status, media_type="application/json")
+
+    async def _receive_in_time(self, request: Request, facts: dict[str, object]) -> Receipt:
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                return await self._receive(request, facts)
+        except Problem:
+            raise
+        except MalformedPayload as error:
+            raise Problem(400, str(error)) from None
+        except TimeoutError:
+            raise Problem(503, f"the event was not stored in {ANSWER_SECONDS:.0f} s") from None
+        except Exception as error:  # in one process, anything that the scaler's handler raises
+            self._runtime.failed("delivery", error)
+            raise Problem(503, "the event could not be stored") from None
+
+    async def _receive(self, request: Request, facts: dict[str, object]) -> Receipt:
+        """Adds what it learns to `facts`, for the delivery's one line in the log."""
+        body = await signed_body(request, self._secrets)
+        kind = request.headers.get("x-github-event", "")[:MAX_HEADER_SHOWN]
+        if not kind:
+            raise Problem(400, "X-GitHub-Event is missing")
+        if kind == "ping":
+            return _ignored("a ping: the secret is right", facts)
+        if kind != "workflow_job":
+            return _ignored(f"{kind} events are of no interest; only workflow_job is", facts)
+
+        event = parse_delivery(json_payload(body), self._runtime.clock.now())
+        facts.update(job=event.id, status=event.status, repository=event.repository)
+        if self._runtime.config.current.github.scope_of(event.repository) is None:
+            return _ignored(f"the config lists neither {event.repository} nor its owner", facts)
+        await self._runtime.bus.publish(event)
+        return Receipt(outcome="stored", job=event.id)
+
+
+def _ignored(reason: str, facts: dict[str, object]) -> Receipt:
+    facts["reason"] = reason
+    return Receipt(outcome="ignored", reason=reason)

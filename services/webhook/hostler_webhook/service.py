@@ -1,0 +1,36 @@
+"""The webhook service: turns a signed delivery into a stored job event."""
+
+from collections.abc import Sequence
+
+from fastapi import APIRouter, Request, Response
+
+from hostler_shared.errors import HostlerError
+from hostler_shared.problems import PROBLEMS
+from hostler_shared.runtime import Runtime, Service
+from hostler_webhook.receiver import Receipt, Receiver
+
+
+def create_webhook(runtime: Runtime, secrets: Sequence[str]) -> Service:
+    """A delivery may be signed with any of `secrets`, so that one can replace another."""
+    # Anyone can sign with an empty secret, or with one letter of a string taken for a list.
+    if isinstance(secrets, str) or not secrets or not all(secrets):
+        raise HostlerError("HOSTLER_WEBHOOK_SECRET: expected one or more secrets, none empty")
+    receiver = Receiver(runtime, [secret.encode() for secret in secrets])
+    router = APIRouter(tags=["webhook"])
+
+    @router.post(
+        "/webhook",
+        status_code=202,
+        response_model=Receipt,
+        response_description="The event is stored",
+        responses={200: {"model": Receipt, "description": "Of no interest, and why"}, **PROBLEMS},
+    )
+    async def receive_delivery(request: Request) -> Response:
+        """A delivery from GitHub, as JSON or as a form, signed in `X-Hub-Signature-256`.
+
+        Refused with 400 if malformed, 401 for a bad signature, 413 if over 25 MB, and 503 if it
+        could not be stored.
+        """
+        return await receiver.answer(request)
+
+    return Service(name="webhook", public=[router], checks={"broker": runtime.bus.check})
