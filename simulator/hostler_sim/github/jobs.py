@@ -105,7 +105,8 @@ class Run:
         return next((bad for bad in ("failure", "cancelled") if bad in conclusions), "success")
 
     def failed_jobs(self) -> list[Job]:
-        return [job for job in self.jobs if job.conclusion in ("failure", "cancelled")]
+        """Of a run that has ended. A job left queued there has no conclusion, and counts."""
+        return [job for job in self.jobs if job.conclusion in ("failure", "cancelled", None)]
 
     def state_at(self, when: float) -> tuple[str, str | None] | None:
         """Its status and conclusion then, or None if it did not exist yet."""

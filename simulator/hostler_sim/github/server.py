@@ -41,15 +41,16 @@ class Server:
         one_way = draw(context.rng, context.world.timings.api_call) / 2
         credential = request.headers.get("authorization", "")
         self._in_flight[credential] += 1
+        in_flight = self._in_flight[credential]
         try:
             await context.clock.sleep(one_way)
-            reply = self._answer(request)
+            reply = self._answer(request, in_flight)
             await context.clock.sleep(one_way)
             return reply
         finally:
             self._in_flight -= Counter([credential])
 
-    def _answer(self, request: Request) -> Reply | None:
+    def _answer(self, request: Request, in_flight: int) -> Reply | None:
         path = request.path.removeprefix(API_PREFIX)
         for route in self._routes:
             if route.method == request.method and (match := route.pattern.fullmatch(path)):
@@ -60,7 +61,7 @@ class Server:
         if failure not in (None, "lost"):
             self.calls.record("failed", route.kind)
             return Refusal(failure, "Simulated failure").reply if isinstance(failure, int) else None
-        outcome, reply = self._admit(route, request, match.groupdict())
+        outcome, reply = self._admit(route, request, match.groupdict(), in_flight)
         self.calls.record(outcome, route.kind)
         reply.body = reply.text()  # now: the state moves on while the reply travels
         if reply.body:
@@ -78,18 +79,17 @@ class Server:
         return "lost" if context.chance(faults.lost_reply_rate) else None
 
     def _admit(
-        self, route: Route, request: Request, parameters: dict[str, str]
+        self, route: Route, request: Request, parameters: dict[str, str], in_flight: int
     ) -> tuple[Outcome, Reply]:
-        credential = request.headers.get("authorization", "")
         try:
-            caller = self._credentials.identify(credential)
+            caller = self._credentials.identify(request.headers.get("authorization", ""))
         except Refusal as refusal:
             return "free", refusal.reply
         reported = self._context.settings.registration_bucket if route.kind == "register" else CORE
         buckets = [] if route.kind == "rate_limit" else sorted({CORE, reported})
         outcome: Outcome
         try:
-            self._limits.pace(caller, route.kind, route.writes, self._in_flight[credential])
+            self._limits.pace(caller, route.kind, route.writes, in_flight)
             for bucket in buckets:
                 self._limits.require(caller, bucket)
         except Limited as refusal:

@@ -47,7 +47,7 @@ class HooksApi:
         on_organization = isinstance(call.scope, Organization)
         place = "orgs" if on_organization else "repos"
         url = f"{API}/{place}/{scope_name(call.scope)}/hooks/{hook.id}"
-        document = {
+        document: dict[str, object] = {
             "id": hook.id,
             "type": "Organization" if on_organization else "Repository",
             "name": "web",
