@@ -16,7 +16,24 @@ MAX_BYTES = 16 * 1024  # EC2's limit, before base64
 _MAX_UNPACKED_BYTES = 1032 * MAX_BYTES  # deflate's best possible ratio
 
 # In the order in which they are joined. All but the last only define things.
-_SOURCES = ("state",)
+_SOURCES = (
+    "state",
+    "steps",
+    "metadata",
+    "aws",
+    "orders",
+    "install",
+    "disks",
+    "instance_store",
+    "data_disk",
+    "prune",
+    "images",
+    "handover",
+    "runner",
+    "boot",
+    "service",
+    "commands",
+)
 
 # Without the per-boot type, cloud-init would run the part on an instance's first boot alone.
 _MIME_HEAD = """\

@@ -1,0 +1,60 @@
+# One boot, from start to finish.
+
+instance_type=
+
+identify_machine() {
+  metadata instance-id
+  instance_id=$reply
+  metadata instance-type
+  instance_type=$reply
+  log "$instance_id ($instance_type) of deployment $DEPLOYMENT"
+  ! marked runner-started || give_up 'this root volume has already run a runner'
+}
+
+# run_script NAME TEXT: from a file, since one argument can hold only so much.
+run_script() {
+  printf %s "$2" >"$BOOT_STATE/$1"
+  bash -e "$BOOT_STATE/$1" 3>&- || give_up "$1 exited with $?"
+}
+
+prepare() {
+  step install 'install Docker and the runner' once install install_missing
+
+  step disk 'read the disk mapping' read_disk_mapping
+  if $SCRATCH; then
+    # At every boot, because a stop loses it and the next type may have other disks.
+    step disk 'make the scratch disk' prepare_instance_store
+  else
+    step disk 'erase instance store' once instance-store prepare_instance_store
+  fi
+  if $DATA_DISK; then
+    step disk 'find the data disk' await_data_disk
+    step disk 'prepare the data disk' prepare_data_disk
+  fi
+
+  step install 'start Docker' systemctl start docker
+  if [[ $USER_SCRIPT ]]; then
+    step user_script 'run user_script' once user-script run_script user_script "$USER_SCRIPT"
+  fi
+  step pull 'pull images' pull_missing_images
+  if [[ $READY_CHECK && " ${FINAL_TYPES[*]} " == *" $instance_type "* ]]; then
+    step ready_check 'run ready_check' run_script ready_check "$READY_CHECK"
+  fi
+}
+
+boot() {
+  : "${HOSTLER_METADATA_URL:?is set by hostler-agent.service}"
+  # Fails if the agent has already run in this boot.
+  mkdir -m 700 "$BOOT_STATE"
+  trap finish EXIT
+  # Stopping a warm machine is no failure, and must not tag it as finished.
+  trap 'trap - EXIT; exit' TERM
+  make_root_state
+
+  set_phase preparing
+  step config 'identify the machine' identify_machine
+  prepare
+  set_phase ready
+  step config "take the runner's config" await_config
+  serve_one_job
+}

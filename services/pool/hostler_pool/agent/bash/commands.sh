@@ -1,0 +1,64 @@
+# The command line. The pool's SSM commands are in protocol.py.
+
+refuse() {
+  echo "hostler-agent: $1" >&2
+  exit 2
+}
+
+# If the search for a job fails there is no answer, which the pool takes to mean busy.
+status() {
+  local found=0
+  pgrep -x Runner.Worker >/dev/null || found=$?
+  case $found in
+    0) echo busy ;;
+    1) recorded_phase ;;
+    *) refuse 'could not look for a job process' ;;
+  esac
+}
+
+await_ready() {
+  local phase
+  while phase=$(recorded_phase) && [[ $phase == preparing ]]; do
+    sleep "$POLL_SECONDS"
+  done
+  echo "$phase"
+  if [[ $phase == failed* ]]; then
+    cat "$BOOT_STATE/last-output"
+    exit 1
+  fi
+}
+
+# Makes the disks safe to stop or detach. No token is taken until the next boot.
+seal() {
+  [[ $(status) == ready ]] || refuse 'only a ready machine can be sealed'
+  : >"$BOOT_STATE/sealed"
+  if $DATA_DISK; then
+    close_data_disk
+  else
+    systemctl stop "${DOCKER_UNITS[@]}"
+  fi
+  sync
+}
+
+order() {
+  local pair
+  for pair; do
+    [[ $pair == "$TOKEN_ORDER="* || $pair == "$DATA_ORDER="* ]] ||
+      refuse "an order is $TOKEN_ORDER=VALUE or $DATA_ORDER=VALUE"
+  done
+  make_root_state
+  for pair; do
+    store_order "${pair%%=*}" "${pair#*=}"
+  done
+}
+
+exec 3>&1
+case ${1:-install} in
+  install) install_service ;;
+  boot) boot ;;
+  status) status ;;
+  await-ready) await_ready ;;
+  seal) seal ;;
+  order) order "${@:2}" ;;
+  *) refuse 'usage: hostler-agent status | await-ready | seal | order NAME=VALUE...' ;;
+esac

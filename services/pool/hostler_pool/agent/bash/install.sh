@@ -1,0 +1,72 @@
+# Installing what the image lacks. A baked image causes no download.
+
+readonly RUNNER_USER=runner
+readonly RUNNER_DIR=$ROOT/opt/actions-runner
+readonly APT_LOCK_SECONDS=120
+readonly STALL_SECONDS=30
+
+has() {
+  command -v "$1" >/dev/null
+}
+
+install_packages() {
+  if has apt-get; then
+    local apt=(apt-get -qy -o "DPkg::Lock::Timeout=$APT_LOCK_SECONDS")
+    "${apt[@]}" update &&
+      DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --no-install-recommends "$@"
+  else
+    dnf -qy install "$@"
+  fi
+}
+
+download() {
+  curl -qfsS --connect-timeout "$HTTP_TIMEOUT_SECONDS" --speed-time "$STALL_SECONDS" "$@"
+}
+
+# Puts the latest release in place of any other. The redirect spends none of GitHub's API quota.
+fetch_runner() {
+  local releases=${RUNNER_DOWNLOAD_URL%/} archive=$ROOT_STATE/runner.tar.gz arch=x64 latest version
+  [[ $(uname -m) != aarch64 ]] || arch=arm64
+  latest=$(download -o /dev/null -w '%{redirect_url}' "$releases/latest") || return 1
+  if [[ ! $latest =~ /v([0-9.]+)$ ]]; then
+    echo "$releases/latest does not redirect to a version"
+    return 1
+  fi
+  version=${BASH_REMATCH[1]}
+  log "fetching runner $version for $arch"
+  download -Lo "$archive" \
+    "$releases/download/v$version/actions-runner-linux-$arch-$version.tar.gz" &&
+    rm -rf "${RUNNER_DIR:?}"/{bin,externals} &&
+    mkdir -p "$RUNNER_DIR" &&
+    tar -xzf "$archive" -C "$RUNNER_DIR" --no-same-owner &&
+    chown -R "$RUNNER_USER:" "$RUNNER_DIR" &&
+    rm "$archive"
+}
+
+install_missing() {
+  local packages=() docker=(docker) icu=libicu baked_runner=false
+  if has apt-get; then
+    docker=(docker.io docker-buildx)
+    icu='^libicu[0-9]+$'
+  fi
+  [[ ! -x $RUNNER_DIR/run.sh ]] || baked_runner=true
+
+  has docker || packages+=("${docker[@]}")
+  $baked_runner || packages+=("$icu" git tar)
+  if $DATA_DISK || $SCRATCH; then
+    has cryptsetup || packages+=(cryptsetup)
+    has mkfs.xfs || packages+=(xfsprogs)
+  fi
+  ((${#REGISTRIES[@]} == 0)) || has jq || packages+=(jq)
+  if ((${#packages[@]})); then
+    retry install_packages "${packages[@]}" || give_up "could not install ${packages[*]}"
+  fi
+
+  id "$RUNNER_USER" &>/dev/null || useradd --create-home --shell /bin/bash "$RUNNER_USER"
+  usermod --append --groups docker "$RUNNER_USER"
+  if ! $baked_runner; then
+    retry fetch_runner || give_up "could not fetch the runner from $RUNNER_DOWNLOAD_URL"
+  elif [[ $(stat -c %U "$RUNNER_DIR") != "$RUNNER_USER" ]]; then
+    chown -R "$RUNNER_USER:" "$RUNNER_DIR"
+  fi
+}

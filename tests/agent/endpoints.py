@@ -1,0 +1,174 @@
+"""Instance metadata, the four AWS APIs and the runner's releases, on one loopback port."""
+
+import base64
+import io
+import json
+import re
+import tarfile
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+
+INSTANCE_ID = "i-0123456789abcdef0"
+CREDENTIALS = Credentials("ASIAEXAMPLE", "role/secret+key", "role/session+token==")
+ECR_PASSWORD = "ecr:password"
+LATEST_RUNNER = "2.336.0"
+
+# Faults for `Endpoints.faults`, beside the (status, code) pairs.
+LOST_REPLY = "the call takes effect and the connection drops"
+THROTTLED = (400, "ThrottlingException")
+
+
+def runner_release(version):
+    script = (Path(__file__).parent / "standins/run.sh").read_bytes()
+    members = {"run.sh": script, "bin/Runner.Listener": script, "bin/version": version.encode()}
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(content), 0o755
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+class Endpoints(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.metadata_token = "metadata-token-1"
+        self.metadata = {
+            "instance-id": INSTANCE_ID,
+            "instance-type": "c7i.2xlarge",
+            "iam/security-credentials/": "runner-role",
+            "iam/security-credentials/runner-role": json.dumps(
+                {
+                    "Code": "Success",
+                    "AccessKeyId": CREDENTIALS.access_key,
+                    "SecretAccessKey": CREDENTIALS.secret_key,
+                    "Token": CREDENTIALS.token,
+                },
+                indent=2,
+                separators=(",", " : "),
+            ),
+        }
+        self.broken_metadata = set()
+        self.reads = []
+        self.parameters = {}
+        self.secrets = {}
+        self.tags = {}
+        self.calls = []  # (action, the region it was signed for)
+        self.faults = defaultdict(list)  # action: what its next calls meet
+        self.before = {}  # action: a function to run as it arrives
+        self.downloads = []
+        self.has_releases = True
+
+    def actions(self):
+        return [action for action, _ in self.calls]
+
+    def answer(self, action, request):
+        match action:
+            case "GetParameter" | "DeleteParameter" if request["Name"] not in self.parameters:
+                return error(400, "ParameterNotFound", request["Name"])
+            case "GetParameter":
+                value = self.parameters[request["Name"]] if request["WithDecryption"] else "AQIC"
+                return 200, json.dumps({"Parameter": {"Name": request["Name"], "Value": value}})
+            case "DeleteParameter":
+                del self.parameters[request["Name"]]
+                return 200, "{}"
+            case "GetAuthorizationToken":
+                token = base64.b64encode(f"AWS:{ECR_PASSWORD}".encode()).decode()
+                return 200, json.dumps({"authorizationData": [{"authorizationToken": token}]})
+            case "GetSecretValue" if request["SecretId"] in self.secrets:
+                return 200, json.dumps({"SecretString": self.secrets[request["SecretId"]]})
+            case "CreateTags" if request["ResourceId.1"] == INSTANCE_ID:
+                self.tags[request["Tag.1.Key"]] = request["Tag.1.Value"]
+                return 200, "<CreateTagsResponse/>"
+        return error(400, "ResourceNotFoundException")
+
+
+def error(status, code, message=""):
+    return status, json.dumps({"__type": code, "message": message})
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_PUT(self):
+        assert self.path == "/latest/api/token"
+        assert 1 <= int(self.headers["X-aws-ec2-metadata-token-ttl-seconds"]) <= 21600
+        self.reply(200, self.server.metadata_token)
+
+    def do_GET(self):
+        if self.path.startswith("/releases/"):
+            return self.release()
+        path = self.path.removeprefix("/latest/meta-data/")
+        value = self.server.metadata.get(path)
+        self.server.reads.append(path)
+        if self.headers["X-aws-ec2-metadata-token"] != self.server.metadata_token:
+            return self.reply(401, "")
+        if path in self.server.broken_metadata:
+            return self.reply(500, "")
+        return self.reply(404, "<h1>Not Found</h1>") if value is None else self.reply(200, value)
+
+    def release(self):
+        if not self.server.has_releases:
+            return self.reply(503, "")
+        if self.path == "/releases/latest":
+            return self.reply(302, "", Location=f"/releases/tag/v{LATEST_RUNNER}")
+        self.server.downloads.append(self.path)
+        return self.reply(200, runner_release(LATEST_RUNNER))
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if target := self.headers["X-Amz-Target"]:
+            prefix, action = target.split(".")
+            request = json.loads(body)
+        else:
+            request = dict(parse_qsl(body.decode()))
+            prefix, action = "", request["Action"]
+        service = {
+            "": "ec2",
+            "AmazonSSM": "ssm",
+            "AmazonEC2ContainerRegistry_V20150921": "ecr",
+            "secretsmanager": "secretsmanager",
+        }[prefix]
+        region = self.signed_region(service, body)
+        if region is None:
+            return self.reply(*error(403, "InvalidSignatureException"))
+
+        self.server.calls.append((action, region))
+        self.server.before.pop(action, lambda: None)()
+        fault = self.server.faults[action].pop(0) if self.server.faults[action] else None
+        if isinstance(fault, tuple):
+            return self.reply(*error(*fault, message=body.decode()))
+        answer = self.server.answer(action, request)
+        return None if fault == LOST_REPLY else self.reply(*answer)
+
+    def signed_region(self, service, body):
+        """Check curl's signature against botocore's."""
+        key, region, names, signature = re.fullmatch(
+            r"AWS4-HMAC-SHA256 Credential=(\w+)/\d+/([\w-]+)/\w+/aws4_request,"
+            r" SignedHeaders=(\S+), Signature=(\w+)",
+            self.headers["Authorization"],
+        ).groups()
+        headers = {name: self.headers[name] for name in names.split(";")}
+        request = AWSRequest("POST", self.server.url + self.path, headers, body)
+        request.context["timestamp"] = self.headers["X-Amz-Date"]
+        auth = SigV4Auth(CREDENTIALS, service, region)
+        text = auth.string_to_sign(request, auth.canonical_request(request))
+        expected = (CREDENTIALS.access_key, CREDENTIALS.token, auth.signature(text, request))
+        return region if (key, headers.get("x-amz-security-token"), signature) == expected else None
+
+    def reply(self, status, body, **headers):
+        content = body.encode() if isinstance(body, str) else body
+        self.send_response(status)
+        for name, value in {"Content-Length": len(content), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass

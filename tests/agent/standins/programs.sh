@@ -1,0 +1,127 @@
+#!/bin/bash
+# Every program with which the agent could change a machine, chosen by the name it is called by.
+#
+# Each call is recorded. A disk is a directory under $WORLD/disks: `header` stands for its LUKS
+# header and `files` for its filesystem. Mounting is a symbolic link.
+set -eu
+shopt -s nullglob
+program=${0##*/}
+call="$program $*"
+last=${*: -1}
+echo "$call" >>"$WORLD/calls"
+
+# A file in $WORLD/faults holds how often to fail, then how the failing call begins.
+for fault in "$WORLD"/faults/*; do
+  read -r times start <"$fault"
+  if [[ ${call/--config $HOSTLER_ROOT\/run\/hostler\/logins /} == "$start"* ]] && ((times > 0)); then
+    echo "$((times - 1)) $start" >"$fault"
+    echo "$program: the planted fault" >&2
+    exit 1
+  fi
+done
+
+disk() {
+  case $1 in
+    /dev/mapper/*) echo "$WORLD/mapper/${1##*/}" ;;
+    *) echo "$WORLD/disks/${1##*/}" ;;
+  esac
+}
+
+# An image is a file named after its id, wherever /var/lib/docker now leads.
+docker() {
+  local images=$HOSTLER_ROOT/var/lib/docker/images config='' id=sha256:${last//\//_}.
+  [[ -e $WORLD/docker-running ]]
+  [[ $last != sha256:* ]] || id=$last
+  [[ $1 != --config ]] || { config=$2 && shift 2; }
+  case $* in
+    login*)
+      mkdir -p "$config"
+      echo "$last $3 $(cat)" >>"$config/config.json"
+      ;;
+    pull*)
+      [[ ! -e $config/config.json ]] || cp "$config/config.json" "$WORLD/logins-at-pull"
+      mkdir -p "$images" && : >"$images/$id"
+      ;;
+    'image inspect'*) [[ -e $images/$id ]] && echo "$id" ;;
+    'image ls'*) for id in "$images"/*; do echo "${id##*/}"; done ;;
+    'image rm'*) rm "$images/$id" ;;
+    'container prune'*) rm -rf "${images%/*}/containers" ;;
+    'volume prune --all'*) rm -rf "${images%/*}/volumes" ;;
+    'network prune'*) rm -rf "${images%/*}/network" ;;
+    'builder prune --all'*) rm -rf "${images%/*}/buildkit" ;;
+    *) exit 125 ;;
+  esac
+}
+
+case $program in
+  apt-get | dnf)
+    for package; do
+      case $package in
+        docker | docker.io) ln -s "$STANDINS" "$WORLD/bin/docker" ;;
+        cryptsetup) ln -s "$STANDINS" "$WORLD/bin/cryptsetup" ;;
+        xfsprogs) ln -s "$STANDINS" "$WORLD/bin/mkfs.xfs" ;;
+      esac
+    done
+    ;;
+  blkdiscard)
+    # Like EBS, these disks cannot discard.
+    [[ $call == *--zeroout* ]] && rm -f "$(disk "$last")/header"
+    ;;
+  cryptsetup)
+    case $1 in
+      luksFormat) rm -rf "$(disk "$last")/files" && cat >"$(disk "$last")/header" ;;
+      open)
+        device=$(disk "${*: -2:1}")
+        [[ $(cat) == "$(<"$device/header")" ]]
+        ln -sT "$device" "$WORLD/mapper/$last"
+        ;;
+      status) [[ -e $WORLD/mapper/$last ]] ;;
+      close) [[ ! -e $WORLD/mounts/$last ]] && rm "$WORLD/mapper/$last" ;;
+    esac
+    ;;
+  df) printf 'Use%%\n %s%%\n' "$(<"$WORLD/percent-full")" ;;
+  dmsetup) [[ $1 != create ]] || mkdir "$WORLD/mapper/$2" ;;
+  docker) docker "$@" ;;
+  findmnt) [[ -e $WORLD/mounts/${last##*/} ]] ;;
+  id) [[ -e $WORLD/users/$last ]] ;;
+  lsblk)
+    case $* in
+      '-dnrpbo NAME,SIZE,SERIAL,MODEL') cat "$WORLD/lsblk" ;;
+      '-nrpo TYPE,NAME,MOUNTPOINTS /dev/'*) cat "$(disk "$last")/layers" ;;
+      *) exit 1 ;;
+    esac
+    ;;
+  mkfs.xfs) mkdir "$(disk "$last")/files" ;;
+  mount)
+    if [[ $1 == --bind ]]; then
+      source=$2 filesystem=hostler-data
+    else
+      source=$(disk "$1")/files filesystem=${1##*/}
+    fi
+    [[ -d $source ]]
+    rm -r "$last" && ln -s "$source" "$last"
+    echo "$last" >>"$WORLD/mounts/$filesystem"
+    ;;
+  pgrep) [[ $* == '-x Runner.Worker' ]] && exit "$(<"$WORLD/pgrep-status")" ;;
+  runuser) USER=$2 exec "${@:4}" ;;
+  sleep) read -rt 0.02 <><(:) || true ;;
+  stat) cat "$WORLD/runner-owner" ;;
+  systemctl)
+    case $1 in
+      start)
+        containers=("$HOSTLER_ROOT"/var/lib/docker/containers/*/hostconfig.json)
+        cat /dev/null "${containers[@]}" >>"$WORLD/containers-at-start"
+        : >"$WORLD/docker-running"
+        ;;
+      stop) rm -f "$WORLD/docker-running" ;;
+    esac
+    ;;
+  umount)
+    [[ $last == /dev/mapper/hostler-* ]] || exit 0
+    [[ ! -e $WORLD/docker-running ]]
+    xargs rm <"$WORLD/mounts/${last##*/}"
+    rm "$WORLD/mounts/${last##*/}"
+    ;;
+  uname) cat "$WORLD/architecture" ;;
+  useradd) : >"$WORLD/users/$last" ;;
+esac

@@ -1,0 +1,137 @@
+import time
+
+import pytest
+
+from hostler_pool.agent.protocol import AGENT, AWAIT_READY, FINISHED_TAG, SEAL, STATUS
+from tests.agent.endpoints import LATEST_RUNNER
+
+
+def test_cloud_init_only_hands_the_agent_to_systemd(machine, endpoints):
+    machine.install()
+    unit = (machine.root / "etc/systemd/system/hostler-agent.service").read_text().splitlines()
+    assert f"ExecStart={AGENT} boot" in unit
+    assert "StandardOutput=journal+console" in unit
+    assert machine.calls() == ["systemctl enable --now --no-block hostler-agent.service"]
+    assert endpoints.reads == []
+
+
+@pytest.mark.parametrize(("architecture", "release"), [("x86_64", "x64"), ("aarch64", "arm64")])
+@pytest.mark.parametrize(
+    ("packager", "packages"),
+    [
+        ("apt-get", "docker.io docker-buildx ^libicu[0-9]+$ git tar cryptsetup xfsprogs"),
+        ("dnf", "install docker libicu git tar cryptsetup xfsprogs"),
+    ],
+    ids=["ubuntu", "amazon-linux"],
+)
+def test_a_stock_image_gets_what_it_lacks_and_runs_a_job(
+    machine, endpoints, packager, packages, architecture, release
+):
+    machine.fresh_root(baked=False, packager=packager, architecture=architecture)
+    machine.hand_over()
+    machine.start(scratch=True)
+    assert machine.finished() == "exited 0"
+    assert machine.calls(packager)[-1].endswith(packages)
+    assert endpoints.downloads == [
+        f"/releases/download/v{LATEST_RUNNER}/actions-runner-linux-{release}-{LATEST_RUNNER}.tar.gz"
+    ]
+    assert machine.calls("useradd", "usermod") == [
+        "useradd --create-home --shell /bin/bash runner",
+        "usermod --append --groups docker runner",
+    ]
+    assert [run.version for run in machine.runs()] == [LATEST_RUNNER]
+
+
+@pytest.mark.parametrize(("packager", "owner"), [("apt-get", "runner"), ("dnf", "root")])
+def test_a_baked_image_downloads_nothing(machine, endpoints, packager, owner):
+    machine.fresh_root(packager=packager)
+    machine.set("runner-owner", owner)
+    assert machine.boot() == "ready"
+    assert machine.calls(packager, "useradd") == endpoints.downloads == endpoints.calls == []
+    assert machine.calls("chown") == ["chown -R runner: /opt/actions-runner"] * (owner == "root")
+
+
+def test_packages_that_never_install_are_named(machine):
+    machine.fresh_root(baked=False, packager="dnf")
+    machine.fail("dnf")
+    assert machine.boot() == "failed install: could not install docker libicu git tar"
+    assert len(machine.calls("dnf")) == 5
+
+
+def test_the_user_script_arrives_unchanged_and_runs_once_on_each_root(machine):
+    text = "# a comment\n\n--hostler--\n'$(rm x)' \"`y`\" \\x41 \\n %s é 日本\nUNIT\n"
+    script = f"cat >>$WORLD/seen <<'END'\n{text}END\n"
+    assert machine.boot(user_script=script) == machine.boot(user_script=script) == "ready"
+    assert (machine.world / "seen").read_text() == text
+    machine.fresh_root()
+    machine.boot(user_script=script)
+    assert (machine.world / "seen").read_text() == text * 2
+
+
+def test_a_failure_is_explained_to_the_pool_and_on_the_console(machine, endpoints):
+    machine.hand_over()
+    line = "failed user_script: user_script exited with 3"
+    script = "printf '%9000s' ''; echo no such package >&2; (exit 3); echo carried on"
+    assert machine.boot(user_script=script) == line
+    answer = machine.command(AWAIT_READY)
+    assert answer.returncode == 1
+    assert answer.stdout == f"{line}\n" + "no such package\n".rjust(2000)
+    assert machine.console().endswith(f"no such package\nhostler-agent: {line}\n")
+    assert machine.command(STATUS).stdout == f"{line}\n"
+    assert machine.command(SEAL).returncode == 1
+    assert endpoints.actions() == ["CreateTags"]
+    assert int(endpoints.tags[FINISHED_TAG]) == pytest.approx(time.time(), abs=60)
+
+
+def test_the_ready_check_runs_only_on_a_final_type(machine, endpoints):
+    settings = {"ready_check": "echo no GPU; false", "final_types": ("g5.xlarge", "g6.xlarge")}
+    endpoints.metadata["instance-type"] = "t3.medium"
+    assert machine.boot(**settings) == "ready"
+    machine.power_off()
+    endpoints.metadata["instance-type"] = "g6.xlarge"
+    assert machine.boot(**settings) == "failed ready_check: ready_check exited with 1"
+
+
+def test_await_ready_blocks_until_the_script_has_ended(machine):
+    machine.start(user_script="until [[ -e $WORLD/go ]]; do sleep 9; done")
+    assert machine.command(STATUS).stdout == "preparing\n"
+    answer = machine.command(f'(sleep 1; sleep 1; : >"$WORLD/go") & {AWAIT_READY}')
+    assert (answer.returncode, answer.stdout) == (0, "ready\n")
+
+
+def test_stopping_a_ready_machine_leaves_no_finish_tag_and_no_phase(machine, endpoints):
+    machine.boot()
+    machine.power_off()
+    assert endpoints.calls == []
+    assert "failed" not in machine.console()
+    assert machine.command(STATUS).stdout == "preparing\n"
+
+
+def test_a_second_agent_in_one_boot_changes_nothing(machine, endpoints):
+    machine.boot()
+    assert machine.command(f"{AGENT} boot").returncode == 1
+    assert (machine.phase(), endpoints.calls) == ("ready", [])
+
+
+@pytest.mark.parametrize(("pgrep", "answer"), [(0, (0, "busy\n")), (3, (2, ""))])
+def test_status_never_gives_the_recorded_phase_while_a_job_may_be_running(machine, pgrep, answer):
+    machine.boot(user_script="false")
+    machine.set("pgrep-status", pgrep)
+    result = machine.command(STATUS)
+    assert (result.returncode, result.stdout) == answer
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("reboot", "usage:"),
+        ("order hostler:token=a colour=red", "an order is hostler:token=VALUE"),
+        ("seal", "only a ready machine"),
+    ],
+)
+def test_a_bad_command_is_refused_and_changes_nothing(machine, arguments, complaint):
+    machine.install()
+    result = machine.command(f"{AGENT} {arguments}")
+    assert result.returncode == 2
+    assert complaint in result.stderr
+    assert not (machine.root / "var").exists()
