@@ -71,9 +71,12 @@ class Handover:
         account, instance = self._account, self._state.instance
         self._unsure = False
         for attempt in range(_ATTEMPTS if instance.has_role else 0):
-            yield account.draw(account.world.timings.api_call)
+            one_way = account.draw(account.world.timings.api_call) / 2
+            yield one_way
             try:
-                return self._gateway.call(service, operation, params, role_of=instance.id)
+                reply = self._gateway.call(service, operation, params, role_of=instance.id)
+                yield one_way
+                return reply
             except LostReply:
                 self._unsure = True
             except ApiError as error:
