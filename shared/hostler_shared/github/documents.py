@@ -59,7 +59,6 @@ class Repository(BaseModel):
     private: bool
     archived: bool = False
     disabled: bool = False
-    pushed_at: Timestamp | None = None
 
 
 class Run(BaseModel):

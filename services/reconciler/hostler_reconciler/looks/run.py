@@ -1,0 +1,179 @@
+"""One run: when its jobs are worth reading, and what the record lacks of them."""
+
+from collections.abc import Callable, Sequence
+
+from hostler_reconciler import timings
+from hostler_reconciler.looks import Means
+from hostler_reconciler.reader import Resource
+from hostler_reconciler.record import is_news
+from hostler_reconciler.schedule import Look
+from hostler_shared.clock import NEVER
+from hostler_shared.github import NotFound, Run
+from hostler_shared.github.client import run_path
+from hostler_shared.github.documents import WorkflowJobPage
+from hostler_shared.messages import JobEvent
+
+_MOVING = ("queued", "in_progress")  # a run goes back and forth between these as its jobs start
+
+
+class RunLook(Look):
+    activity = "run look"
+
+    def __init__(
+        self, means: Means, repository: str, id: int, listed_at: Callable[[], float]
+    ) -> None:
+        """`listed_at` tells when the repository's runs could last be listed."""
+        super().__init__(repository, f"{repository} run {id}")
+        self._means, self.repository, self._id, self._listed_at = means, repository, id, listed_at
+        path, reader, now = run_path(repository, id), means.reader, means.clock.now()
+        self._run = Resource(reader, path, repository, Run)
+        self._latest_jobs = Resource(reader, f"{path}/jobs", repository, WorkflowJobPage)
+        self._all_jobs = Resource(reader, f"{path}/jobs", repository, WorkflowJobPage, filter="all")
+
+        self._jobs: dict[int, JobEvent] = {}  # as on record
+        self._live: dict[int, JobEvent] = {}  # those of them that have not completed
+        self._attempt, self._ended_attempt = 1, 0
+        self._status: str | None = None
+        self._status_at = self.changed_at = now
+        self._hint: tuple[float, float] | None = (now, timings.NEW_RUN)
+        self._missed = False  # the last look found something
+        self._missing_since = NEVER
+
+    @property
+    def active(self) -> bool:
+        return bool(self._live) or self._ended_attempt < self._attempt
+
+    def wait(self, now: float, slowdown: float) -> tuple[float, float]:
+        if not self.active:
+            return now, NEVER
+        unchanged_for = now - self.changed_at
+        if unchanged_for < timings.SUSPECT_FOR and (self._missed or not self._live):
+            seconds = timings.SUSPECT_RUN
+        elif unchanged_for < timings.IDLE_RUN_AFTER:
+            seconds = timings.ACTIVE_RUN
+        else:
+            seconds = timings.IDLE_RUN
+        since, seconds = self.checked_at or self.changed_at, seconds * slowdown
+        if self._hint and self._hint[0] + self._hint[1] * slowdown < since + seconds:
+            return self._hint[0], self._hint[1] * slowdown
+        return since, seconds
+
+    def saw(self, run: Run, since: float) -> None:
+        """GitHub has described the run. Whatever is new in that happened after `since`."""
+        if run.attempt < self._attempt:
+            return
+        released = self._status not in (None, run.status, *_MOVING)  # approved, or its turn came
+        if not run.ended and (released or run.attempt > self._attempt or not self.checked_at):
+            self._prod(since, timings.NEW_RUN)
+        self._begin(run.attempt)
+        if run.ended and self._ended_attempt < run.attempt:
+            self._ended_attempt = run.attempt
+            self._prod(self._means.clock.now(), timings.AFTER_JOB)
+        self._status, self._status_at = run.status, self._means.clock.now()
+
+    def heard(self, job: JobEvent) -> None:
+        """The record says this of one of the run's jobs."""
+        before = self._jobs.get(job.id)
+        if before and before.status == job.status:
+            return
+        at = min(job.observed_at, self._means.clock.now())
+        if at > (self.checked_at or 0.0):
+            if job.run_attempt > self._attempt:
+                self._prod(at, timings.NEW_RUN)
+            elif job.status != "in_progress":
+                self._prod(at, timings.AFTER_JOB)
+        self._keep(job)
+
+    def forget_all_but(self, live_ids: set[int], read_at: float) -> None:
+        """These jobs were live on record at `read_at`. Any other that was thought so is not."""
+        for job in list(self._live.values()):
+            if job.id not in live_ids and job.observed_at < read_at - timings.RECORD_OVERLAP:
+                del self._live[job.id], self._jobs[job.id]
+
+    async def look(self, now: float) -> None:
+        try:
+            found = await self._read(now)
+        except NotFound:
+            # One 404 proves nothing, and nor do many if the whole repository is out of reach.
+            self._missing_since = min(self._missing_since, now)
+            if self._listed_at() < self._missing_since + timings.RUN_GONE:
+                raise
+            self._ended_attempt = self._attempt
+            found = self._left_queued(list(self._live.values()), self._attempt, now)
+        else:
+            self._missing_since = NEVER
+        self._missed = bool(await self.repair(found))
+        if self._hint and self._hint[0] <= now:
+            self._hint = None
+
+    async def delivered(self, event: JobEvent) -> None:
+        """This event never reached the webhook service. It may be stale, so a look follows."""
+        if await self.repair([event]) and event.status != "in_progress":
+            self._prod(event.observed_at, timings.AFTER_JOB)
+
+    async def repair(self, found: Sequence[JobEvent]) -> int:
+        """Publish what differs from the record, and say how much that was."""
+        clock, record = self._means.clock, self._means.record
+        if not (news := [job for job in found if is_news(job, self._jobs.get(job.id))]):
+            return 0
+        latest = max(job.completed_at or job.started_at or job.created_at for job in news)
+        await clock.sleep(
+            min(timings.IN_FLIGHT, max(0.0, latest + timings.IN_FLIGHT - clock.now()))
+        )
+        read = {job.id: job.status for job in found if job.is_fresh}
+        for job in await record.of_run(self.repository, self._id) or ():
+            if read.get(job.id) == job.status:
+                self._keep(job)  # and no hint: this look has seen what followed from it
+            else:
+                self.heard(job)
+        published = 0
+        for job in news:
+            if is_news(job, recorded := self._jobs.get(job.id)):
+                await record.publish(job, recorded)
+                self._keep(job)
+                published += 1
+        return published
+
+    async def _read(self, now: float) -> list[JobEvent]:
+        running = any(job.status == "in_progress" for job in self._live.values())
+        if not running and now > self._status_at + timings.RUN_STATUS:
+            self.saw(await self._run.read(), now)
+        # Noted before the jobs are read: one that is queued after its run has ended never runs.
+        ended_attempt = self._ended_attempt
+        superseded = any(job.run_attempt < self._attempt for job in self._live.values())
+        listed = {
+            job.id: job.event(self.repository, now, "poll")
+            async for page in (self._all_jobs if superseded else self._latest_jobs).pages()
+            for job in page.jobs
+        }
+        jobs = list((self._live | listed).values())
+        closed = {job.id: job for job in self._left_queued(jobs, ended_attempt, now)}
+        return list((listed | closed).values())
+
+    @staticmethod
+    def _left_queued(jobs: Sequence[JobEvent], ended_attempt: int, now: float) -> list[JobEvent]:
+        """Never a job in progress: only GitHub's own word may free the machine under it."""
+        closing = {"status": "completed", "conclusion": "run_ended", "completed_at": now}
+        return [
+            job.model_copy(update=closing | {"origin": "poll", "observed_at": now})
+            for job in jobs
+            if job.status in ("waiting", "queued") and job.run_attempt <= ended_attempt
+        ]
+
+    def _keep(self, job: JobEvent) -> None:
+        self._jobs[job.id] = self._live[job.id] = job
+        if job.status == "completed":
+            del self._live[job.id]
+        self._begin(job.run_attempt)
+        self.changed_at = self._means.clock.now()
+        self._means.schedule.wake()
+
+    def _begin(self, attempt: int) -> None:
+        if attempt > self._attempt:
+            self._attempt, self._ended_attempt = attempt, attempt - 1
+
+    def _prod(self, since: float, seconds: float) -> None:
+        if self._hint is None or since + seconds < sum(self._hint):
+            self._hint = (since, seconds)
+        self.changed_at = self._means.clock.now()
+        self._means.schedule.wake()
