@@ -26,7 +26,7 @@ class Account:
         self.instances = Table[Instance]("InvalidInstanceID.NotFound")
         self.volumes = Table[Volume]("InvalidVolume.NotFound")
         self.templates = Table[Template]("InvalidLaunchTemplateId.NotFound")
-        self.reset_tasks = Table[ResetTask]("InvalidReplaceRootVolumeTaskId.NotFound")
+        self.reset_tasks: dict[str, ResetTask] = {}
         self.parameters: dict[str, Parameter] = {}
         self._expiries: list[tuple[float, int, Callable[[], object]]] = []
         self._sequence = itertools.count()

@@ -69,7 +69,7 @@ class Lifecycle:
 
     def reset(self, instance: Instance, task: ResetTask) -> None:
         self._shut_down_guest(instance)
-        instance.reset = task
+        instance.resets.append(task)
         instance.boot = Boot("reused", task.created_at)
         self._account.set_state(task, "pending")
         instance.script.run(self._resetting(instance, task))
@@ -102,7 +102,12 @@ class Lifecycle:
         yield account.draw(account.world.timings.stop)
         account.set_state(instance, "terminated")
         self._disks.release_all(instance)
-        account.expire(_STAYS_LISTED, lambda: account.instances.remove(instance))
+        account.expire(_STAYS_LISTED, lambda: self._forget(instance))
+
+    def _forget(self, instance: Instance) -> None:
+        self._account.instances.remove(instance)
+        for task in instance.resets:
+            del self._account.reset_tasks[task.id]
 
     def _resetting(self, instance: Instance, task: ResetTask) -> Steps:
         account, faults = self._account, self._account.faults
@@ -137,11 +142,8 @@ class Lifecycle:
 
     def _end_reset(self, instance: Instance, state: str) -> None:
         if task := instance.reset:
-            account = self._account
-            instance.reset = None
-            task.completed_at = account.clock.now()
-            account.set_state(task, state)
-            account.expire(_STAYS_LISTED, lambda: account.reset_tasks.remove(task))
+            task.completed_at = self._account.clock.now()
+            self._account.set_state(task, state)
 
     def _power_on(self, instance: Instance) -> None:
         instance.state_reason = None

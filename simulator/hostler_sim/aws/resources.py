@@ -143,13 +143,18 @@ class Instance(Resource):
     volumes: dict[str, Volume] = field(default_factory=dict)  # by device
     instance_store: Contents = field(default_factory=Contents)
     guest: Guest | None = None
-    reset: ResetTask | None = None  # the one in progress
+    resets: list[ResetTask] = field(default_factory=list)
     console: list[str] = field(default_factory=list)
     scope: str | None = None
 
     @property
     def powered(self) -> bool:
         return self.state in ("pending", "running")
+
+    @property
+    def reset(self) -> ResetTask | None:
+        """The one in progress."""
+        return self.resets[-1] if self.resets and self.resets[-1].completed_at is None else None
 
     @property
     def root(self) -> Volume:

@@ -206,3 +206,25 @@ async def test_metal_and_spot_cannot_be_reset(b, options):
     machine = await b.booted(**options)
     with refused("UnsupportedOperation"):
         b.reset(machine)
+
+
+@on_bench
+async def test_an_instances_earlier_resets_stay_listed_and_its_newest_lags(b):
+    b.template()
+    machine, other = await b.booted(), await b.booted()
+
+    def listed():
+        mine = [{"Name": "instance-id", "Values": [machine]}]
+        tasks = b.ec2.describe_replace_root_volume_tasks(Filters=mine)["ReplaceRootVolumeTasks"]
+        return {task["ReplaceRootVolumeTaskId"]: task["TaskState"] for task in tasks}
+
+    first = b.reset(machine)
+    b.reset(other)
+    await b.settle(7200)
+    second = b.reset(machine)
+    assert listed() == {first: "succeeded"}
+    await b.settle(3)
+    assert listed() == {first: "succeeded", second: "in-progress"}
+    b.ec2.terminate_instances(InstanceIds=[machine])
+    await b.settle(7200)
+    assert listed() == {}

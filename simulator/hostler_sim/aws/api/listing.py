@@ -25,7 +25,6 @@ def list_resources(
     ids: list[str] | None,
     id_filter: str,
     fields: Fields[R],
-    largest_page: int = 1000,
 ) -> tuple[list[R], Json]:
     """A page of the resources that listings already know of, and its NextToken if it has one."""
     filters = params.get("Filters", [])
@@ -34,7 +33,7 @@ def list_resources(
     readers: Fields[R] = {id_filter: lambda r: r.id, **fields, **tag_fields(filters)}
     candidates = account.find_all(table, ids) if ids else _narrowed(table, filters, id_filter)
     found = select(candidates, filters, readers, lambda resource: resource.tags)
-    return page(filter(account.known, found), params, lambda r: r.id, largest_page)
+    return page(filter(account.known, found), params, lambda r: r.id)
 
 
 def select(

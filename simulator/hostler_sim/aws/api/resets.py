@@ -1,8 +1,10 @@
 """Root volume replacement, to the launch state."""
 
+from collections.abc import Iterable
+
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.instances import require_state
-from hostler_sim.aws.api.listing import list_resources
+from hostler_sim.aws.api.listing import page, select
 from hostler_sim.aws.api.tags import shown_tags, specified_tags
 from hostler_sim.aws.api.tokens import ClientTokens
 from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled, timestamp
@@ -42,7 +44,7 @@ class ResetsApi:
             instance_id=instance.id,
             delete_replaced=params.get("DeleteReplacedRootVolume", False),
         )
-        account.reset_tasks.add(task)
+        account.reset_tasks[task.id] = task
         self._checks.disrupting(instance, "CreateReplaceRootVolumeTask")
         self._lifecycle.reset(instance, task)
         return {"ReplaceRootVolumeTask": _shown(task, task.created_at)}
@@ -62,20 +64,21 @@ class ResetsApi:
         account, filters = self._account, params.get("Filters", [])
         if any(f.get("Name") != "instance-id" for f in filters):
             raise ApiError("InvalidParameterValue", "The only filter is instance-id")
-        # What an unknown id does is not documented. Here it is left out, as a filter would.
-        ids = params.get("ReplaceRootVolumeTaskIds")
-        by_id = [{"Name": "id", "Values": ids}] if ids else []
-        found, more = list_resources(
-            account,
-            account.reset_tasks,
-            {**params, "Filters": filters + by_id},
-            None,
-            "id",
-            {"instance-id": lambda task: task.instance_id},
-            _LARGEST_PAGE,
-        )
+        candidates = filter(account.known, self._candidates(params))
+        found = select(candidates, filters, {"instance-id": lambda task: task.instance_id})
+        shown, more = page(found, params, lambda task: task.id, _LARGEST_PAGE)
         moment = account.listed_until()
-        return {"ReplaceRootVolumeTasks": [_shown(task, moment) for task in found], **more}
+        return {"ReplaceRootVolumeTasks": [_shown(task, moment) for task in shown], **more}
+
+    def _candidates(self, params: Json) -> Iterable[ResetTask]:
+        tasks, instances = self._account.reset_tasks, self._account.instances.by_id
+        if ids := params.get("ReplaceRootVolumeTaskIds"):
+            # What an unknown id does is not documented. Here it is left out, as a filter would.
+            return [tasks[i] for i in dict.fromkeys(ids) if i in tasks]
+        if filters := params.get("Filters"):
+            named = dict.fromkeys(filters[0].get("Values", []))
+            return [task for i in named if i in instances for task in instances[i].resets]
+        return tasks.values()
 
 
 def _shown(task: ResetTask, moment: float) -> Json:
