@@ -13,7 +13,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -32,13 +32,13 @@ def free_port():
 
 
 def find_program(name):
-    """On the PATH, or where Debian keeps it. Debian's `rabbitmq-server` on the PATH is only a
-    wrapper that switches to the system's own user and data, so its real script comes first."""
-    postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    for folder in [*os.get_exec_path(), "/usr/lib/rabbitmq/bin", *postgres]:
-        found = shutil.which(name, path=folder)
-        if found and Path(found).resolve().name != "rabbitmq-script-wrapper":
-            return Path(found)
+    """On the PATH, or where Debian keeps it. The `rabbitmq-server` that Debian and conda put on
+    the PATH is a wrapper that picks its own user and data, so the real script comes first."""
+    below_prefix = ("../lib/rabbitmq/bin", "../lib/rabbitmq/sbin", ".")
+    folders = [Path(folder, below) for folder in os.get_exec_path() for below in below_prefix]
+    for folder in [*folders, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]:
+        if found := shutil.which(name, path=folder):
+            return Path(os.path.normpath(found))
     raise MissingProgram(f"{name} is not installed")
 
 
@@ -136,6 +136,15 @@ class RabbitMQ(Server):
             trust_env=False,
             verify=False,  # plain HTTP: loading the certificates would only take time
         ).raise_for_status()
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open and silent, as after a network fault."""
+        os.killpg(self._process.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.killpg(self._process.pid, signal.SIGCONT)
 
     def close(self):
         super().close()
