@@ -14,8 +14,6 @@ from hostler_shared.problems import Problem, problem
 from hostler_shared.runtime import Runtime
 from hostler_webhook.body import json_payload, signed_body
 
-log = structlog.get_logger()
-
 ANSWER_SECONDS = 8.0  # real ones: GitHub hangs up after 10, and would not record the reason
 MAX_HEADER_SHOWN = 64
 
@@ -38,6 +36,7 @@ class Receipt(BaseModel):
 class Receiver:
     def __init__(self, runtime: Runtime, secrets: Sequence[bytes]) -> None:
         self._runtime, self._secrets = runtime, secrets
+        self._log = structlog.get_logger().bind()  # an unbound logger is rebuilt for each line
         deliveries = Counter(
             "hostler_webhook_deliveries",
             "Webhook deliveries, by what became of them",
@@ -54,11 +53,13 @@ class Receiver:
         except Problem as refusal:
             status = refusal.status_code
             self._counters[status].inc()
-            log.warning("delivery refused", outcome=OUTCOMES[status], error=refusal.detail, **facts)
+            self._log.warning(
+                "delivery refused", outcome=OUTCOMES[status], error=refusal.detail, **facts
+            )
             return problem(status, refusal.detail)
         status = 202 if receipt.outcome == "stored" else 200
         self._counters[status].inc()
-        log.info(f"delivery {receipt.outcome}", **facts)
+        self._log.info(f"delivery {receipt.outcome}", **facts)
         body = receipt.model_dump_json(exclude_none=True)
         return Response(body, status, media_type="application/json")
 

@@ -28,15 +28,16 @@ async def park(channel: AbstractChannel, queues: Queues, topic: str, reject: Rej
 
 
 async def list_parked(channel: AbstractChannel, queues: Queues, limit: int) -> list[ParkedMessage]:
-    """Nothing is acknowledged, so closing the channel puts it all back."""
-    return [
-        ParkedMessage(
-            topic=str(delivery.headers.get("topic", "")),
-            reason=str(delivery.headers.get("reason", "")),
-            body=delivery.body[:MAX_SHOWN_BYTES].decode(errors="replace"),
-        )
-        async for delivery in _borrow(await queues.declare(channel, PARKED), limit)
-    ]
+    """AMQP has no way to look at a message but to take it and hand it back."""
+    messages, last = [], None
+    async for last in _borrow(await queues.declare(channel, PARKED), limit):
+        topic, reason = (str(last.headers.get(name, "")) for name in ("topic", "reason"))
+        body = last.body[:MAX_SHOWN_BYTES].decode(errors="replace")
+        messages.append(ParkedMessage(topic=topic, reason=reason, body=body))
+    if last:
+        async with amqp_call():
+            await last.nack(multiple=True, requeue=True)
+    return messages
 
 
 async def replay_parked(channel: AbstractChannel, queues: Queues) -> int:

@@ -1,0 +1,65 @@
+"""The least that the shared code and the webhook service need around them."""
+
+import asyncio
+import random
+from contextlib import asynccontextmanager
+
+import httpx
+
+from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.clock import Clock
+from hostler_shared.config import LiveConfig, parse_config
+from hostler_shared.errors import Unavailable
+from hostler_shared.runtime import Runtime
+from hostler_shared.web import create_app
+
+TOKEN = "api-token"
+
+
+def settings(**pool):
+    return {
+        "name": "ci",
+        "github": {"organizations": ["acme"], "repositories": ["solo/tool"]},
+        "aws": {"region": "us-east-1", "subnets": ["subnet-0a"], "instance_profile": "runner"},
+        "pools": {"linux": {"image": "ami-0123", "instance_types": ["c7i.large"], **pool}},
+    }
+
+
+def make_runtime(clock=None, bus=None, seed=0):
+    config = LiveConfig(parse_config(settings()))
+    return Runtime(config, bus or EmbeddedBus(), clock or Clock(), random.Random(seed))
+
+
+def client_of(runtime, *services):
+    transport = httpx.ASGITransport(create_app(runtime, services, TOKEN))
+    return httpx.AsyncClient(transport=transport, base_url="http://hostler")
+
+
+@asynccontextmanager
+async def in_background(coroutine):
+    task = asyncio.create_task(coroutine)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
+
+
+async def eventually(condition, seconds=30):
+    """Wait until `condition()`, which may be a coroutine, is true, and return its value."""
+    async with asyncio.timeout(seconds):
+        while True:
+            value = condition()
+            if value := await value if asyncio.iscoroutine(value) else value:
+                return value
+            await asyncio.sleep(0.02)
+
+
+async def is_ready(bus):
+    try:
+        await bus.check()
+    except Unavailable:
+        return False
+    return True
