@@ -46,7 +46,8 @@ class Peer:
             raise Unavailable(f"{self._name} answered {status}, and not in JSON") from None
         if reply.is_success:
             return document
-        detail = str(document.get("detail", reply.reason_phrase))
+        problem = document if isinstance(document, dict) else {}  # a proxy may have answered
+        detail = str(problem.get("detail", reply.reason_phrase))
         if reply.is_server_error:
             raise Unavailable(f"{self._name}: {detail}")
         raise Refused(reply.status_code, detail)

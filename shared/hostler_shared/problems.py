@@ -62,6 +62,11 @@ def answer_with_problems(app: FastAPI) -> None:
     async def unavailable(_: Request, error: Unavailable) -> JSONResponse:
         return problem(503, str(error))
 
+    @app.exception_handler(Exception)
+    async def failed(_: Request, error: Exception) -> JSONResponse:
+        # Starlette raises it again after this, and the server logs it.
+        return problem(500, "Hostler failed; its log has the cause")
+
 
 class BodyLimit:
     """Stops reading an API request that is larger than any that makes sense."""

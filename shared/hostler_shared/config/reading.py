@@ -63,7 +63,7 @@ def read_yaml(path: Path) -> Any:
     except yaml.reader.ReaderError as error:
         problem = f"is not UTF-8 text: {error.reason} at position {error.position}"
         raise ConfigError(path, [problem]) from None
-    except ValueError as error:  # such as the date 2026-13-01
+    except (ValueError, KeyError) as error:  # such as the date 2026-13-01, or `!!bool x`
         raise ConfigError(path, [f"not valid YAML: {error}"]) from None
 
 
@@ -117,9 +117,16 @@ def _describe(model: type[BaseModel], document: object, error: ErrorDetails) -> 
             problem += f" (found {error['input']!r:.60})"
     match path, document:  # a fault in `defaults` is told once, there, and not for each pool
         case ["pools", name, key, *rest], {"defaults": dict(defaults), "pools": dict(pools)}:
-            if key in defaults and key not in (pools.get(name) or {}):
+            if _holds(defaults, [key, *rest]) > _holds(pools.get(name), [key, *rest]):
                 path = ["defaults", key, *rest]
     return f"{'.'.join(path)}: {problem}" if path else problem
+
+
+def _holds(document: object, path: list[str]) -> int:
+    """How many of the path's keys, from the first, the document has."""
+    if path and isinstance(document, dict) and path[0] in document:
+        return 1 + _holds(document[path[0]], path[1:])
+    return 0
 
 
 def _keys_beside(model: type[BaseModel], path: list[str]) -> list[str]:

@@ -10,7 +10,9 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    ValidationInfo,
     WithJsonSchema,
+    field_validator,
 )
 
 from hostler_shared.clock import DAY, HOUR, MINUTE
@@ -23,6 +25,13 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", str_strip_whitespace=True, use_attribute_docstrings=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _bare_heading_is_empty(cls, value: object, info: ValidationInfo) -> object:
+        """YAML reads a list as null once its last entry is commented out."""
+        default = cls.model_fields[str(info.field_name)].default
+        return default if value is None and default in ((), {}) else value
 
 
 def parse_duration(value: object) -> float:
