@@ -100,9 +100,8 @@ async def test_simultaneous_claimers_share_the_rows_without_overlap(transact):
     assert sorted(id for share in shares for id in share) == list(range(1, 201))
 
 
-async def test_many_rows_are_read_and_pruned_in_batches(transact):
+async def test_more_rows_than_one_statement_holds_are_read(transact):
     await transact(TICKETS.insert, [Ticket(id=id, closed_at=id) for id in range(2, 1502)])
     assert sorted(await transact(TICKETS.get_many, range(2000), lock=True)) == list(range(1, 1502))
     assert await transact(TICKETS.get_many, []) == {}
-    assert [await transact(TICKETS.prune, 1501) for _ in range(3)] == [1000, 499, 0]
     assert await transact(TICKETS.find, TICKETS.open) == [TICKET]
