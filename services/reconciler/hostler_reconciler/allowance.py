@@ -1,6 +1,6 @@
 """The part of an account's hourly limit that looking for missed jobs may spend.
 
-Calls add to a debt that drains at a steady rate. The rate and the largest debt add up to the
+Calls add to a debt that drains at a steady rate. The rate and the largest debt fit in the
 allowance, so no span of 60 minutes can exceed it. As the debt grows, looks are spaced out.
 """
 
@@ -13,7 +13,9 @@ from hostler_shared.github import GitHub, RateLimited
 from hostler_shared.github.limits import CORE
 from hostler_shared.runtime import Runtime
 
-BURST = 0.2  # of the allowance; room for the full-price sweep that follows each new token
+# Parts of the allowance. The little that they leave is for renewing tokens.
+STEADY = 0.8
+BURST = 0.19  # room for the full-price sweep that follows each new token
 EASY_DEBT = 0.25  # of the largest; up to here nothing is slowed
 DOUBLING_DEBT = 0.25  # each further such part doubles the time between looks
 
@@ -105,7 +107,7 @@ class Allowance:
 
     @property
     def _per_second(self) -> float:
-        return self.per_hour * (1 - BURST) / HOUR
+        return self.per_hour * STEADY / HOUR
 
     def _debt(self) -> float:
         elapsed = max(0.0, self._clock.now() - self.spending.updated_at)

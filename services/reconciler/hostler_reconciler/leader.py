@@ -46,7 +46,7 @@ class Leader:
                 )
         finally:
             with suppress(Unavailable):  # or else the lead expires
-                await self._database.transact(tables.release_lead, self._runtime.replica)
+                await self._database.transact(self._release)
 
     async def request_look(self) -> None:
         await self._database.transact(tables.request_look)
@@ -98,10 +98,19 @@ class Leader:
         requests = tables.hold_lead(
             connection, self._runtime.replica, now, now + timings.LEAD, report
         )
-        if requests is not None and self._search and status and status.spent != self._saved_spent:
-            accounts = [each.spending for each in self._search.reader.allowances.values()]
-            tables.write_spending(connection, [a for a in accounts if a.updated_at > now - HOUR])
+        if requests is not None and status and status.spent != self._saved_spent:
+            self._save_spending(connection)
         return requests
+
+    def _release(self, connection: Connection) -> None:
+        if tables.release_lead(connection, self._runtime.replica):
+            self._save_spending(connection)
+
+    def _save_spending(self, connection: Connection) -> None:
+        if self._search:
+            accounts = [each.spending for each in self._search.reader.allowances.values()]
+            since = self._clock.now() - HOUR
+            tables.write_spending(connection, [a for a in accounts if a.updated_at > since])
 
     def _stand_by(self) -> None:
         if self._task:

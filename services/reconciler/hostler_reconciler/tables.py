@@ -60,8 +60,10 @@ def hold_lead(
     return connection.execute(_HOLD, params).scalar()
 
 
-def release_lead(connection: Connection, replica: str) -> None:
-    connection.execute(lead.update().where(_mine).values(held_until=0), {"replica": replica})
+def release_lead(connection: Connection, replica: str) -> bool:
+    """Say whether the replica had it."""
+    release = lead.update().where(_mine).values(held_until=0)
+    return bool(connection.execute(release, {"replica": replica}).rowcount)
 
 
 def read_lead(connection: Connection) -> Lead:

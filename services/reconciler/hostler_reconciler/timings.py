@@ -5,6 +5,7 @@ from hostler_shared.clock import HOUR, MINUTE
 # A run. Each look at one with a job in progress costs a call, since the job's steps keep changing.
 NEW_RUN = 8.0  # its first jobs are announced within seconds of each other
 AFTER_JOB = 25.0  # jobs that needed it are queued now; the wait lets one look cover several
+FIRST_STAGE = 10.0  # a job that is queued later than this after its run's first needed another
 ACTIVE_RUN = 90.0  # for when the hint was lost too
 SUSPECT_RUN = 20.0  # it has no live job on record, or the last look at it found a missed event
 IDLE_RUN = 10 * MINUTE  # it has been waiting for hours: for approval, or for ever
@@ -18,7 +19,7 @@ IN_FLIGHT = 4.0  # a change this recent is probably on its way by webhook
 # A repository's latest runs. A look that finds no change is free, but for one after each token.
 SUSPECT_REPOSITORY = 15.0  # it has lately had a run of which no webhook told
 BUSY_REPOSITORY = 35.0
-QUIET_REPOSITORY = 90.0
+QUIET_REPOSITORY = 100.0
 BUSY_FOR = HOUR
 PER_QUIET_REPOSITORY = 0.5  # with hundreds, this pace decides instead
 

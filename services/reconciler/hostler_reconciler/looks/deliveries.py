@@ -31,6 +31,7 @@ class _Row(BaseModel):
     id: int
     guid: str
     event: str
+    action: str | None = None
     delivered_at: Timestamp
 
 
@@ -79,12 +80,16 @@ class DeliveriesLook(Look):
 
         self._handled = {guid: at for guid, at in self._handled.items() if at > horizon}
         unhandled = {row.guid: (path, row) for path, row in failed if row.guid not in self._handled}
-        # Newest first, so that a job which has since ended is never published as queued.
-        newest = sorted(unhandled.values(), key=lambda each: -each[1].delivered_at)
-        for number, (path, row) in enumerate(newest):
-            if number < MAX_PAYLOADS:
-                await self._replay(f"{path}/{row.id}")
+        # When calls are short, a lost start or end waits for the next look at its run.
+        ample = self._means.reader.allowance(self.scope).slowdown == 1
+        wanted = [
+            (path, row) for path, row in unhandled.values() if ample or row.action == "queued"
+        ]
+        # Newest first, so that a job's end is on record before its older events are compared.
+        for path, row in sorted(wanted, key=lambda each: -each[1].delivered_at)[:MAX_PAYLOADS]:
+            await self._replay(f"{path}/{row.id}")
             self._handled[row.guid] = row.delivered_at
+        self._handled |= {guid: row.delivered_at for guid, (_, row) in unhandled.items()}
 
     async def _find_logs(self) -> None:
         reader = self._means.reader

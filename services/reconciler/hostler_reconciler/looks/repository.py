@@ -45,13 +45,14 @@ class RepositoryLook(Look):
         if now < self._missed_at + timings.SUSPECT_FOR:
             seconds = min(seconds, timings.SUSPECT_REPOSITORY * slowdown)
         elif self.is_busy(now):
-            seconds = min(seconds, timings.BUSY_REPOSITORY * slowdown)
+            # The first to give way: a run of which no webhook at all tells is the rarest loss.
+            seconds = min(seconds, timings.BUSY_REPOSITORY * slowdown**2)
         return self.every(seconds, now)
 
     def run(self, id: int) -> RunLook:
         """The run, which is watched from now on."""
         if id not in self.runs:
-            self.runs[id] = RunLook(self._means, self.name, id, lambda: self.checked_at or 0.0)
+            self.runs[id] = RunLook(self._means, self, id)
             self._means.schedule.add(self.runs[id])
             self._active_at = self._means.clock.now()
         return self.runs[id]

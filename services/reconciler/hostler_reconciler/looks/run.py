@@ -1,6 +1,7 @@
 """One run: when its jobs are worth reading, and what the record lacks of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol
 
 from hostler_reconciler import timings
 from hostler_reconciler.looks import Means
@@ -16,15 +17,21 @@ from hostler_shared.messages import JobEvent
 _MOVING = ("queued", "in_progress")  # a run goes back and forth between these as its jobs start
 
 
+class Listing(Protocol):
+    """The latest runs of the run's repository."""
+
+    name: str
+    latest: set[int]
+    checked_at: float | None
+
+
 class RunLook(Look):
     activity = "run look"
 
-    def __init__(
-        self, means: Means, repository: str, id: int, listed_at: Callable[[], float]
-    ) -> None:
-        """`listed_at` tells when the repository's runs could last be listed."""
+    def __init__(self, means: Means, listing: Listing, id: int) -> None:
+        repository = listing.name
         super().__init__(repository, f"{repository} run {id}")
-        self._means, self.repository, self._id, self._listed_at = means, repository, id, listed_at
+        self._means, self._listing, self._repository, self._id = means, listing, repository, id
         path, reader, now = run_path(repository, id), means.reader, means.clock.now()
         self._run = Resource(reader, path, repository, Run)
         self._latest_jobs = Resource(reader, f"{path}/jobs", repository, WorkflowJobPage)
@@ -80,8 +87,8 @@ class RunLook(Look):
         if at > (self.checked_at or 0.0):
             if job.run_attempt > self._attempt:
                 self._prod(at, timings.NEW_RUN)
-            elif job.status != "in_progress":
-                self._prod(at, timings.AFTER_JOB)
+            else:
+                self._expect_others(job, at)
         self._keep(job)
 
     def forget_all_but(self, live_ids: set[int], read_at: float) -> None:
@@ -96,7 +103,7 @@ class RunLook(Look):
         except NotFound:
             # One 404 proves nothing, and nor do many if the whole repository is out of reach.
             self._missing_since = min(self._missing_since, now)
-            if self._listed_at() < self._missing_since + timings.RUN_GONE:
+            if (self._listing.checked_at or 0.0) < self._missing_since + timings.RUN_GONE:
                 raise
             self._ended_attempt = self._attempt
             found = self._left_queued(list(self._live.values()), self._attempt, now)
@@ -108,8 +115,8 @@ class RunLook(Look):
 
     async def delivered(self, event: JobEvent) -> None:
         """This event never reached the webhook service. It may be stale, so a look follows."""
-        if await self.repair([event]) and event.status != "in_progress":
-            self._prod(event.observed_at, timings.AFTER_JOB)
+        if await self.repair([event]):
+            self._expect_others(event, event.observed_at)
 
     async def repair(self, found: Sequence[JobEvent]) -> int:
         """Publish what differs from the record, and say how much that was."""
@@ -121,7 +128,7 @@ class RunLook(Look):
             min(timings.IN_FLIGHT, max(0.0, latest + timings.IN_FLIGHT - clock.now()))
         )
         read = {job.id: job.status for job in found if job.is_fresh}
-        for job in await record.of_run(self.repository, self._id) or ():
+        for job in await record.of_run(self._repository, self._id) or ():
             if read.get(job.id) == job.status:
                 self._keep(job)  # and no hint: this look has seen what followed from it
             else:
@@ -136,19 +143,21 @@ class RunLook(Look):
 
     async def _read(self, now: float) -> list[JobEvent]:
         running = any(job.status == "in_progress" for job in self._live.values())
-        if not running and now > self._status_at + timings.RUN_STATUS:
+        listed = self._id in self._listing.latest
+        if not (running or listed) and now > self._status_at + timings.RUN_STATUS:
             self.saw(await self._run.read(), now)
         # Noted before the jobs are read: one that is queued after its run has ended never runs.
         ended_attempt = self._ended_attempt
-        superseded = any(job.run_attempt < self._attempt for job in self._live.values())
-        listed = {
-            job.id: job.event(self.repository, now, "poll")
-            async for page in (self._all_jobs if superseded else self._latest_jobs).pages()
+        # A re-run hides the earlier attempts' jobs from the plain listing.
+        hidden = any(job.run_attempt <= ended_attempt for job in self._live.values())
+        read = {
+            job.id: job.event(self._repository, now, "poll")
+            async for page in (self._all_jobs if hidden else self._latest_jobs).pages()
             for job in page.jobs
         }
-        jobs = list((self._live | listed).values())
+        jobs = list((self._live | read).values())
         closed = {job.id: job for job in self._left_queued(jobs, ended_attempt, now)}
-        return list((listed | closed).values())
+        return list((read | closed).values())
 
     @staticmethod
     def _left_queued(jobs: Sequence[JobEvent], ended_attempt: int, now: float) -> list[JobEvent]:
@@ -159,6 +168,17 @@ class RunLook(Look):
             for job in jobs
             if job.status in ("waiting", "queued") and job.run_attempt <= ended_attempt
         ]
+
+    def _expect_others(self, job: JobEvent, since: float) -> None:
+        """Jobs are queued together, and when one that they need has finished."""
+        if job.status == "in_progress":
+            return
+        # Pipelines fan out, so most of the jobs that needed another are needed by none. When
+        # calls are short, they go to the first stage.
+        began_at = min((each.created_at for each in self._jobs.values()), default=NEVER)
+        later_stage = job.created_at > began_at + timings.FIRST_STAGE
+        slowdown = self._means.reader.allowance(self.scope).slowdown if later_stage else 1.0
+        self._prod(since, timings.AFTER_JOB * slowdown)
 
     def _keep(self, job: JobEvent) -> None:
         self._jobs[job.id] = self._live[job.id] = job
