@@ -18,7 +18,11 @@ _ORDER: dict[JobStatus, int] = {"waiting": 0, "queued": 1, "in_progress": 2, "co
 
 
 def is_news(found: JobEvent, recorded: JobEvent | None) -> bool:
-    if recorded is None or _ORDER[found.status] > _ORDER[recorded.status]:
+    if recorded is None:
+        return True
+    if found.run_attempt != recorded.run_attempt:  # in case a re-run keeps its job's id
+        return found.run_attempt > recorded.run_attempt
+    if _ORDER[found.status] > _ORDER[recorded.status]:
         return True
     # A job can go back, to wait for approval or for another runner. Only a reading that is newer
     # than the record shows that it has.

@@ -81,7 +81,7 @@ class RunLook(Look):
     def heard(self, job: JobEvent) -> None:
         """The record says this of one of the run's jobs."""
         before = self._jobs.get(job.id)
-        if before and before.status == job.status:
+        if before and (before.status, before.run_attempt) == (job.status, job.run_attempt):
             return
         at = min(job.observed_at, self._means.clock.now())
         if at > (self.checked_at or 0.0):
