@@ -110,6 +110,13 @@ def small(jobs: int, seed: int) -> Workload:
     return Workload("small", duration, repositories, _in_order(runs), pools)
 
 
+def demo(jobs: int, seed: int) -> Workload:
+    """`small`, opening with a run that is larger than a buffer of one of each kind."""
+    first, rest = min(jobs, 5), small(max(jobs - 5, 0), seed)
+    opening = PlannedRun(0.0, rest.repositories[0], _jobs(random.Random(seed), first, MINUTE))
+    return replace(rest, name="demo", runs=(opening, *rest.runs))
+
+
 GENERATORS: Mapping[str, Callable[[int], Workload]] = {
     generator.__name__: generator for generator in (team, gpu, stockout, burst, large)
 }

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from hostler_shared.api import Name, Timestamp
-from hostler_shared.messages import Text
 
 
 class LeaseState(StrEnum):
@@ -15,6 +14,10 @@ class LeaseState(StrEnum):
     DELIVERING = "delivering"  # the config may have been written
     ACTIVE = "active"  # the config is with the machine
     CLOSED = "closed"  # released, or lost; `cause` says which
+
+
+ORDINARY_WAITS = (None, "launching", "starting", "preparing", "resetting")
+"""The causes of a lease whose machine is on its way. Any other cause is trouble."""
 
 
 class LeaseRequest(BaseModel):
@@ -42,6 +45,8 @@ class Release(BaseModel):
     """Why no new job can reach the runner. Short of a completed job, the pool asks the machine."""
     never_online: bool = False
     """The runner did not come online, which counts against the pool's health."""
+    surplus: bool = False
+    """No job has wanted the runner for `min_running_time`, so the machine is not kept either."""
 
 
 class LeaseView(BaseModel):

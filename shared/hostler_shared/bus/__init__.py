@@ -35,7 +35,7 @@ class Bus(Protocol):
         """Raise `Unavailable` unless publishing works and every subscription is consuming."""
 
     async def parked(self, limit: int) -> list[ParkedMessage]:
-        """The oldest parked messages. They stay parked."""
+        """Up to `limit` parked messages. They stay parked."""
 
     async def replay(self) -> int:
         """Put the parked messages back on their queues, and say how many."""

@@ -23,7 +23,7 @@ def parked_routes(bus: Bus) -> APIRouter:
 
     @router.get("")
     async def list_parked(limit: Limit = 100) -> ParkedMessages:
-        """The oldest messages that could not be handled, and why. They stay parked."""
+        """Messages that could not be handled, and why. They stay parked."""
         return ParkedMessages(messages=await bus.parked(limit))
 
     @router.post("/replay")

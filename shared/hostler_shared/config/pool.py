@@ -87,7 +87,7 @@ class PoolConfig(Section):
     max_reuses: Count | None = None
     """Retire a machine after this many resets."""
     max_age: Duration | None = None
-    """Give no new job to a machine that has been in service for this long."""
+    """Stop reusing a machine that has been in service for this long."""
     min_running_time: Duration = 5 * MINUTE
     """How long a machine without work is kept."""
     max_job_time: Annotated[Duration, Field(gt=0)] = 12 * HOUR

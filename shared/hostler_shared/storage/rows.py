@@ -133,7 +133,7 @@ class Store(Generic[R]):
             for row in self.find(connection, query, _id=ids[0], _ids=ids[start : start + _CHUNK])
         }
 
-    def change(self, connection: Connection, row: R, *, wake: float = NEVER, **changes: Any) -> R:
+    def change(self, connection: Connection, /, row: R, *, wake: float = NEVER, **changes: Any) -> R:
         """Change the row if it is still as it was read, and have it stepped by `wake`."""
         changed = self._changed(row, changes)
         params = {"_id": row.id, "_version": row.version, "_at": _stored(wake)}
@@ -191,18 +191,22 @@ class Store(Generic[R]):
     def unlock(self, connection: Connection, row: R, due_at: float) -> float:
         """Say when the row is next due: sooner than `due_at` if it was woken meanwhile."""
         params = {"_id": row.id, "_holder": row.holder, "_at": _stored(due_at)}
-        return connection.execute(self._unlock, params).scalar() or NEVER
+        return _loaded(connection.execute(self._unlock, params).scalar())
 
     def next_due(self, connection: Connection, holder: str) -> float:
         """When a row next falls due, or a lock other than `holder`'s expires."""
         times = connection.execute(self._next_due, {"_holder": holder}).one()
-        return float(min(time or NEVER for time in times))
-
-    def prune(self, connection: Connection, closed_before: float) -> int:
-        """Delete one batch of old rows, and say how many."""
-        old = sa.select(self.c.id).where(self.c.closed_at < closed_before).limit(_CHUNK)
-        return connection.execute(self.table.delete().where(self.c.id.in_(old))).rowcount
+        return min(map(_loaded, times))
 
 
 def _stored(time: float) -> float | None:
     return None if time == NEVER else time
+
+
+def _loaded(time: float | None) -> float:
+    return NEVER if time is None else time
+
+
+def one_of(column: sa.Column[Any], states: Iterable[str]) -> sa.ColumnElement[bool]:
+    """`column.in_(states)` for a prebuilt statement, which `in_` would rewrite at every use."""
+    return column.in_([sa.literal_column(f"'{state}'") for state in states])

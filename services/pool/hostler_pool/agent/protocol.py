@@ -9,7 +9,9 @@ import gzip
 import shlex
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
+
+from hostler_shared.config import Config
 
 AGENT = "/usr/local/sbin/hostler-agent"
 
@@ -35,6 +37,22 @@ class AgentSettings:
     data_disk: bool = False
     scratch: bool = False
     runner_download_url: str = "https://github.com/actions/runner/releases"
+
+    @classmethod
+    def of(cls, config: Config, name: str) -> Self:
+        pool = config.pools[name]
+        return cls(
+            deployment=config.name,
+            region=config.aws.region,
+            docker_images=pool.docker_images,
+            registry_secrets=pool.registry_secrets,
+            user_script=pool.user_script,
+            ready_check=pool.ready_check,
+            final_types=pool.instance_types if pool.ready_check else (),
+            data_disk=pool.data_disk is not None,
+            scratch=pool.instance_store == "scratch",
+            runner_download_url=config.github.runner_download_url,
+        )
 
 
 class Phase(StrEnum):

@@ -1,0 +1,61 @@
+"""What can be said of a config offline, beyond its form."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from pathlib import Path
+
+from hostler_pool.agent.protocol import AgentSettings
+from hostler_pool.agent.userdata import render
+from hostler_shared.config import Config, ConfigError, load_config
+from hostler_shared.errors import HostlerError
+
+
+def load_launchable(path: Path) -> Config:
+    """Load a config, and refuse it if a pool's user data would not fit in EC2's limit."""
+    config, problems = load_config(path), []
+    for name in config.pools:
+        try:
+            render(AgentSettings.of(config, name))
+        except HostlerError as error:
+            problems.append(f"pools.{name}: {error}")
+    if problems:
+        raise ConfigError(path, problems)
+    return config
+
+
+def warnings(config: Config) -> Iterator[str]:
+    if not config.pools:
+        yield "there are no pools, so no job will be run"
+    for name, pool in config.pools.items():
+        keeps_images = pool.data_disk and pool.data_disk.after_job == "prune"
+        has_volumes = pool.volumes or any(period.volumes for period in pool.schedule)
+        reuses = pool.reuse and pool.market != "spot"
+        if reuses and pool.docker_images and not (keeps_images or has_volumes):
+            yield (
+                f"pools.{name}: a reused machine pulls its docker_images again after every job; "
+                "if they are large, set `volumes`, `data_disk.after_job: prune` or `reuse: false`"
+            )
+        if has_volumes and not pool.docker_images:
+            yield f"pools.{name}: `volumes` saves no time without `docker_images`"
+    yield from _overlaps(config)
+
+
+def _overlaps(config: Config) -> Iterator[str]:
+    """GitHub gives a job to any runner that has its labels, whichever pool it was started in."""
+    own = {name: labels - {"self-hosted"} for name, labels in config.runner_labels.items()}
+    for name, other in permutations(own, 2):
+        if name.lower() in own[other]:
+            yield f"pools.{other} has the label {name}, so it can take jobs meant for that pool"
+    for name, labels in own.items():
+        if not (extra := labels - {name.lower()}):
+            continue
+        # Of pools with the very same labels, only the first speaks.
+        rivals = [other for other in own if other != name and extra <= own[other]]
+        if rivals and not any(
+            own[other] - {other.lower()} == extra and other < name for other in rivals
+        ):
+            shown = ", ".join(rivals[:5]) + (f" and {len(rivals) - 5} more" if rivals[5:] else "")
+            yield (
+                f"pools.{name}: its labels overlap: a job that asks only for "
+                f"[{', '.join(sorted(extra))}] can also run on {shown}; name the pool in runs-on"
+            )

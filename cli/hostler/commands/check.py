@@ -1,0 +1,43 @@
+"""`hostler check` and `hostler schema`."""
+
+import typer
+
+from hostler.options import DEFAULT_CONFIG, AsJson, ConfigFile, print_json, printable, tell
+
+
+def check(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Validate the config, offline."""
+    from hostler.checking import load_launchable, warnings
+    from hostler_shared.config import ConfigError
+
+    try:
+        loaded = load_launchable(config)
+    except ConfigError as error:
+        if not as_json:
+            raise
+        print_json({"valid": False, "problems": error.problems, "warnings": []})
+        raise typer.Exit(1) from None
+    found = list(warnings(loaded))
+    if as_json:
+        pools, digest = list(loaded.pools), loaded.digest
+        print_json(
+            {
+                "valid": True,
+                "problems": [],
+                "warnings": found,
+                "pools": pools,
+                "config_hash": digest,
+            }
+        )
+        return
+    for warning in found:
+        tell(f"warning: {warning}")
+    count = len(loaded.pools)
+    print(printable(f"{config} is valid: {count} pool{'s' * (count != 1)}, hash {loaded.digest}"))
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from hostler_shared.config.schema import json_schema
+
+    print_json(json_schema())

@@ -1,0 +1,58 @@
+"""`hostler demo` and `hostler simulator`."""
+
+from typing import Annotated
+
+import typer
+
+from hostler.options import AsJson, Host, Seed, print_json
+
+
+def demo(
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="End after this many, with a summary.")
+    ] = None,
+    drop_webhooks: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of webhooks that are lost.")
+    ] = 0.0,
+    seed: Seed = 1,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: 8080, or with --jobs a free one.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run Hostler against a simulated GitHub and AWS, sped up."""
+    import uvloop
+
+    from hostler.demo import describe, run_demo
+
+    if port is None:
+        port = 0 if jobs else 8080
+    summary = uvloop.run(run_demo(jobs, drop_webhooks, seed, port))
+    if as_json:
+        print_json(summary)
+    else:
+        print(describe(summary))
+    if summary["violations"] or (jobs and summary["completed"] < jobs):
+        raise typer.Exit(1)
+
+
+def simulator(
+    host: Host = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 9090,
+    webhook_url: Annotated[
+        str | None, typer.Option(help="Where events go, signed with HOSTLER_WEBHOOK_SECRET.")
+    ] = None,
+    time_scale: Annotated[
+        float, typer.Option(min=0, max=100, help="Multiplies the time of boots, pulls and calls.")
+    ] = 0.1,
+    api_limits: Annotated[
+        bool, typer.Option(help="Enforce GitHub's and AWS's rate limits.")
+    ] = True,
+    seed: Seed = 1,
+) -> None:
+    """Serve a simulated GitHub (at /github) and AWS (at /aws), to try a real `serve` against."""
+    import uvloop
+
+    from hostler.demo import run_simulator
+
+    uvloop.run(run_simulator(host, port, webhook_url, time_scale, api_limits, seed))

@@ -1,0 +1,145 @@
+"""Hostler and the simulator in one process, talking over loopback as they would to the real ones."""
+
+import asyncio
+import itertools
+import secrets
+import socket
+from contextlib import AsyncExitStack
+from typing import Any
+
+import boto3
+from pydantic import SecretStr
+
+from hostler.environment import Environment
+from hostler.options import tell
+from hostler.serving import listen, serving, stop_signal
+from hostler.wiring import SERVICES, Wiring
+from hostler_pool.aws.gateway import boto3_transport
+from hostler_shared.clock import MINUTE, Clock
+from hostler_shared.config import Config, LiveConfig
+from hostler_shared.logs import configure_logs
+from hostler_sim import workloads
+from hostler_sim.github import http_sender
+from hostler_sim.github.jobs import Job
+from hostler_sim.outside import Outside, simulated_config
+from hostler_sim.server import simulator_app
+from hostler_sim.world import Timings, World
+
+SPEED = 40.0
+_LOOPBACK = "127.0.0.1"
+_ROUND = 30  # jobs at a time, while the demo has no end
+_IMAGE_GB = 2.0
+# A little of every source, and too little of any for a busy minute.
+_POOL = {
+    "labels": ["x64"],
+    "image": "ami-0123",
+    "instance_types": ["c7i.2xlarge", "m7i.2xlarge"],
+    "docker_images": [workloads.BUILD_IMAGE],
+    "data_disk": {"size": 100},
+    "idle": 1,
+    "stopped": 1,
+    "volumes": 1,
+    "max": 30,
+}
+
+
+async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int) -> dict[str, Any]:
+    configure_logs("error")
+    clock, stop = Clock(speed=SPEED), stop_signal()
+    outside = Outside(clock, seed, World(image_gb={workloads.BUILD_IMAGE: _IMAGE_GB}))
+    outside.github.faults.never_sent_rate = drop_webhooks
+    outside.github.on_job = lambda job, action: _narrate(outside, job, action)
+    workloads.prepare(workloads.small(1, seed), outside.github)
+    token, secret = secrets.token_urlsafe(), secrets.token_urlsafe()
+
+    async with AsyncExitStack() as stack:
+        ours, theirs = (stack.enter_context(listen(_LOOPBACK, each)) for each in (port, 0))
+        await stack.enter_async_context(serving(simulator_app(outside), theirs))
+        config = simulated_config({"linux": _POOL}, github={"api_url": f"{_url(theirs)}/github"})
+        outside.hold_to(config)
+        # Built field by field: nothing of the user's own environment may leak in.
+        environment = Environment.model_construct(
+            webhook_secret=SecretStr(secret),
+            api_token=SecretStr(token),
+            github_token=SecretStr(outside.github.token),
+            database_url=SecretStr("sqlite://"),
+        )
+        session = boto3.Session("simulated", "simulated", region_name=config.aws.region)
+        aws = boto3_transport(session, f"{_url(theirs)}/aws")
+        app = Wiring(SERVICES, LiveConfig(config), environment, clock, stack, aws).app
+        await stack.enter_async_context(app.router.lifespan_context(app))
+        await stack.enter_async_context(serving(app, ours))
+        outside.github.set_webhook(http_sender(f"{_url(ours)}/webhook"), secret)
+        stack.push_async_callback(outside.github.aclose)
+
+        tell(f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast.")
+        tell(f"Status page: {_url(ours)}/#token={token}")
+        tell("Warming one idle runner, one stopped machine and one volume...")
+        work = asyncio.create_task(_work(outside, config, jobs, seed))
+        work.add_done_callback(lambda _: stop.set())
+        await stop.wait()
+        if not work.cancel():
+            work.result()
+    return outside.summary()
+
+
+async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -> None:
+    clock = outside.clock
+    warm_by = clock.now() + 10 * MINUTE
+    while outside.leftovers(config) and clock.now() < warm_by:
+        await clock.sleep(5)
+    await clock.sleep(MINUTE / 2)
+    for round in itertools.count():
+        await outside.play(workloads.demo(jobs or _ROUND, seed + round))
+        if jobs:
+            return
+
+
+def _narrate(outside: Outside, job: Job, action: str) -> None:
+    if action == "in_progress":  # the machine's own record of the start follows at once
+        asyncio.get_running_loop().call_soon(_narrate_start, outside, job)
+    elif action == "queued":
+        tell(f"job {job.id} queued")
+    elif action == "completed":
+        tell(f"job {job.id} completed")
+
+
+def _narrate_start(outside: Outside, job: Job) -> None:
+    wait, source = outside.wait_of(job), outside.source_of(job)
+    tell(f"job {job.id} started after {wait:.0f} s (simulated) on {job.instance_id}: {source}")
+
+
+def describe(summary: dict[str, Any]) -> str:
+    waits = ", ".join(f"{key} {value:.0f} s" for key, value in summary["wait_seconds"].items())
+    sources = ", ".join(f"{source} {count}" for source, count in summary["sources"].items())
+    return "\n".join(
+        [
+            f"Jobs completed:   {summary['completed']} of {summary['jobs']}",
+            f"Wait (simulated): {waits}",
+            f"Served from:      {sources}",
+            f"Broken promises:  {'; '.join(summary['violations']) or 'none'}",
+        ]
+    )
+
+
+async def run_simulator(
+    host: str, port: int, webhook_url: str | None, time_scale: float, api_limits: bool, seed: int
+) -> None:
+    configure_logs()
+    world = World(
+        Timings().scaled(time_scale), {workloads.BUILD_IMAGE: _IMAGE_GB}, api_limits=api_limits
+    )
+    outside, stop = Outside(Clock(), seed, world), stop_signal()
+    outside.aws.settings.listing_lag_seconds *= time_scale
+    if webhook_url:
+        outside.github.set_webhook(http_sender(webhook_url), Environment().webhook_secrets()[0])
+    with listen(host, port) as listener:
+        async with serving(simulator_app(outside), listener):
+            tell(f"Simulating GitHub at {_url(listener)}/github and AWS at {_url(listener)}/aws")
+            await stop.wait()
+            await outside.github.aclose()
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{host}:{port}"

@@ -1,0 +1,58 @@
+"""Hostler's environment variables. A secret is asked for only by the service that uses it."""
+
+from pathlib import Path
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import AppCredentials, Credentials, TokenCredentials, load_private_key
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="HOSTLER_", env_ignore_empty=True, str_strip_whitespace=True
+    )
+
+    webhook_secret: SecretStr | None = None
+    webhook_secret_previous: SecretStr | None = None  # also accepted, during a rotation
+    api_token: SecretStr | None = None
+    github_app_id: str | None = None
+    github_private_key_file: Path | None = None
+    github_token: SecretStr | None = None
+    database_url: SecretStr = SecretStr("sqlite:///hostler.db")
+    amqp_url: SecretStr | None = None
+    url: str = "http://127.0.0.1:8080"
+    pool_url: str | None = None
+    scaler_url: str | None = None
+    reconciler_url: str | None = None
+    webhook_url: str | None = None
+    log_level: str = "info"
+
+    def webhook_secrets(self) -> list[str]:
+        if self.webhook_secret is None:
+            raise HostlerError("HOSTLER_WEBHOOK_SECRET is not set: the webhook service needs it")
+        secrets = (self.webhook_secret, self.webhook_secret_previous)
+        return [secret.get_secret_value() for secret in secrets if secret]
+
+    def token(self) -> str:
+        if self.api_token is None:
+            raise HostlerError("HOSTLER_API_TOKEN is not set: it is the bearer token for /v1/*")
+        token = self.api_token.get_secret_value().strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise HostlerError("HOSTLER_API_TOKEN: expected printable ASCII")
+        return token
+
+    def github_credentials(self) -> Credentials:
+        app_id, key_file = self.github_app_id, self.github_private_key_file
+        if app_id and key_file:
+            return AppCredentials(app_id, load_private_key(key_file))
+        if app_id or key_file:
+            missing = "PRIVATE_KEY_FILE" if app_id else "APP_ID"
+            raise HostlerError(f"HOSTLER_GITHUB_{missing} is not set: a GitHub App needs it")
+        if self.github_token:
+            return TokenCredentials(self.github_token.get_secret_value().strip())
+        raise HostlerError(
+            "no GitHub credentials: set HOSTLER_GITHUB_APP_ID with "
+            "HOSTLER_GITHUB_PRIVATE_KEY_FILE, or HOSTLER_GITHUB_TOKEN"
+        )

@@ -1,0 +1,48 @@
+"""The `hostler` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hostler.commands import check, demo, serve
+from hostler.options import tell
+from hostler_shared.errors import HostlerError
+from hostler_shared.release import RELEASE
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(RELEASE)
+        raise typer.Exit
+
+
+@app.callback()
+def hostler(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the release."
+        ),
+    ] = False,
+) -> None:
+    """An autoscaler for self-hosted GitHub Actions runners on EC2."""
+
+
+for command in (demo.demo, demo.simulator, serve.serve, check.check, check.schema):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except HostlerError as error:
+        tell(error)
+        sys.exit(1)

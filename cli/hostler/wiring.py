@@ -1,0 +1,135 @@
+"""The one place where services are given their dependencies."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import httpx
+from fastapi import FastAPI
+from starlette.types import Receive, Scope, Send
+
+from hostler.environment import Environment
+from hostler_shared.bus import Bus
+from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.bus.rabbitmq import RabbitBus
+from hostler_shared.clock import Clock
+from hostler_shared.config import LiveConfig
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import GitHub
+from hostler_shared.peer import Peer
+from hostler_shared.runtime import Runtime, Service
+from hostler_shared.storage.database import Database, open_database
+from hostler_shared.web import create_app
+
+if TYPE_CHECKING:
+    from hostler_pool.aws.gateway import Transport
+
+SERVICES = ("webhook", "scaler", "pool", "reconciler")
+
+
+class Wiring:
+    """One process's services. A service is imported only where it runs, which keeps boto3 out of
+    the others' memory. What must be closed goes on `stack`."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        config: LiveConfig,
+        environment: Environment,
+        clock: Clock,
+        stack: AsyncExitStack,
+        aws: "Transport | None" = None,
+    ) -> None:
+        self._names, self._environment, self._stack, self._aws = names, environment, stack, aws
+        self._check_environment()
+        bus: Bus = EmbeddedBus()
+        if environment.amqp_url:
+            bus = RabbitBus(environment.amqp_url.get_secret_value(), config.current.name, clock)
+        self.runtime = Runtime(config, bus, clock)
+        if isinstance(bus, RabbitBus):
+            self.runtime.metrics.register(bus.parked_gauge)
+        factories = {
+            "webhook": self._webhook,
+            "scaler": self._scaler,
+            "pool": self._pool,
+            "reconciler": self._reconciler,
+        }
+        token = None if list(names) == ["webhook"] else environment.token()
+        self.app: FastAPI = create_app(self.runtime, [factories[name]() for name in names], token)
+
+    def _check_environment(self) -> None:
+        """Name everything that is missing, not just the first thing."""
+        names, environment = set(self._names), self._environment
+        needs: list[tuple[set[str], Callable[[], object]]] = [
+            ({"webhook"}, environment.webhook_secrets),
+            ({"scaler", "pool", "reconciler"}, environment.token),
+            ({"scaler", "reconciler"}, environment.github_credentials),
+        ]
+        problems = []
+        for services, read in needs:
+            try:
+                if services & names:
+                    read()
+            except HostlerError as error:
+                problems.append(str(error))
+        if not environment.amqp_url and not {"scaler", "pool"} <= names:
+            problems.append("HOSTLER_AMQP_URL is not set: services that run apart need RabbitMQ")
+        for caller, callee in (("scaler", "pool"), ("reconciler", "scaler")):
+            if caller in names and callee not in names and not self._url_of(callee):
+                problems.append(f"HOSTLER_{callee.upper()}_URL is not set: the {caller} needs it")
+        if problems:
+            raise HostlerError("\n".join(problems))
+
+    def _webhook(self) -> Service:
+        from hostler_webhook.service import create_webhook
+
+        return create_webhook(self.runtime, self._environment.webhook_secrets())
+
+    def _scaler(self) -> Service:
+        from hostler_scaler.service import create_scaler
+
+        return create_scaler(self.runtime, self._database, self._github, self._peer("pool"))
+
+    def _pool(self) -> Service:
+        import boto3
+
+        from hostler_pool.aws.gateway import boto3_transport
+        from hostler_pool.service import create_pool
+
+        region = self.runtime.config.current.aws.region
+        aws = self._aws or boto3_transport(boto3.Session(region_name=region))
+        return create_pool(self.runtime, self._database, aws)
+
+    def _reconciler(self) -> Service:
+        from hostler_reconciler.service import create_reconciler
+
+        return create_reconciler(self.runtime, self._database, self._github, self._peer("scaler"))
+
+    @cached_property
+    def _database(self) -> Database:
+        database = open_database(self._environment.database_url.get_secret_value())
+        self._stack.push_async_callback(database.close)
+        return database
+
+    @cached_property
+    def _github(self) -> GitHub:
+        api_url = self.runtime.config.current.github.api_url
+        github = GitHub(api_url, self._environment.github_credentials(), self.runtime.clock)
+        self._stack.push_async_callback(github.close)
+        return github
+
+    def _url_of(self, service: str) -> str | None:
+        url: str | None = getattr(self._environment, f"{service}_url")
+        return url
+
+    def _peer(self, service: str) -> Peer:
+        url, transport = self._url_of(service) or "", None
+        if service in self._names:
+            url, transport = "http://hostler", httpx.ASGITransport(self._call_self)
+        peer = Peer(f"the {service} service", url, self._environment.token(), transport)
+        self._stack.push_async_callback(peer.close)
+        return peer
+
+    async def _call_self(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, send)

@@ -1,0 +1,185 @@
+"""One allocation pass: read a pool under its lock, plan, and write the plan down."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import sqlalchemy as sa
+from sqlalchemy import bindparam
+
+from hostler_pool import timeouts
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.planning.health import Health
+from hostler_pool.planning.plan import Order, Plan, Snapshot
+from hostler_pool.planning.rules import Rules
+from hostler_pool.planning.serving import serve
+from hostler_pool.planning.stock import keep_stock
+from hostler_pool.records import (
+    MAY_HAVE_A_JOB,
+    Launch,
+    Lease,
+    Machine,
+    MachineState,
+    Purpose,
+    Source,
+    VolumeState,
+)
+from hostler_pool.tables import LEASES, MACHINES, VOLUMES
+from hostler_shared.api.leases import LeaseState
+from hostler_shared.storage.rows import one_of
+
+_POOL = bindparam("pool", type_=sa.Text)
+_WITHOUT_A_JOB = [each for each in MachineState if each not in MAY_HAVE_A_JOB]
+_LEASES = LEASES.open.where(LEASES.c.pool == _POOL, LEASES.c.state == LeaseState.WAITING)
+_MACHINES = MACHINES.open.where(MACHINES.c.pool == _POOL, one_of(MACHINES.c.state, _WITHOUT_A_JOB))
+_VOLUMES = VOLUMES.open.where(
+    VOLUMES.c.pool == _POOL, one_of(VOLUMES.c.state, [VolumeState.DETACHING, VolumeState.READY])
+)
+# One statement, so that a machine changing state meanwhile is neither missed nor counted twice.
+_IN_USE = sa.select(sa.func.count()).where(
+    MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
+)
+_MANY_ROWS = 200
+
+
+async def allocate(context: Context, pool: str) -> float:
+    snapshot, plan = await context.write(_allocate, pool, context.runtime.token)
+    for _, machine in plan.assignments:
+        context.metrics.leases.labels(pool, machine.source).inc()
+    if (rows := len(snapshot.leases) + len(snapshot.machines)) > _MANY_ROWS:
+        await context.clock.sleep(rows * timeouts.REST_PER_ROW)
+    return min(plan.due_at, context.clock.now() + context.database.poll_seconds)
+
+
+def _allocate(ledger: Ledger, name: str, token: Callable[[int], str]) -> tuple[Snapshot, Plan]:
+    snapshot, plan = _read(ledger, name), Plan()
+    if snapshot.rules.pool.removed:
+        for lease in snapshot.leases:
+            ledger.change_lease(lease, state=LeaseState.CLOSED, cause="pool_removed", detail=None)
+    elif snapshot.leases:
+        serve(snapshot, plan)
+    keep_stock(snapshot, plan)
+    _write(ledger, snapshot.rules, plan, token)
+    return snapshot, plan
+
+
+def _read(ledger: Ledger, name: str) -> Snapshot:
+    connection, pool = ledger.connection, ledger.pool(name, lock=True)
+    leases = LEASES.find(connection, _LEASES, pool=name)
+    return Snapshot(
+        rules=Rules.of(pool, ledger.spec(pool.spec), ledger.now),
+        leases=sorted(leases, key=lambda lease: (lease.wanted_since, lease.id)),
+        machines=MACHINES.find(connection, _MACHINES, pool=name),
+        volumes=VOLUMES.find(connection, _VOLUMES, pool=name),
+        in_use=connection.execute(_IN_USE, {"pool": name}).scalar_one(),
+    )
+
+
+def _write(ledger: Ledger, rules: Rules, plan: Plan, token: Callable[[int], str]) -> None:
+    now = ledger.now
+    for lease, machine in plan.assignments:
+        _assign(ledger, lease, machine)
+    for lease, wait in plan.waits:
+        if (lease.cause, lease.detail) != wait:
+            ledger.change_lease(lease, cause=wait.cause, detail=wait.detail)
+    for machine in plan.starts:
+        ledger.change_machine(
+            machine,
+            wake=now,
+            state=MachineState.STARTING,
+            purpose=Purpose.JOB,
+            source=Source.STOPPED,
+            began_at=now,
+            in_service_at=now,
+        )
+    for machine in plan.shelvings:
+        ledger.change_machine(machine, wake=now, state=MachineState.WARMING)
+    for machine, cause in plan.retirements:
+        ledger.change_machine(machine, wake=now, state=MachineState.TERMINATING, cause=cause)
+    for volume in plan.discards:
+        ledger.change_volume(volume, VolumeState.DELETING, wake=now)
+
+    batches = defaultdict(list)
+    for order in plan.orders:
+        batches[order.purpose, order.offerings, order.volume is None].append(order)
+    for orders in batches.values():
+        _order(ledger, rules, orders, token)
+    _count_trials(ledger, rules, plan)
+
+
+def _assign(ledger: Ledger, lease: Lease, machine: Machine) -> None:
+    ledger.change_machine(
+        machine,
+        wake=ledger.now + timeouts.HANDOVER,
+        state=MachineState.LEASED,
+        lease=lease.id,
+        active_at=None,
+        proven=False,
+        release=None,
+    )
+    ledger.change_lease(
+        lease,
+        state=LeaseState.ASSIGNED,
+        cause=None,
+        detail=None,
+        machine=machine.id,
+        instance_id=machine.instance_id,
+        instance_type=machine.instance_type,
+        market=machine.market,
+        source=machine.source,
+    )
+
+
+def _order(ledger: Ledger, rules: Rules, orders: list[Order], token: Callable[[int], str]) -> None:
+    first, now = orders[0], ledger.now
+    launch = Launch(
+        id=f"hostler-{token(24)}",
+        state="open",
+        due_at=now,
+        pool=rules.pool.id,
+        spec=rules.pool.spec,
+        purpose=first.purpose,
+        offerings=[list(offering) for offering in first.offerings],
+        count=len(orders),
+        data_disk=first.volume is None,
+        created_at=now,
+    )
+    machines = [
+        Machine(
+            id=f"m-{token(14)}",
+            state=MachineState.LAUNCHING,
+            pool=launch.pool,
+            spec=launch.spec,
+            generation=rules.spec.built.generation,
+            purpose=order.purpose,
+            source=Source.VOLUME if order.volume else Source.COLD,
+            launch=launch.id,
+            # Stock is ordered zone by zone, and counts towards its zone from now.
+            subnet=None if order.purpose == Purpose.JOB else order.offerings[0].subnet,
+            data_volume=order.volume.id if order.volume else None,
+            must_attach=order.volume is not None,
+            created_at=now,
+            since=now,
+            began_at=now,
+            in_service_at=now,
+        )
+        for order in orders
+    ]
+    ledger.add_launch(launch)
+    ledger.add_machines(machines)
+    for order, machine in zip(orders, machines, strict=True):
+        if order.volume:
+            ledger.change_volume(order.volume, VolumeState.RESERVED, machine=machine.id)
+
+
+def _count_trials(ledger: Ledger, rules: Rules, plan: Plan) -> None:
+    """A pool that is backing off tries one machine, and then waits longer."""
+    for_jobs = [order.purpose == Purpose.JOB for order in plan.orders]
+    tried = {"health": any(for_jobs) or plan.starts, "stock_health": not all(for_jobs)}
+    changes = {
+        column: vars(health.tried(ledger.now))
+        for column in tried
+        if tried[column] and (health := Health.read(getattr(rules.pool, column))).backing_off
+    }
+    if changes:
+        ledger.change_pool(rules.pool, **changes)

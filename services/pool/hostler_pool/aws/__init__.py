@@ -1,0 +1,1 @@
+"""AWS as the pool sees it: a few typed calls, paced, with typed errors."""

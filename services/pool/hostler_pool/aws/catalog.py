@@ -1,0 +1,85 @@
+"""Looking up what a pool's settings name: its image, subnets and instance types."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from hostler_pool.aws.errors import ImageMissing, Missing
+from hostler_pool.aws.gateway import Aws, Document
+from hostler_shared.config.pool import ImagePattern
+
+
+class Image(BaseModel):
+    id: str
+    architecture: str
+    root_device: str
+    root_gib: int
+
+
+class TypeFacts(BaseModel):
+    architectures: list[str]
+    xen: bool
+    metal: bool
+
+
+class Catalog:
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+
+    async def image(self, wanted: str | ImagePattern) -> Image:
+        try:
+            found = await self._aws.listing(
+                "ec2", "DescribeImages", "Images", **await self._query(wanted)
+            )
+        except Missing:
+            found = []
+        if not (
+            usable := [each for each in found if each.get("State", "available") == "available"]
+        ):
+            name = wanted if isinstance(wanted, str) else f"{wanted.name} of {wanted.owner}"
+            raise ImageMissing(f"the image {name} cannot be found in this region")
+        newest = max(usable, key=lambda image: (image.get("CreationDate", ""), image["ImageId"]))
+        root = newest["RootDeviceName"]
+        sizes = [
+            mapping.get("Ebs", {}).get("VolumeSize", 0)
+            for mapping in newest.get("BlockDeviceMappings", [])
+            if mapping["DeviceName"] == root
+        ]
+        return Image(
+            id=newest["ImageId"],
+            architecture=newest["Architecture"],
+            root_device=root,
+            root_gib=max(sizes, default=0),
+        )
+
+    async def _query(self, wanted: str | ImagePattern) -> Document:
+        if isinstance(wanted, ImagePattern):
+            return {
+                "Owners": [wanted.owner],
+                "Filters": [{"Name": "name", "Values": [wanted.name]}],
+            }
+        if wanted.startswith("ssm:"):
+            reply = await self._aws.call("ssm", "GetParameter", Name=wanted.removeprefix("ssm:"))
+            wanted = str(reply["Parameter"]["Value"])
+        return {"ImageIds": [wanted]}
+
+    async def zones(self, subnets: Sequence[str]) -> dict[str, str]:
+        """The zone of each subnet."""
+        found = await self._aws.listing(
+            "ec2", "DescribeSubnets", "Subnets", SubnetIds=list(subnets)
+        )
+        zones = {subnet["SubnetId"]: subnet["AvailabilityZone"] for subnet in found}
+        return {subnet: zones[subnet] for subnet in subnets}
+
+    async def types(self, names: Sequence[str]) -> dict[str, TypeFacts]:
+        found = await self._aws.listing(
+            "ec2", "DescribeInstanceTypes", "InstanceTypes", InstanceTypes=sorted(set(names))
+        )
+        return {
+            each["InstanceType"]: TypeFacts(
+                architectures=each["ProcessorInfo"]["SupportedArchitectures"],
+                xen=each.get("Hypervisor") == "xen",
+                metal=each.get("BareMetal", False),
+            )
+            for each in sorted(found, key=lambda each: each["InstanceType"])
+        }

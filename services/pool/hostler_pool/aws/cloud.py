@@ -1,0 +1,17 @@
+"""All of the pool's calls to AWS, in one hand."""
+
+from hostler_pool.aws.catalog import Catalog
+from hostler_pool.aws.fleet import Fleet
+from hostler_pool.aws.gateway import Aws
+from hostler_pool.aws.instances import Instances
+from hostler_pool.aws.ssm import Ssm
+from hostler_pool.aws.volumes import Volumes
+
+
+class Cloud:
+    def __init__(self, aws: Aws) -> None:
+        self.catalog = Catalog(aws)
+        self.fleet = Fleet(aws)
+        self.instances = Instances(aws)
+        self.ssm = Ssm(aws)
+        self.volumes = Volumes(aws)

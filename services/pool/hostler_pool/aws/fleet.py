@@ -1,0 +1,190 @@
+"""Launching: a template for each generation, and an instant fleet for each batch."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hostler_pool.agent.protocol import DATA_DEVICE
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import AlreadyExists, Missing, TemplateMissing, classify
+from hostler_pool.aws.gateway import Aws, Document
+from hostler_pool.spec import Offering, Spec
+from hostler_shared.config.disks import Disk
+from hostler_shared.errors import HostlerError
+
+
+class Launched(NamedTuple):
+    instance_id: str
+    instance_type: str
+    subnet: str
+
+
+@dataclass(frozen=True)
+class FleetResult:
+    """A reply can hold both, and errors alone are no reason to ask again."""
+
+    instances: Sequence[Launched]
+    refusals: Mapping[Offering, HostlerError]
+
+
+class Fleet:
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+        self._known_templates: set[str] = set()
+
+    async def launch(
+        self,
+        spec: Spec,
+        token: str,
+        offerings: Sequence[Offering],
+        count: int,
+        *,
+        stock: bool,
+        data_disk: bool,
+    ) -> FleetResult:
+        """The same arguments make the same request, so it is safe to repeat."""
+        template = spec.template_name(data_disk=data_disk)
+        if template not in self._known_templates:
+            await self._create_template(template, spec, data_disk)
+        labels = {tags.LAUNCH: token, tags.PURPOSE: "stock" if stock else "job"}
+        try:
+            reply = await self._aws.call(
+                "ec2",
+                "CreateFleet",
+                urgent=not stock,
+                ClientToken=token,
+                TagSpecifications=_tagging(["instance"], spec.tags | labels),
+                **_fleet_request(template, offerings, count),
+            )
+        except TemplateMissing:
+            self._known_templates.discard(template)
+            raise
+        return _read_reply(reply, offerings)
+
+    async def _create_template(self, name: str, spec: Spec, data_disk: bool) -> None:
+        with suppress(AlreadyExists):  # its name is a hash of its content
+            await self._aws.call(
+                "ec2",
+                "CreateLaunchTemplate",
+                LaunchTemplateName=name,
+                LaunchTemplateData=template_data(spec, data_disk=data_disk),
+                TagSpecifications=_tagging(["launch-template"], spec.tags),
+            )
+        self._known_templates.add(name)
+
+    async def templates(self, deployment: str) -> list[str]:
+        found = await self._aws.listing(
+            "ec2",
+            "DescribeLaunchTemplates",
+            "LaunchTemplates",
+            Filters=[tags.having(tags.DEPLOYMENT, deployment)],
+            MaxResults=200,
+        )
+        return [template["LaunchTemplateName"] for template in found]
+
+    async def delete_template(self, name: str) -> None:
+        self._known_templates.discard(name)
+        with suppress(Missing):
+            await self._aws.call(
+                "ec2", "DeleteLaunchTemplate", urgent=False, LaunchTemplateName=name
+            )
+
+
+def template_data(spec: Spec, *, data_disk: bool) -> Document:
+    settings, profile = spec.settings, spec.settings.instance_profile or ""
+    disks = [_mapping(spec.built.image.root_device, settings.root_disk)]
+    if data_disk and settings.data_disk:
+        disks.append(_mapping(DATA_DEVICE, settings.data_disk))
+    data = {
+        "ImageId": spec.built.image.id,
+        "IamInstanceProfile": {"Arn" if profile.startswith("arn:") else "Name": profile},
+        "BlockDeviceMappings": disks,
+        "UserData": spec.built.user_data,
+        "InstanceInitiatedShutdownBehavior": "terminate",
+        "MetadataOptions": {
+            "HttpEndpoint": "enabled",
+            "HttpTokens": "required",
+            "HttpPutResponseHopLimit": 2,  # for jobs in containers
+            "InstanceMetadataTags": "enabled",
+        },
+        "TagSpecifications": _tagging(["instance", "volume"], spec.tags),
+    }
+    if settings.security_groups:
+        data["SecurityGroupIds"] = list(settings.security_groups)
+    return data
+
+
+def _mapping(device: str, disk: Disk) -> Document:
+    return {
+        "DeviceName": device,
+        "Ebs": {
+            "VolumeType": "gp3",
+            "VolumeSize": disk.size,
+            "Iops": disk.iops,
+            "Throughput": disk.throughput,
+            "Encrypted": True,
+            "DeleteOnTermination": True,
+        },
+    }
+
+
+def _tagging(kinds: Sequence[str], labels: Mapping[str, str]) -> list[Document]:
+    return [{"ResourceType": kind, "Tags": tags.to_aws(labels)} for kind in kinds]
+
+
+def _fleet_request(template: str, offerings: Sequence[Offering], count: int) -> Document:
+    market = offerings[0].market
+    types = list(dict.fromkeys(offering.instance_type for offering in offerings))
+    overrides = [
+        {
+            "InstanceType": offering.instance_type,
+            "SubnetId": offering.subnet,
+            "Priority": float(types.index(offering.instance_type)),
+        }
+        for offering in offerings
+    ]
+    request: Document = {
+        "Type": "instant",  # one-time: nothing is left behind to refill it
+        "LaunchTemplateConfigs": [
+            {
+                "LaunchTemplateSpecification": {"LaunchTemplateName": template, "Version": "1"},
+                "Overrides": overrides,
+            }
+        ],
+        "TargetCapacitySpecification": {
+            "TotalTargetCapacity": count,
+            "DefaultTargetCapacityType": market,
+        },
+    }
+    if market == "spot":
+        request["SpotOptions"] = {"AllocationStrategy": "price-capacity-optimized"}
+    else:
+        request["OnDemandOptions"] = {
+            "AllocationStrategy": "prioritized",
+            "CapacityReservationOptions": {"UsageStrategy": "use-capacity-reservations-first"},
+        }
+    return request
+
+
+def _read_reply(reply: Document, offerings: Sequence[Offering]) -> FleetResult:
+    instances = []
+    for group in reply.get("Instances", []):
+        override = _override(group)
+        instance_type = group.get("InstanceType") or override.get("InstanceType", "")
+        subnet = override.get("SubnetId", "")
+        instances += [Launched(each, instance_type, subnet) for each in group["InstanceIds"]]
+    refusals = {}
+    for error in reply.get("Errors", []):
+        override = _override(error)
+        for offering in offerings:  # an error that names no override is about all of them
+            if (
+                override.get("InstanceType", offering.instance_type) == offering.instance_type
+                and override.get("SubnetId", offering.subnet) == offering.subnet
+            ):
+                refusals[offering] = classify(error["ErrorCode"], error.get("ErrorMessage", ""))
+    return FleetResult(instances, refusals)
+
+
+def _override(entry: Document) -> Document:
+    return dict(entry.get("LaunchTemplateAndOverrides", {}).get("Overrides", {}))

@@ -1,0 +1,147 @@
+"""Instances, once they are launched."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import Missing
+from hostler_pool.aws.gateway import Aws, Document
+
+Power = Literal["on", "stopping", "stopped", "gone"]
+TaskOutcome = Literal["running", "succeeded", "failed"]
+
+_POWER: Mapping[str, Power] = {
+    "pending": "on",
+    "running": "on",
+    "stopping": "stopping",
+    "stopped": "stopped",
+}
+_TASK_ENDS: Mapping[str, TaskOutcome] = {
+    "succeeded": "succeeded",
+    "failed": "failed",
+    "failed-detached": "failed",
+}
+_CONSOLE_TAIL = 2000
+
+
+@dataclass(frozen=True)
+class Instance:
+    id: str
+    power: Power
+    type: str
+    subnet: str
+    spot: bool
+    interrupted: bool
+    root_device: str
+    volumes: Mapping[str, str]  # by device
+    tags: Mapping[str, str]
+
+    @property
+    def root_volume(self) -> str | None:
+        return self.volumes.get(self.root_device)
+
+    @classmethod
+    def parse(cls, raw: Document) -> Self:
+        return cls(
+            id=raw["InstanceId"],
+            power=_POWER.get(raw["State"]["Name"], "gone"),
+            type=raw.get("InstanceType", ""),
+            subnet=raw.get("SubnetId", ""),
+            spot=raw.get("InstanceLifecycle") == "spot",
+            interrupted=raw.get("StateReason", {}).get("Code") == "Server.SpotInstanceTermination",
+            root_device=raw.get("RootDeviceName", ""),
+            volumes={
+                mapping["DeviceName"]: mapping["Ebs"]["VolumeId"]
+                for mapping in raw.get("BlockDeviceMappings", [])
+                if "Ebs" in mapping
+            },
+            tags=tags.from_aws(raw),
+        )
+
+
+class Instances:
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+
+    async def get(self, instance_id: str) -> Instance | None:
+        """None for an instance that is long gone, or so new that EC2 does not list it yet."""
+        try:
+            found = await self._describe(InstanceIds=[instance_id], urgent=True)
+        except Missing:
+            return None
+        return found[0] if found else None
+
+    async def tagged(self, key: str, value: str) -> list[Instance]:
+        """Those that are not terminated."""
+        alive = {"Name": "instance-state-name", "Values": list(_POWER)}
+        return await self._describe(
+            Filters=[tags.having(key, value), alive], MaxResults=1000, urgent=False
+        )
+
+    async def _describe(self, *, urgent: bool, **params: object) -> list[Instance]:
+        reservations = await self._aws.listing(
+            "ec2", "DescribeInstances", "Reservations", urgent=urgent, **params
+        )
+        return [Instance.parse(raw) for each in reservations for raw in each["Instances"]]
+
+    async def tag(self, resource_id: str, values: Mapping[str, str]) -> None:
+        await self._aws.call("ec2", "CreateTags", Resources=[resource_id], Tags=tags.to_aws(values))
+
+    async def untag(self, instance_id: str, keys: Sequence[str]) -> None:
+        await self._aws.call(
+            "ec2", "DeleteTags", Resources=[instance_id], Tags=[{"Key": key} for key in keys]
+        )
+
+    async def change_type(self, instance_id: str, instance_type: str) -> None:
+        await self._modify(instance_id, InstanceType={"Value": instance_type})
+
+    async def delete_with_instance(self, instance_id: str, device: str, delete: bool) -> None:
+        mapping = {"DeviceName": device, "Ebs": {"DeleteOnTermination": delete}}
+        await self._modify(instance_id, BlockDeviceMappings=[mapping])
+
+    async def _modify(self, instance_id: str, **attribute: object) -> None:
+        await self._aws.call(
+            "ec2", "ModifyInstanceAttribute", urgent=True, InstanceId=instance_id, **attribute
+        )
+
+    # One instance a call: a single bad id or refused start fails a whole batch.
+
+    async def start(self, instance_id: str) -> None:
+        await self._aws.call("ec2", "StartInstances", InstanceIds=[instance_id])
+
+    async def stop(self, instance_id: str) -> None:
+        await self._aws.call("ec2", "StopInstances", InstanceIds=[instance_id])
+
+    async def terminate(self, instance_id: str) -> None:
+        await self._aws.call("ec2", "TerminateInstances", InstanceIds=[instance_id])
+
+    async def replace_root(self, instance_id: str, token: str) -> str:
+        """Restore the root volume to its state at launch. Returns the task's id."""
+        reply = await self._aws.call(
+            "ec2",
+            "CreateReplaceRootVolumeTask",
+            InstanceId=instance_id,
+            ClientToken=token,
+            DeleteReplacedRootVolume=True,
+        )
+        return str(reply["ReplaceRootVolumeTask"]["ReplaceRootVolumeTaskId"])
+
+    async def root_replacements(self, instance_id: str) -> dict[str, TaskOutcome]:
+        tasks = await self._aws.listing(
+            "ec2",
+            "DescribeReplaceRootVolumeTasks",
+            "ReplaceRootVolumeTasks",
+            Filters=[{"Name": "instance-id", "Values": [instance_id]}],
+        )
+        return {
+            task["ReplaceRootVolumeTaskId"]: _TASK_ENDS.get(task.get("TaskState"), "running")
+            for task in tasks
+        }
+
+    async def console_tail(self, instance_id: str, *, nitro: bool) -> str:
+        """Only Nitro has the latest output; other types offer what was buffered at boot."""
+        reply = await self._aws.call(
+            "ec2", "GetConsoleOutput", urgent=False, InstanceId=instance_id, Latest=nitro
+        )
+        return str(reply.get("Output") or "")[-_CONSOLE_TAIL:].replace("\0", "").strip()

@@ -1,0 +1,44 @@
+"""The tags that Hostler sets. They mark ownership and inform people; none is ever a lock."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+DEPLOYMENT = "hostler:deployment"
+POOL = "hostler:pool"
+GENERATION = "hostler:generation"
+LAUNCH = "hostler:launch"
+PURPOSE = "hostler:purpose"  # what it was launched as: `job` or `stock`
+IMAGES = "hostler:images"
+RESET_REQUESTED = "EBSVolumeReplacementRequestTm"
+PARAMETER_OWNER = "InstanceId"  # the runners' role may read only parameters tagged with its own
+
+_MAX_VALUE = 256
+_MAX_IMAGE_TAGS = 12  # with a pool's 25 and Hostler's own, within EC2's 50
+
+
+def image_tags(images: Sequence[str]) -> dict[str, str]:
+    """The images, separated by spaces, in as many tags as they need and can have."""
+    values: list[str] = []
+    for listed, image in enumerate(images):
+        image = image[:_MAX_VALUE]
+        if values and len(values[-1]) + 1 + len(image) <= _MAX_VALUE:
+            values[-1] += f" {image}"
+        elif len(values) < _MAX_IMAGE_TAGS - 1:
+            values.append(image)
+        else:
+            values.append(f"and {len(images) - listed} more")
+            break
+    return {f"{IMAGES}:{number}": value for number, value in enumerate(values, 1)}
+
+
+def to_aws(tags: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def from_aws(resource: Mapping[str, Any]) -> dict[str, str]:
+    return {tag["Key"]: tag.get("Value", "") for tag in resource.get("Tags", [])}
+
+
+def having(key: str, value: str) -> dict[str, Any]:
+    """A filter for EC2's listings."""
+    return {"Name": f"tag:{key}", "Values": [value]}

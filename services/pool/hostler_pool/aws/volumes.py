@@ -1,0 +1,53 @@
+"""EBS volumes."""
+
+from dataclasses import dataclass
+
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import Missing
+from hostler_pool.aws.gateway import Aws
+
+
+@dataclass(frozen=True)
+class Attachment:
+    instance_id: str | None  # None: the volume is free
+    settled: bool  # neither attaching nor detaching
+
+
+class Volumes:
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+
+    async def attachment(self, volume_id: str) -> Attachment | None:
+        """None if the volume is gone."""
+        try:
+            reply = await self._aws.call("ec2", "DescribeVolumes", VolumeIds=[volume_id])
+        except Missing:
+            return None
+        for volume in reply["Volumes"]:
+            for each in volume.get("Attachments", []):
+                if each.get("State") != "detached":
+                    return Attachment(each["InstanceId"], each.get("State") == "attached")
+            if volume["State"] in ("available", "in-use"):
+                return Attachment(None, volume["State"] == "available")
+        return None
+
+    async def unattached(self, deployment: str) -> list[str]:
+        filters = [
+            tags.having(tags.DEPLOYMENT, deployment),
+            {"Name": "status", "Values": ["available"]},
+        ]
+        found = await self._aws.listing(
+            "ec2", "DescribeVolumes", "Volumes", Filters=filters, MaxResults=500
+        )
+        return [volume["VolumeId"] for volume in found]
+
+    async def attach(self, volume_id: str, instance_id: str, device: str) -> None:
+        await self._aws.call(
+            "ec2", "AttachVolume", VolumeId=volume_id, InstanceId=instance_id, Device=device
+        )
+
+    async def detach(self, volume_id: str, instance_id: str) -> None:
+        await self._aws.call("ec2", "DetachVolume", VolumeId=volume_id, InstanceId=instance_id)
+
+    async def delete(self, volume_id: str) -> None:
+        await self._aws.call("ec2", "DeleteVolume", urgent=False, VolumeId=volume_id)

@@ -1,0 +1,100 @@
+"""Keeping each pool's row in step with the config, and with the image that it names.
+
+A replica writes its config to the database when it starts and when the file changes, and never
+otherwise. So the latest change wins, and two versions do not take turns.
+"""
+
+import structlog
+from sqlalchemy import select
+
+from hostler_pool import timeouts
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.records import Mode, Pool
+from hostler_pool.spec import Spec, look_up
+from hostler_pool.tables import POOLS, SPECS
+from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.storage.rows import Stale
+from hostler_shared.storage.tables import insert_if_absent
+
+log = structlog.get_logger()
+
+
+class Definitions:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: set[str] = set()
+        self._unwritten: set[str] = set()
+
+    async def start(self) -> None:
+        await self.discover()
+        self.config_changed()
+        self._context.runtime.config.on_change(self.config_changed)
+
+    async def discover(self) -> float:
+        """Take up the pools on record, those that another replica has added too."""
+        context = self._context
+        names = await context.database.transact(lambda c: c.scalars(select(POOLS.c.id)).all())
+        for name in sorted(set(names) - self._known):
+            self._known.add(name)
+            context.allocator.wake(name)
+            context.lookups.wake(name)
+        return context.clock.now() + max(timeouts.POLL, context.database.poll_seconds)
+
+    def config_changed(self) -> None:
+        self._known |= self._context.runtime.config.current.pools.keys()
+        self._unwritten |= self._known
+        for name in sorted(self._known):
+            self._context.lookups.wake(name)
+
+    async def refresh(self, name: str) -> float:
+        context, config = self._context, self._context.runtime.config.current
+        pool = await context.database.transact(POOLS.get, name)
+        from_config = name in self._unwritten
+        if name not in config.pools if from_config else pool is None or pool.removed:
+            await context.write(_remove, name)
+            self._unwritten.discard(name)
+            return NEVER
+
+        old = await context.spec(pool.spec) if pool else None
+        spec = Spec.of(config, name) if from_config or old is None else old
+        # Looking the image up again must not swap in this release's agent for another's.
+        user_data = spec.build.user_data if spec.build else None
+        problem = None
+        try:
+            spec = await look_up(spec, context.cloud.catalog, user_data)
+        except HostlerError as error:
+            if isinstance(error, Unavailable) and pool:
+                raise
+            problem = str(error)
+            log.error("the pool cannot launch", pool=name, problem=problem)
+            if old and (old.settings, old.agent) == (spec.settings, spec.agent):
+                spec = old  # its machines are as good as they were
+        await context.write(_install, spec, problem, None if from_config else pool)
+        if config is context.runtime.config.current:
+            self._unwritten.discard(name)
+        return context.clock.now() + (timeouts.USUAL_LAG if problem else timeouts.IMAGE_LOOKUP)
+
+
+def _install(ledger: Ledger, spec: Spec, problem: str | None, refreshed: Pool | None) -> None:
+    connection = ledger.connection
+    document = {"id": spec.id, "document": spec.model_dump_json(), "created_at": ledger.now}
+    insert_if_absent(connection, SPECS, document)
+    insert_if_absent(connection, POOLS.table, vars(Pool(id=spec.pool, state=Mode.ACTIVE, spec="")))
+    pool = ledger.pool(spec.pool, lock=True)
+    if refreshed and (refreshed.spec, refreshed.removed) != (pool.spec, pool.removed):
+        raise Stale("another replica has written a newer config")
+    if (pool.spec, pool.problem, pool.removed) == (spec.id, problem, False):
+        return
+    changes: dict[str, object] = {"spec": spec.id, "problem": problem, "removed": False}
+    if pool.spec != spec.id:  # the change may be the cure, so it is tried at once
+        changes |= {"refusals": {}, "health": {}, "stock_health": {}}
+    ledger.change_pool(pool, **changes)
+    ledger.reconsider(pool.id)
+
+
+def _remove(ledger: Ledger, name: str) -> None:
+    if (pool := POOLS.get(ledger.connection, name, lock=True)) and not pool.removed:
+        ledger.change_pool(pool, removed=True)
+        ledger.reconsider(name)

@@ -1,0 +1,131 @@
+"""Turning a launch on record into instances."""
+
+from collections.abc import Sequence
+
+import structlog
+from sqlalchemy import bindparam
+
+from hostler_pool import timeouts
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import (
+    ImageMissing,
+    NoCapacity,
+    OverQuota,
+    Refusal,
+    TemplateMissing,
+    Throttled,
+)
+from hostler_pool.aws.fleet import FleetResult, Launched
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.lifecycle.outcomes import avoid
+from hostler_pool.records import Launch, Machine, MachineState, Purpose, VolumeState
+from hostler_pool.spec import Offering
+from hostler_pool.tables import LAUNCHES, MACHINES
+from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError, Unavailable
+
+log = structlog.get_logger()
+
+_MACHINES = MACHINES.open.where(
+    MACHINES.c.pool == bindparam("pool"),
+    MACHINES.c.state == MachineState.LAUNCHING,
+    MACHINES.c.launch == bindparam("launch"),
+).with_for_update()
+
+
+async def step_launch(context: Context, launch: Launch) -> Launch | float:
+    if launch.state == "closed":
+        return NEVER
+    offerings = [Offering(*each) for each in launch.offerings]
+    try:
+        result = await context.cloud.fleet.launch(
+            await context.spec(launch.spec),
+            launch.id,
+            offerings,
+            launch.count,
+            stock=launch.purpose != Purpose.JOB,
+            data_disk=launch.data_disk,
+        )
+    except (Refusal, Unavailable) as error:
+        found = await _after_failure(context, launch, error)
+        if isinstance(found, float):
+            return found
+        result = FleetResult(found, dict.fromkeys(offerings, error))
+
+    refusals = _to_avoid(result, offerings, launch.count)
+    await context.write(_record, launch, result.instances, refusals)
+    for cause in sorted({getattr(error, "cause", "launch_refused") for error in refusals.values()}):
+        context.metrics.refusals.labels(launch.pool, cause).inc()
+    if any(isinstance(error, ImageMissing) for error in refusals.values()):
+        context.lookups.wake(launch.pool)
+    log.info(
+        "launched",
+        pool=launch.pool,
+        wanted=launch.count,
+        instances=[each.instance_id for each in result.instances],
+        refusals=sorted({str(error) for error in refusals.values()}),
+    )
+    return NEVER
+
+
+async def _after_failure(
+    context: Context, launch: Launch, error: HostlerError
+) -> list[Launched] | float:
+    """What the launch is now known to have made, or when to repeat it with the same token."""
+    now = context.clock.now()
+    in_time = now < launch.created_at + timeouts.LAUNCH
+    uncertain = launch.uncertain or launch.lock_expired
+    if isinstance(error, Unavailable | TemplateMissing) and in_time:
+        if not (uncertain or isinstance(error, Throttled | TemplateMissing)):
+            await context.database.transact(LAUNCHES.change, launch, uncertain=True)
+        context.runtime.failed("launch", error)
+        return now + timeouts.SOON
+    if not uncertain and isinstance(error, Refusal | Throttled):
+        return []
+    if in_time and not isinstance(error, NoCapacity | OverQuota):
+        return now + timeouts.POLL
+    # An earlier attempt may have gone through. Its instances carry the token as a tag.
+    await context.clock.sleep(timeouts.USUAL_LAG)
+    found = await context.cloud.instances.tagged(tags.LAUNCH, launch.id)
+    return [Launched(each.id, each.type, each.subnet) for each in found]
+
+
+def _to_avoid(
+    result: FleetResult, offerings: Sequence[Offering], wanted: int
+) -> dict[Offering, HostlerError]:
+    """Unless something is avoided after a shortfall, the same request would follow at once."""
+    if result.refusals or len(result.instances) >= wanted:
+        return dict(result.refusals)
+    return dict.fromkeys(offerings, NoCapacity("EC2 launched too few instances and gave no reason"))
+
+
+def _record(
+    ledger: Ledger,
+    launch: Launch,
+    instances: Sequence[Launched],
+    refusals: dict[Offering, HostlerError],
+) -> None:
+    if refusals:
+        avoid(ledger, launch.pool, refusals)
+    LAUNCHES.change(ledger.connection, launch, state="closed", closed_at=ledger.now)
+    machines = MACHINES.find(ledger.connection, _MACHINES, pool=launch.pool, launch=launch.id)
+    for machine, instance in zip(machines, instances, strict=False):
+        ledger.change_machine(
+            machine,
+            wake=ledger.now,
+            state=MachineState.PREPARING if launch.purpose == Purpose.JOB else MachineState.WARMING,
+            instance_id=instance.instance_id,
+            instance_type=instance.instance_type,
+            subnet=instance.subnet or launch.offerings[0][1],
+            market=launch.offerings[0][2],
+        )
+    for machine in machines[len(instances) :]:
+        _give_up(ledger, machine)
+    ledger.pools_to_allocate.append(launch.pool)
+
+
+def _give_up(ledger: Ledger, machine: Machine) -> None:
+    ledger.change_machine(machine, state=MachineState.TERMINATED, cause="not_launched")
+    if volume := ledger.volume_of(machine):
+        ledger.change_volume(volume, VolumeState.READY, machine=None)

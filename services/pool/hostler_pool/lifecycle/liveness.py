@@ -1,0 +1,53 @@
+"""Looking into a machine that a listing showed otherwise than its record does."""
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import NoCapacity
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.lifecycle.outcomes import avoid, offering_of, retire
+from hostler_pool.lifecycle.reclaim import withdraw_config
+from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState, Source
+
+RUNNING = (
+    MachineState.PREPARING,
+    MachineState.READY,
+    MachineState.LEASED,
+    MachineState.RECLAIMING,
+    MachineState.WARMING,
+)
+
+
+async def check_liveness(context: Context, machine: Machine) -> Machine:
+    instance = await context.cloud.instances.get(machine.instance)
+    now = context.clock.now()
+    if instance is None:
+        if now > machine.created_at + timeouts.CONSISTENCY:
+            return await context.write(retire, machine, "vanished")
+    elif instance.power == "gone":
+        cause = "interrupted" if instance.interrupted else "vanished"
+        return await context.write(_lost, machine, cause)
+    elif instance.power == "on":
+        if machine.state == MachineState.STOPPED and now > machine.since + timeouts.USUAL_LAG:
+            return await context.write(retire, machine, "started_by_another")
+    elif machine.state in RUNNING and await _is_surely_stopped(context, machine):
+        just_started = machine.source == Source.STOPPED and not machine.proven
+        return await context.write(_lost, machine, "start_failure" if just_started else "vanished")
+    return await context.change(machine, doubted=False)
+
+
+async def _is_surely_stopped(context: Context, machine: Machine) -> bool:
+    """Soon after a start, `stopped` may only be the listing's old news."""
+    if machine.state not in MAY_HAVE_A_JOB:
+        return True
+    if context.clock.now() > machine.in_service_at + timeouts.CONSISTENCY:
+        return True
+    if machine.token is None:
+        return machine.state == MachineState.LEASED
+    return await withdraw_config(context, machine)
+
+
+def _lost(ledger: Ledger, machine: Machine, cause: str) -> Machine:
+    if cause != "vanished":
+        refusal = NoCapacity(f"EC2 did not keep {machine.instance} running ({cause})")
+        avoid(ledger, machine.pool, {offering_of(machine): refusal})
+    return retire(ledger, machine, cause)

@@ -1,0 +1,46 @@
+"""Which step a machine takes next."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+import structlog
+
+from hostler_pool.context import Context
+from hostler_pool.lifecycle.leased import step_leased
+from hostler_pool.lifecycle.liveness import check_liveness
+from hostler_pool.lifecycle.outcomes import retire
+from hostler_pool.lifecycle.prepare import step_preparing, step_warming
+from hostler_pool.lifecycle.reclaim import step_orphaned, step_reclaiming
+from hostler_pool.lifecycle.reset import step_resetting
+from hostler_pool.lifecycle.stopped import step_starting, step_stopping
+from hostler_pool.lifecycle.terminate import step_terminating
+from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState
+from hostler_shared.clock import NEVER
+
+# Launching machines move with their launch; ready and stopped ones, with the allocator.
+_STEPS: Mapping[str, Callable[[Context, Machine], Awaitable[Machine | float]]] = {
+    MachineState.PREPARING: step_preparing,
+    MachineState.LEASED: step_leased,
+    MachineState.RECLAIMING: step_reclaiming,
+    MachineState.RESETTING: step_resetting,
+    MachineState.WARMING: step_warming,
+    MachineState.STOPPING: step_stopping,
+    MachineState.STARTING: step_starting,
+    MachineState.ORPHANED: step_orphaned,
+    MachineState.TERMINATING: step_terminating,
+}
+_DISRUPTIVE = (MachineState.RESETTING, MachineState.STOPPING, MachineState.STARTING)
+_LEAVING = (MachineState.TERMINATING, MachineState.TERMINATED)
+
+
+async def step_machine(context: Context, machine: Machine) -> Machine | float:
+    structlog.contextvars.bind_contextvars(instance=machine.instance_id, runner=machine.lease)
+    if machine.state not in _LEAVING and machine.instance_id:
+        if machine.lock_expired and (machine.state in _DISRUPTIVE or machine.spent_volume):
+            # The old holder's stop, detach or reset may still arrive, under a later job.
+            return await context.write(retire, machine, "lock_expired")
+        if machine.cause and machine.state not in MAY_HAVE_A_JOB:
+            return await context.write(retire, machine, machine.cause)
+        if machine.doubted:
+            return await check_liveness(context, machine)
+    step = _STEPS.get(machine.state)
+    return await step(context, machine) if step else NEVER

@@ -1,0 +1,137 @@
+"""Restoring a finished machine's root volume, at once, so that no job has to wait for it."""
+
+from typing import Any
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import Missing, Refusal
+from hostler_pool.aws.instances import Instance
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.lifecycle.commands import next_look
+from hostler_pool.lifecycle.outcomes import measure, retire, rules_for
+from hostler_pool.planning.rules import Rules
+from hostler_pool.planning.timings import ROOT_REPLACEMENT, Timings
+from hostler_pool.records import Machine, MachineState, Pool, Source, Volume, VolumeState
+from hostler_pool.tables import VOLUMES
+
+_SWAP_SECONDS = 10.0  # a detach and an attach
+
+
+def begin_reset(ledger: Ledger, machine: Machine, rules: Rules) -> Machine:
+    ledger.pools_to_allocate.append(machine.pool)
+    return ledger.change_machine(
+        machine,
+        state=MachineState.RESETTING,
+        source=Source.REUSED,
+        began_at=ledger.now,
+        resets=machine.resets + 1,
+        token=None,
+        hinted=False,
+        root_volume=None,
+        data_mode=rules.settings.data_disk.after_job if rules.settings.data_disk else None,
+    )
+
+
+async def step_resetting(context: Context, machine: Machine) -> Machine | float:
+    now, instances = context.clock.now(), context.cloud.instances
+    if now > machine.since + timeouts.RESET:
+        return await context.write(retire, machine, "reset_failure", "it did not end in time")
+    if machine.task is None:
+        return await _request(context, machine)
+
+    # Only `succeeded` proves a clean root: a failed task reboots onto the used one.
+    outcome = (await instances.root_replacements(machine.instance)).get(machine.task, "running")
+    if outcome == "failed":
+        return await context.write(retire, machine, "reset_failure", "EC2 reports that it failed")
+    if outcome == "running":
+        return await _next_look(context, machine)
+    instance = await instances.get(machine.instance)
+    if instance is None or instance.root_volume in (None, machine.root_volume):
+        return context.clock.now() + timeouts.SOON  # the listing is behind
+    try:
+        await claim_root(context, machine, instance)
+    except Missing:
+        return context.clock.now() + timeouts.SOON  # the new volume is not known everywhere yet
+    await instances.untag(machine.instance, [protocol.FINISHED_TAG])  # in case it came late
+    return await context.write(_finish, machine, instance.root_volume)
+
+
+async def _request(context: Context, machine: Machine) -> Machine | float:
+    instances = context.cloud.instances
+    if machine.root_volume is None:
+        instance = await instances.get(machine.instance)
+        if instance is None or instance.power != "on" or instance.root_volume is None:
+            return await context.write(retire, machine, "reset_failure", "it is not running")
+        machine = await context.change(
+            machine, root_volume=instance.root_volume, root_unclaimed=True
+        )
+    await instances.tag(machine.instance, {tags.RESET_REQUESTED: str(int(context.clock.now()))})
+    # The fresh agent must find none of the last job's orders: not its token, nor `keep`.
+    stale = [protocol.FINISHED_TAG, protocol.TOKEN_ORDER, protocol.DATA_ORDER]
+    await instances.untag(machine.instance, stale)
+    try:
+        task = await instances.replace_root(machine.instance, f"{machine.id}-{machine.resets}")
+    except Refusal as refusal:
+        return await context.write(retire, machine, "reset_failure", str(refusal))
+    await context.change(machine, task=task, task_at=context.clock.now())
+    return await _next_look(context, machine)
+
+
+async def _next_look(context: Context, machine: Machine) -> float:
+    rules = await context.write(rules_for, machine.pool)
+    expected = Timings(rules.pool.timings, rules.settings, rules.now).root_replacement()
+    return next_look(rules.now, machine.since, expected)
+
+
+async def claim_root(context: Context, machine: Machine, instance: Instance) -> None:
+    """A replacement root may come untagged, and set to outlive its instance."""
+    if instance.root_volume:
+        labels = {tags.DEPLOYMENT: context.deployment, tags.POOL: machine.pool}
+        if machine.spec:
+            labels = (await context.spec(machine.spec)).tags
+        await context.cloud.instances.tag(instance.root_volume, labels)
+        await context.cloud.instances.delete_with_instance(instance.id, instance.root_device, True)
+
+
+def _finish(ledger: Ledger, machine: Machine, root_volume: str | None) -> Machine:
+    pool = ledger.pool(machine.pool, lock=True)
+    measure(ledger, pool, ROOT_REPLACEMENT, ledger.now - machine.since)
+    changes: dict[str, Any] = {}
+    if volume := _warm_volume_for(ledger, machine, pool):
+        ledger.change_volume(volume, VolumeState.RESERVED, machine=machine.id)
+        ledger.pools_to_allocate.append(machine.pool)
+        changes = {
+            "spent_volume": machine.data_volume,
+            "data_volume": volume.id,
+            "must_attach": True,
+            "data_mode": None,
+        }
+    return ledger.change_machine(
+        machine,
+        state=MachineState.PREPARING,
+        root_volume=root_volume,
+        root_unclaimed=False,
+        **changes,
+    )
+
+
+def _warm_volume_for(ledger: Ledger, machine: Machine, pool: Pool) -> Volume | None:
+    """One to take the place of a disk that would be wiped, if pulling again would be slower."""
+    if machine.data_mode != "wipe":
+        return None
+    rules = Rules.of(pool, ledger.spec(pool.spec), ledger.now)
+    if rules.unfit(machine) or not (rules.target(Source.VOLUME) and rules.settings.docker_images):
+        return None
+    timings = Timings(pool.timings, rules.settings, ledger.now)
+    if timings.total(Source.COLD) - timings.total(Source.VOLUME) < _SWAP_SECONDS:
+        return None
+    in_its_zone = VOLUMES.open.where(
+        VOLUMES.c.pool == machine.pool,
+        VOLUMES.c.state == VolumeState.READY,
+        VOLUMES.c.generation == machine.generation,
+        VOLUMES.c.zone == ledger.spec(machine.spec).built.zones.get(machine.subnet or ""),
+    )
+    oldest = in_its_zone.order_by(VOLUMES.c.created_at, VOLUMES.c.id).limit(1)
+    return next(iter(VOLUMES.find(ledger.connection, oldest)), None)

@@ -1,0 +1,93 @@
+"""Each pool at a glance, for the status API and the gauges."""
+
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from hostler_pool import timeouts
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.planning.health import Health
+from hostler_pool.planning.rules import Rules
+from hostler_pool.planning.timings import Timings
+from hostler_pool.records import MachineState, Source, VolumeState
+from hostler_pool.tables import LEASES, MACHINES, POOLS, VOLUMES
+from hostler_shared.api.leases import LeaseState
+from hostler_shared.api.pools import Avoided, PoolView, Trouble
+from hostler_shared.storage.rows import Store
+
+
+def overview(ledger: Ledger) -> list[PoolView]:
+    machines, volumes, leases = (_counts(ledger, store) for store in (MACHINES, VOLUMES, LEASES))
+    views = []
+    for pool in POOLS.find(ledger.connection, POOLS.all.order_by(POOLS.c.id)):
+        if pool.removed and not (machines[pool.id] or volumes[pool.id]):
+            continue
+        rules = Rules.of(pool, ledger.spec(pool.spec), ledger.now)
+        build, timings = rules.spec.build, Timings(pool.timings, rules.settings, ledger.now)
+        health, stock_health = Health.read(pool.health), Health.read(pool.stock_health)
+        unhealthy = _trouble(health) if health.backing_off else None
+        view = PoolView(
+            name=pool.id,
+            max=rules.settings.max,
+            machines=_with_zeros(machines[pool.id], MachineState, MachineState.TERMINATED),
+            volumes=_with_zeros(volumes[pool.id], VolumeState, VolumeState.DELETED),
+            waiting_leases=leases[pool.id].get(LeaseState.WAITING, 0),
+            targets={
+                "stopped": rules.target(Source.STOPPED),
+                "volumes": rules.target(Source.VOLUME),
+            },
+            mode="removed" if pool.removed else pool.state,
+            disabled=pool.disabled,
+            generation=build.generation if build else None,
+            image=build.image.id if build else None,
+            unhealthy=Trouble(cause="image", detail=pool.problem) if pool.problem else unhealthy,
+            stock_unhealthy=_trouble(stock_health) if stock_health.failures else None,
+            avoided=_avoided(pool.refusals, ledger.now),
+            seconds_to_ready={source: round(timings.total(source), 1) for source in Source},
+        )
+        views.append(view)
+    return views
+
+
+async def measure(context: Context) -> None:
+    pools, metrics = await context.write(overview), context.metrics
+    for gauge in (metrics.machines, metrics.volumes, metrics.max, metrics.healthy):
+        gauge.clear()
+    for pool in pools:
+        metrics.max.labels(pool.name).set(pool.max)
+        metrics.healthy.labels(pool.name).set(pool.unhealthy is None)
+        for gauge, counts in ((metrics.machines, pool.machines), (metrics.volumes, pool.volumes)):
+            for state, count in counts.items():
+                gauge.labels(pool.name, state).set(count)
+
+
+def _counts(ledger: Ledger, store: Store[Any]) -> defaultdict[str, dict[str, int]]:
+    query = sa.select(store.c.pool, store.c.state, sa.func.count())
+    query = query.where(store.c.closed_at.is_(None)).group_by(store.c.pool, store.c.state)
+    counts = defaultdict[str, dict[str, int]](dict)
+    for pool, state, count in ledger.connection.execute(query):
+        counts[pool][state] = count
+    return counts
+
+
+def _with_zeros(counts: dict[str, int], states: Any, closed: str) -> dict[str, int]:
+    return {str(state): counts.get(state, 0) for state in states if state != closed}
+
+
+def _trouble(health: Health) -> Trouble:
+    return Trouble(cause=str(health.cause), detail=health.detail, retry_at=health.retry_at)
+
+
+def _avoided(refusals: dict[str, Any], now: float) -> list[Avoided]:
+    return [
+        Avoided(
+            **dict(zip(("instance_type", "subnet", "market"), key.split(), strict=True)),
+            cause=cause,
+            detail=detail,
+            retry_at=at + timeouts.AVOID,
+        )
+        for key, (at, cause, detail) in refusals.items()
+        if at + timeouts.AVOID > now
+    ]

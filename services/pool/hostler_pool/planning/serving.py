@@ -1,0 +1,173 @@
+"""Finding each waiting lease the machine that will be ready soonest.
+
+A lease is bound only to a machine that is ready. Until then the two are merely counted against
+each other, so a failed launch or a quick reset needs nothing undone.
+"""
+
+from hostler_pool import timeouts
+from hostler_pool.planning.health import Health
+from hostler_pool.planning.offerings import Offerings
+from hostler_pool.planning.plan import Order, Plan, Snapshot, Wait
+from hostler_pool.planning.timings import Timings
+from hostler_pool.records import Lease, Machine, MachineState, Mode, Purpose, Source, VolumeState
+
+# While this many launches are unanswered, further leases gather into the next batch.
+MAX_OPEN_LAUNCHES = 4
+
+_ON_THE_WAY = (MachineState.LAUNCHING, MachineState.STARTING, MachineState.PREPARING)
+_REFUSALS = ("stockout", "quota", "launch_refused")
+
+
+def serve(snapshot: Snapshot, plan: Plan) -> None:
+    rules = snapshot.rules
+    if rules.pool.state != Mode.ACTIVE:
+        wait = Wait("paused", f"the pool is {rules.pool.state}")
+    elif rules.spec.build is None:
+        wait = Wait("image", rules.pool.problem)
+    else:
+        server = _Server(snapshot, plan)
+        for lease in server.assign_ready():
+            plan.waits.append((lease, server.provide_for(lease)))
+        return
+    plan.waits += ((lease, wait) for lease in snapshot.leases)
+
+
+class _Server:
+    def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
+        self._plan, self._leases, self._rules = plan, snapshot.leases, snapshot.rules
+        rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
+        self._offerings = Offerings(pool.refusals, rules.spec, now)
+        self._timings = Timings(pool.timings, rules.settings, now)
+        self._health = Health.read(pool.health)
+        self._allowance = self._health.allowance(now)
+        self._room = rules.settings.max - snapshot.in_use
+
+        fit = [machine for machine in snapshot.machines if not rules.unfit(machine)]
+        fit.sort(key=lambda machine: (machine.began_at, machine.id))
+        self._ready: list[Machine] = []
+        self._coming: list[Machine] = []
+        self._resetting: list[Machine] = []
+        self._stopped: list[Machine] = []
+        for machine in fit:
+            if machine.state == MachineState.READY:
+                self._ready.append(machine)
+            elif machine.state == MachineState.STOPPED and rules.target(Source.STOPPED):
+                self._stopped.append(machine)
+            elif machine.purpose != Purpose.JOB:
+                continue
+            elif machine.state in _ON_THE_WAY and machine.source != Source.REUSED:
+                self._coming.append(machine)
+            elif machine.state in (MachineState.RESETTING, MachineState.PREPARING):
+                self._resetting.append(machine)
+        # The latest to come free goes first, so that the others can run out their time.
+        self._ready.sort(key=lambda machine: (machine.scope is None, -machine.since))
+        self._volumes = [
+            volume
+            for volume in snapshot.volumes
+            if volume.state == VolumeState.READY
+            and rules.volume_is_current(volume)
+            and rules.target(Source.VOLUME)
+        ]
+        launching = {each.launch for each in self._coming if each.state == MachineState.LAUNCHING}
+        self._gathering = len(launching) >= MAX_OPEN_LAUNCHES
+        self._leaving = sum(
+            machine.state == MachineState.TERMINATING and machine.purpose == Purpose.JOB
+            for machine in snapshot.machines
+        )
+
+    def assign_ready(self) -> list[Lease]:
+        """Returns the leases that are left."""
+        left = []
+        for lease in self._leases:
+            # After `max` is lowered, the machines over it are not lent again.
+            if self._room >= 0 and (machine := _take(self._ready, lease)):
+                self._plan.assignments.append((lease, machine))
+            else:
+                left.append(lease)
+        return left
+
+    def provide_for(self, lease: Lease) -> Wait:
+        if machine := _take(self._coming, lease):
+            if machine.state == MachineState.LAUNCHING:
+                return _launching(lease)
+            return Wait(machine.state)
+
+        option = self._best_source(lease) if self._room > 0 and self._allowance > 0 else None
+        resetting = _first(self._resetting, lease)
+        if resetting and (option is None or self._is_worth_waiting_for(resetting, option[0])):
+            self._resetting.remove(resetting)
+            self._plan.look_again(self._rules.now + timeouts.POLL)
+            return Wait("resetting")
+        if option is None:
+            return self._obstacle()
+
+        self._room -= 1
+        self._allowance -= 1
+        match option[1]:
+            case Machine() as stopped:
+                self._stopped.remove(stopped)
+                self._plan.starts.append(stopped)
+                return Wait("starting")
+            case order:
+                if order.volume:
+                    self._volumes.remove(order.volume)
+                if not self._gathering:
+                    self._plan.orders.append(order)
+                return _launching(lease)
+
+    def _best_source(self, lease: Lease) -> tuple[Source, Machine | Order] | None:
+        if self._rules.pool.problem:
+            sources = [Source.STOPPED]
+        else:
+            sources = sorted([Source.STOPPED, Source.VOLUME, Source.COLD], key=self._timings.total)
+        for source in sources:
+            if source == Source.STOPPED:
+                for machine in self._stopped:
+                    if _may_serve(machine, lease) and self._offerings.for_start(machine.subnet):
+                        return source, machine
+            elif source == Source.VOLUME:
+                for volume in self._volumes:
+                    if offerings := self._offerings.for_job(volume.zone):
+                        return source, Order(Purpose.JOB, tuple(offerings), volume)
+            elif offerings := self._offerings.for_job():
+                return source, Order(Purpose.JOB, tuple(offerings))
+        return None
+
+    def _is_worth_waiting_for(self, resetting: Machine, instead_of: Source) -> bool:
+        left = self._timings.left_of_reset(self._rules.now - resetting.began_at)
+        return left <= self._timings.total(instead_of) + timeouts.RESET_PREFERRED_BY
+
+    def _obstacle(self) -> Wait:
+        if self._room <= 0:
+            if self._leaving:
+                self._leaving -= 1
+            elif self._ready:  # they belong to other scopes, or this lease would have had one
+                self._plan.retirements.append((self._ready.pop(), "displaced"))
+            return Wait("cap", f"all {self._rules.settings.max} of the pool's machines are in use")
+        if self._rules.pool.problem:
+            return Wait("image", self._rules.pool.problem)
+        self._plan.look_again(self._offerings.next_opening())
+        if self._allowance > 0 and (refused := self._offerings.latest_refusal()):
+            return Wait(refused.cause, refused.detail)
+        self._plan.look_again(max(self._health.retry_at, self._rules.now + timeouts.POLL))
+        return Wait(self._health.cause or "boot_failure", self._health.detail)
+
+
+def _launching(lease: Lease) -> Wait:
+    """A launch that only probes a stockout is no news until it succeeds."""
+    return Wait(lease.cause, lease.detail) if lease.cause in _REFUSALS else Wait("launching")
+
+
+def _may_serve(machine: Machine, lease: Lease) -> bool:
+    return machine.scope in (None, lease.scope)
+
+
+def _first(machines: list[Machine], lease: Lease) -> Machine | None:
+    return next((machine for machine in machines if _may_serve(machine, lease)), None)
+
+
+def _take(machines: list[Machine], lease: Lease) -> Machine | None:
+    for index, machine in enumerate(machines):
+        if _may_serve(machine, lease):
+            return machines.pop(index)
+    return None

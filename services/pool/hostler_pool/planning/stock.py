@@ -1,0 +1,157 @@
+"""Scaling down, and keeping the buffers at their targets. Runs after the leases are served."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hostler_pool import timeouts
+from hostler_pool.planning.health import Health
+from hostler_pool.planning.offerings import Offerings
+from hostler_pool.planning.plan import Order, Plan, Snapshot
+from hostler_pool.records import Machine, MachineState, Mode, Purpose, Source, Volume, VolumeState
+
+REPLACED_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class _Item:
+    """One unit of stock, finished or still being warmed."""
+
+    record: Machine | Volume
+    zone: str | None
+    finished: bool
+    obsolete: bool
+
+
+def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
+    stopped = _stopped_stock(snapshot, plan)
+    shortfall = snapshot.rules.target(Source.STOPPED) - len(stopped)
+    stopped += _scale_down(snapshot, plan, shortfall)
+    _balance(snapshot, plan, Source.STOPPED, stopped)
+    _balance(snapshot, plan, Source.VOLUME, _volume_stock(snapshot, plan.taken()))
+    plan.look_again(snapshot.rules.spec.settings.next_change(snapshot.rules.now))
+
+
+def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
+    """Returns the machines that go back to the buffer."""
+    rules, taken, shelved = snapshot.rules, plan.taken(), list[_Item]()
+    leaving = sum(
+        each.state == MachineState.TERMINATING and each.purpose == Purpose.JOB
+        for each in snapshot.machines
+    )
+    excess = snapshot.in_use - leaving - len(plan.retirements) - rules.settings.max
+    # At each start a Xen guest would read the orders of an earlier life from its tags.
+    can_shelve = rules.spec.build and not any(map(rules.spec.is_xen, rules.spec.built.types))
+    for machine in snapshot.machines:
+        if machine.state != MachineState.READY or machine.id in taken:
+            continue
+        kept_until = machine.since + rules.settings.min_running_time
+        if cause := rules.unfit(machine) or ("over_max" if excess > 0 else None):
+            plan.retirements.append((machine, cause))
+            excess -= 1
+        elif rules.now < kept_until:
+            plan.look_again(kept_until)
+        elif len(shelved) < shortfall and can_shelve and machine.market != "spot":
+            plan.shelvings.append(machine)
+            shelved.append(_machine_item(snapshot, machine))
+        else:
+            plan.retirements.append((machine, "unused"))
+    return shelved
+
+
+def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item]) -> None:
+    rules = snapshot.rules
+    health, target = Health.read(rules.pool.stock_health), rules.target(source)
+    # Jobs come first: stock is not bought with quota that they are short of.
+    can_warm = (
+        rules.spec.build is not None
+        and rules.pool.state == Mode.ACTIVE
+        and not rules.pool.problem
+        and not any(wait.cause == "quota" for _, wait in plan.waits)
+    )
+
+    def expires_at(item: _Item) -> float:
+        return item.record.created_at + (rules.settings.refresh_after or float("inf"))
+
+    finished = [item for item in stock if item.finished]
+    finished.sort(key=lambda item: (not item.obsolete, item.record.created_at, item.record.id))
+    # Stock that has merely aged still serves jobs, so it stays until it can be replaced.
+    renewing = can_warm and not health.backing_off
+    stale = [
+        each for each in finished if each.obsolete or (renewing and expires_at(each) <= rules.now)
+    ]
+    surplus = len(stock) - target
+    warming = len(stock) - len(finished)
+    unwanted = finished[: max(surplus, min(len(stale), REPLACED_AT_ONCE - warming), 0)]
+    for item in unwanted:
+        if isinstance(item.record, Volume):
+            plan.discards.append(item.record)
+        else:
+            plan.retirements.append((item.record, "stale" if item in stale else "surplus"))
+    kept = [item for item in stock if item not in unwanted]
+    for item in kept:
+        if expires_at(item) > rules.now:
+            plan.look_again(expires_at(item))
+
+    if can_warm and len(kept) < target:
+        allowance = health.allowance(rules.now) - sum(o.purpose != Purpose.JOB for o in plan.orders)
+        _refill(snapshot, plan, source, kept, int(min(target - len(kept), allowance)))
+        if health.backing_off:
+            plan.look_again(max(health.retry_at, rules.now + timeouts.POLL))
+
+
+def _refill(
+    snapshot: Snapshot, plan: Plan, source: Source, kept: Sequence[_Item], count: int
+) -> None:
+    rules = snapshot.rules
+    offerings = Offerings(rules.pool.refusals, rules.spec, rules.now)
+    open_zones = {
+        zone: tuple(found)
+        for zone in rules.spec.built.zones.values()
+        if (found := offerings.for_warming(zone))
+    }
+    if not open_zones:
+        plan.look_again(offerings.next_opening())
+        return
+    stocked = Counter(item.zone for item in kept)
+    for _ in range(count):
+        # Stock is of no use in a zone where the pool's own types are out.
+        zone = min(open_zones, key=lambda zone: (not offerings.for_job(zone), stocked[zone]))
+        stocked[zone] += 1
+        plan.orders.append(Order(Purpose(source.value), open_zones[zone]))
+
+
+def _stopped_stock(snapshot: Snapshot, plan: Plan) -> list[_Item]:
+    """A machine that is being started still counts, since a refusal would put it back."""
+    starting = {machine.id for machine in plan.starts}
+    return [
+        _machine_item(snapshot, machine, starting=machine.id in starting)
+        for machine in snapshot.machines
+        if machine.state in (MachineState.STOPPING, MachineState.STOPPED, MachineState.STARTING)
+        or (machine.state == MachineState.WARMING and machine.purpose != Purpose.VOLUME)
+        or (machine.state == MachineState.LAUNCHING and machine.purpose == Purpose.STOPPED)
+    ]
+
+
+def _volume_stock(snapshot: Snapshot, taken: set[str]) -> list[_Item]:
+    warming = [
+        _machine_item(snapshot, machine)
+        for machine in snapshot.machines
+        if machine.purpose == Purpose.VOLUME and machine.state != MachineState.TERMINATING
+    ]
+    current = snapshot.rules.volume_is_current
+    return warming + [
+        _Item(volume, volume.zone, volume.state == VolumeState.READY, not current(volume))
+        for volume in snapshot.volumes
+        if volume.id not in taken
+    ]
+
+
+def _machine_item(snapshot: Snapshot, machine: Machine, *, starting: bool = False) -> _Item:
+    build = snapshot.rules.spec.build
+    return _Item(
+        machine,
+        zone=build.zones.get(machine.subnet or "") if build else None,
+        finished=machine.state == MachineState.STOPPED and not starting,
+        obsolete=snapshot.rules.unfit(machine) is not None,
+    )

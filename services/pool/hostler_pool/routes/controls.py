@@ -1,0 +1,123 @@
+"""Routes for recovery by hand. Each change is logged, and lasts through restarts."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import structlog
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from hostler_pool.aws import tags
+from hostler_pool.context import Context
+from hostler_pool.housekeeping import list_holdings
+from hostler_pool.ledger import Ledger
+from hostler_pool.overview import overview
+from hostler_pool.records import MachineState, Mode, Pool
+from hostler_pool.routes.inventory import MachineView
+from hostler_pool.tables import MACHINES, POOLS
+from hostler_shared.api import Name
+from hostler_shared.api.pools import PoolView
+from hostler_shared.problems import Problem
+
+log = structlog.get_logger()
+
+
+class ModeChange(BaseModel):
+    mode: Mode
+
+
+class Switch(BaseModel):
+    enabled: bool
+
+
+class Owned(BaseModel):
+    """What AWS lists as this deployment's."""
+
+    deployment: str
+    instances: list[str]
+    volumes: list[str]
+    """Those that are not attached. The others go with their instances."""
+    parameters: int
+    launch_templates: list[str]
+
+
+def control_routes(context: Context) -> APIRouter:
+    router = APIRouter(tags=["controls"])
+
+    @router.put("/v1/pools/{name}/mode")
+    async def set_mode(name: Name, change: ModeChange) -> PoolView:
+        """`paused` lends and launches nothing. `draining` also removes whatever has no job."""
+        view = await context.write(_override, name, lambda _: {"state": change.mode})
+        log.warning("by hand: pool mode", pool=name, mode=change.mode)
+        return view
+
+    @router.put("/v1/pools/{name}/sources/{source}")
+    async def switch_source(
+        name: Name, source: Literal["reused", "stopped", "volume"], switch: Switch
+    ) -> PoolView:
+        """A source that is off serves no job, and what it has in stock is removed."""
+
+        def changes(pool: Pool) -> dict[str, object]:
+            others = set(pool.disabled) - {source}
+            return {"disabled": sorted(others if switch.enabled else {*others, source})}
+
+        view = await context.write(_override, name, changes)
+        log.warning("by hand: source", pool=name, source=source, enabled=switch.enabled)
+        return view
+
+    @router.post("/v1/machines/{id}/retire")
+    async def retire_machine(id: Name) -> MachineView:
+        """By machine or instance id. A machine with a job finishes it first."""
+        view = await context.write(_retire, id)
+        log.warning("by hand: retire", machine=view.id, instance=view.instance_id)
+        return view
+
+    @router.get("/v1/purge")
+    async def preview_purge() -> Owned:
+        """What a purge would remove."""
+        instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
+        held = await list_holdings(context)
+        return Owned(
+            deployment=context.deployment,
+            instances=sorted(instance.id for instance in instances),
+            volumes=sorted(held.volumes),
+            parameters=len(held.parameters),
+            launch_templates=sorted(held.templates),
+        )
+
+    @router.post("/v1/purge")
+    async def purge() -> Owned:
+        """Drain every pool and start housekeeping. Running jobs finish. Answers what is left."""
+        await context.write(_drain_all)
+        log.warning("by hand: purge")
+        context.housekeeping_wanted.set()
+        return await preview_purge()
+
+    return router
+
+
+def _override(ledger: Ledger, name: str, changes: Callable[[Pool], dict[str, object]]) -> PoolView:
+    pool = POOLS.get(ledger.connection, name, lock=True)
+    view = None
+    if pool:
+        ledger.change_pool(pool, **changes(pool))
+        ledger.reconsider(name)
+        view = next((each for each in overview(ledger) if each.name == name), None)
+    if view is None:
+        raise Problem(404, f"there is no pool {name}")
+    return view
+
+
+def _drain_all(ledger: Ledger) -> None:
+    for pool in POOLS.find(ledger.connection, POOLS.all.order_by(POOLS.c.id).with_for_update()):
+        ledger.change_pool(pool, state=Mode.DRAINING)
+        ledger.reconsider(pool.id)
+
+
+def _retire(ledger: Ledger, id: str) -> MachineView:
+    query = MACHINES.open.where((MACHINES.c.id == id) | (MACHINES.c.instance_id == id))
+    for machine in MACHINES.find(ledger.connection, query.with_for_update()):
+        if machine.state != MachineState.TERMINATING:
+            machine = ledger.change_machine(machine, wake=ledger.now, cause="by_hand")
+        return MachineView(**vars(machine))
+    raise Problem(404, f"there is no machine {id}")

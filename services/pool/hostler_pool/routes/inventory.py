@@ -1,0 +1,139 @@
+"""Routes that show what the pool has."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from hostler_pool.context import Context
+from hostler_pool.overview import overview
+from hostler_pool.records import MachineState, VolumeState
+from hostler_pool.tables import LAUNCHES, MACHINES, VOLUMES
+from hostler_shared.api import Limit, Name, Timestamp
+from hostler_shared.api.pools import PoolList, PoolView
+from hostler_shared.problems import Problem
+from hostler_shared.storage.paging import page
+from hostler_shared.storage.rows import Store
+
+
+class MachineView(BaseModel):
+    id: str
+    pool: str
+    state: MachineState
+    since: Timestamp
+    purpose: str
+    """`job`, or the kind of stock that it is or warms: `stopped` or `volume`."""
+    source: str
+    generation: str
+    instance_id: str | None
+    instance_type: str | None
+    subnet: str | None
+    market: str | None
+    scope: str | None
+    lease: str | None
+    resets: int
+    root_volume: str | None
+    data_volume: str | None
+    created_at: Timestamp
+    cause: str | None
+    """Why it was, or will be, retired."""
+    detail: str | None
+
+
+class MachinePage(BaseModel):
+    machines: list[MachineView]
+    next: str | None
+
+
+class VolumeView(BaseModel):
+    id: str
+    pool: str
+    state: VolumeState
+    since: Timestamp
+    zone: str
+    generation: str
+    machine: str | None
+    created_at: Timestamp
+
+
+class VolumePage(BaseModel):
+    volumes: list[VolumeView]
+    next: str | None
+
+
+class LockView(BaseModel):
+    id: str
+    kind: str
+    pool: str
+    state: str
+    holder: str
+    locked_until: Timestamp
+
+
+class LockPage(BaseModel):
+    locks: list[LockView]
+    next: str | None
+
+
+def inventory_routes(context: Context) -> APIRouter:
+    router = APIRouter(tags=["inventory"])
+    transact = context.database.transact
+
+    @router.get("/v1/pools")
+    async def list_pools() -> PoolList:
+        return PoolList(pools=await context.write(overview))
+
+    @router.get("/v1/pools/{name}")
+    async def get_pool(name: Name) -> PoolView:
+        for pool in await context.write(overview):
+            if pool.name == name:
+                return pool
+        raise Problem(404, f"there is no pool {name}")
+
+    @router.get("/v1/machines")
+    async def list_machines(
+        pool: Name | None = None,
+        state: MachineState | None = None,
+        instance_id: Annotated[Name | None, Query(description="Finds terminated ones too.")] = None,
+        limit: Limit = 100,
+        after: Name | None = None,
+    ) -> MachinePage:
+        """Terminated machines are listed only when asked for."""
+        query = MACHINES.all if state == MachineState.TERMINATED or instance_id else MACHINES.open
+        rows, following = await transact(
+            page, MACHINES, query, limit, after, pool=pool, state=state, instance_id=instance_id
+        )
+        return MachinePage(machines=[MachineView(**vars(row)) for row in rows], next=following)
+
+    @router.get("/v1/volumes")
+    async def list_volumes(
+        pool: Name | None = None,
+        state: VolumeState | None = None,
+        limit: Limit = 100,
+        after: Name | None = None,
+    ) -> VolumePage:
+        """Warm data volumes. Deleted ones are listed only when asked for by state."""
+        query = VOLUMES.all if state == VolumeState.DELETED else VOLUMES.open
+        rows, following = await transact(page, VOLUMES, query, limit, after, pool=pool, state=state)
+        return VolumePage(volumes=[VolumeView(**vars(row)) for row in rows], next=following)
+
+    @router.get("/v1/locks")
+    async def list_locks(
+        pool: Name | None = None, limit: Limit = 100, after: Name | None = None
+    ) -> LockPage:
+        """What a replica is acting on at this moment."""
+        return await transact(_locks, pool, limit, after)
+
+    return router
+
+
+def _locks(connection: Connection, pool: str | None, limit: int, after: str | None) -> LockPage:
+    stores: dict[str, Store[Any]] = {"launch": LAUNCHES, "machine": MACHINES, "volume": VOLUMES}
+    locks: list[LockView] = []
+    for kind, store in stores.items():
+        held = store.all.where(store.c.locked_until.is_not(None))
+        rows, _ = page(connection, store, held, limit + 1, after, pool=pool)
+        locks += (LockView(kind=kind, **vars(row)) for row in rows)
+    locks.sort(key=lambda lock: lock.id)
+    return LockPage(locks=locks[:limit], next=locks[limit - 1].id if len(locks) > limit else None)

@@ -1,0 +1,75 @@
+"""Routes for borrowing machines."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from hostler_pool import lending
+from hostler_pool.context import Context
+from hostler_pool.records import Lease
+from hostler_pool.tables import LEASES
+from hostler_shared.api import Limit, Name
+from hostler_shared.api.leases import (
+    Activity,
+    Handover,
+    LeaseRequest,
+    LeaseState,
+    LeaseView,
+    Release,
+)
+from hostler_shared.problems import Problem
+from hostler_shared.storage.paging import page
+
+
+class LeasePage(BaseModel):
+    leases: list[LeaseView]
+    next: str | None
+
+
+def lease_routes(context: Context) -> APIRouter:
+    router = APIRouter(tags=["leases"])
+
+    @router.put("/v1/leases/{name}")
+    async def request_lease(name: Name, wanted: LeaseRequest) -> LeaseView:
+        """Ask for a machine. If the lease exists, it is returned as it is."""
+        return _view(await context.write(lending.request, name, wanted))
+
+    @router.get("/v1/leases/{name}")
+    async def get_lease(name: Name) -> LeaseView:
+        if (lease := await context.database.transact(LEASES.get, name)) is None:
+            raise Problem(404, f"there is no lease {name}")
+        return _view(lease)
+
+    @router.put("/v1/leases/{name}/config")
+    async def hand_over(name: Name, handover: Handover) -> LeaseView:
+        """Give the machine its runner's config. The first config to arrive is the one used."""
+        return _view(await lending.hand_over(context, name, handover.config))
+
+    @router.post("/v1/leases/{name}/activity")
+    async def report_activity(name: Name, activity: Activity) -> LeaseView:
+        """Say that the runner was seen idle, or has started a job."""
+        return _view(await context.write(lending.report, name, activity))
+
+    @router.post("/v1/leases/{name}/release")
+    async def release_lease(name: Name, release: Release) -> LeaseView:
+        """Give the machine back."""
+        return _view(await context.write(lending.release, name, release))
+
+    @router.get("/v1/leases")
+    async def list_leases(
+        pool: Name | None = None,
+        state: LeaseState | None = None,
+        limit: Limit = 100,
+        after: Name | None = None,
+    ) -> LeasePage:
+        """Closed leases are listed only when asked for by state."""
+        query = LEASES.all if state == LeaseState.CLOSED else LEASES.open
+        leases, following = await context.database.transact(
+            page, LEASES, query, limit, after, pool=pool, state=state
+        )
+        return LeasePage(leases=[_view(lease) for lease in leases], next=following)
+
+    return router
+
+
+def _view(lease: Lease) -> LeaseView:
+    return LeaseView.model_validate({**vars(lease), "name": lease.id})

@@ -1,0 +1,96 @@
+"""Comparing EC2's listing of this deployment's instances with the records.
+
+A listing lags and can omit an instance, so nothing is ended on its word. It only marks a machine
+for a closer look.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws import tags
+from hostler_pool.aws.instances import Instance
+from hostler_pool.context import Context
+from hostler_pool.ledger import Ledger
+from hostler_pool.lifecycle.liveness import RUNNING
+from hostler_pool.records import Machine, MachineState, Purpose, Source
+from hostler_pool.tables import MACHINES
+
+log = structlog.get_logger()
+
+_MAY_FINISH = (MachineState.LEASED, MachineState.RECLAIMING)
+_C = MACHINES.c
+_OPEN = sa.select(_C.id, _C.state, _C.instance_id, _C.launch, _C.began_at, _C.since, _C.finish_tag)
+_OPEN = _OPEN.where(_C.closed_at.is_(None))
+
+
+async def survey(context: Context) -> float:
+    listed_at = context.clock.now()
+    instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
+    await context.write(_compare, instances, listed_at, context.runtime.token)
+    return context.clock.now() + max(timeouts.SURVEY, len(instances) * timeouts.SURVEY_PER_INSTANCE)
+
+
+def _compare(
+    ledger: Ledger, instances: Sequence[Instance], listed_at: float, token: Callable[[int], str]
+) -> None:
+    unknown = {instance.id: instance for instance in instances}
+    launching, news = set(), {}
+    for row in ledger.connection.execute(_OPEN):
+        if row.instance_id is None:
+            launching.add(row.launch)
+        elif changes := _news_of(row, unknown.pop(row.instance_id, None), listed_at):
+            news[row.id] = changes
+    for machine in MACHINES.get_many(ledger.connection, news, lock=True).values():
+        ledger.change_machine(machine, wake=ledger.now, **news[machine.id])
+    for instance in unknown.values():
+        if instance.tags.get(tags.LAUNCH, "") not in launching:
+            _adopt(ledger, instance, listed_at, f"m-{token(14)}")
+
+
+def _news_of(row: Any, instance: Instance | None, listed_at: float) -> dict[str, Any]:
+    if row.state == MachineState.TERMINATING or listed_at < row.began_at + timeouts.USUAL_LAG:
+        return {}
+    if instance is None:
+        return {"doubted": True}
+    if row.state == MachineState.STOPPED:
+        settled = listed_at > row.since + timeouts.USUAL_LAG
+        return {"doubted": True} if settled and instance.power == "on" else {}
+    if row.state in RUNNING and instance.power != "on":
+        return {"doubted": True}
+    finished = instance.tags.get(protocol.FINISHED_TAG)
+    if finished and finished != row.finish_tag and row.state in _MAY_FINISH:
+        return {"hinted": True, "finish_tag": finished}
+    return {}
+
+
+def _adopt(ledger: Ledger, instance: Instance, listed_at: float, machine_id: str) -> None:
+    """An orphan is put on record at once, so that it counts towards `max`."""
+    recent = _C.closed_at.is_(None) | (_C.closed_at > listed_at - timeouts.CONSISTENCY)
+    if ledger.connection.scalar(sa.select(_C.id).where(_C.instance_id == instance.id, recent)):
+        return  # just terminated, and still listed
+    log.warning("found an instance that is on no record", instance=instance.id)
+    now = ledger.now
+    orphan = Machine(
+        id=machine_id,
+        state=MachineState.ORPHANED,
+        due_at=now + timeouts.CONSISTENCY,
+        pool=instance.tags.get(tags.POOL, ""),
+        spec="",
+        generation="",
+        purpose=Purpose.JOB if instance.power == "on" else Purpose.STOPPED,
+        source=Source.COLD,
+        instance_id=instance.id,
+        instance_type=instance.type,
+        subnet=instance.subnet,
+        root_unclaimed=tags.RESET_REQUESTED in instance.tags,
+        created_at=now,
+        since=now,
+        began_at=now,
+        in_service_at=now,
+    )
+    ledger.add_machines([orphan])

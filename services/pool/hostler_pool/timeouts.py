@@ -1,0 +1,39 @@
+"""Every duration that the pool goes by, in seconds, apart from those in the config."""
+
+from hostler_shared.clock import DAY, HOUR, MINUTE
+
+# EC2 may deny a new id, or show an old state, for up to five minutes.
+CONSISTENCY = 5 * MINUTE
+# It is usually a second or two. This is enough where being wrong costs a machine and not a job.
+USUAL_LAG = 30.0
+
+# Deadlines of passing states.
+LAUNCH = 5 * MINUTE  # a launch of unknown outcome is repeated this long, then looked for
+START = 2 * MINUTE
+STOP = 5 * MINUTE
+RESET = 10 * MINUTE  # AWS publishes no figure
+RESET_ABANDONED = 15 * MINUTE  # a task may yet attach a new root, which must not be left behind
+DETACH = 15 * MINUTE  # a warm volume comes free when its instance has finished shutting down
+HANDOVER = HOUR  # configs go out at 3 a second, so this covers a burst of 10,000
+PROBE = 90.0  # SSM gives up delivering after 60
+JOB_GRACE = 2 * MINUTE  # on top of max_job_time, for the job's start to be reported
+
+# How often to look.
+SOON = 2.0
+POLL = 10.0
+SLOW_POLL = MINUTE
+SURVEY = 30.0
+SURVEY_PER_INSTANCE = 0.02  # a listing of 10,000 instances takes seconds of CPU
+IMAGE_LOOKUP = 15 * MINUTE
+HOUSEKEEPING = 10 * MINUTE
+SECOND_SIGHTING = 2 * MINUTE
+REST_PER_ROW = 0.0005  # after a pass over many rows, so that a burst is handled in batches
+
+# Capacity.
+AVOID = 3 * MINUTE  # an offering that was refused, while there are others
+RETRY_LAST_OFFERING = MINUTE  # when there are none
+RESET_PREFERRED_BY = 10.0  # a machine that is already paid for wins a close race
+FIRST_BACKOFF = MINUTE
+LONGEST_BACKOFF = 10 * MINUTE
+WARY = DAY  # after a failed boot, boots are confirmed before a config is spent on them
+SAMPLE_LIFE = DAY  # so that a source that was slow once is tried again

@@ -1,0 +1,100 @@
+"""Removing registrations and leases that are ours and that no runner accounts for."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+import sqlalchemy as sa
+import structlog
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import NAME_LENGTH, Context
+from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_shared.api.leases import LeaseView, Release
+from hostler_shared.clock import HOUR
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import RunnerBusy
+from hostler_shared.storage.tables import prune
+
+log = structlog.get_logger()
+
+Removal = Callable[[], Awaitable[None]]
+
+
+class Housekeeper:
+    """Each stray must be seen twice. The records are read after the listings, and are written
+    before the calls that make things, so whatever is listed and in use is on record."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._ours = re.compile(f"{re.escape(context.name_prefix)}[a-z0-9]{{{NAME_LENGTH}}}")
+        self._first_seen: dict[str, float] = {}
+
+    async def sweep(self) -> float:
+        context = self._context
+        listed_at = context.clock.now()
+        found: dict[str, Removal] = {}
+        for scope in await context.database.transact(_scopes, context.config.github.scopes):
+            try:
+                for runner in await context.github.list_runners(scope):
+                    if self._ours.fullmatch(runner.name):
+                        found[runner.name] = partial(context.github.delete_runner, scope, runner.id)
+            except HostlerError as error:
+                context.runtime.failed("housekeeping", error)
+        async for lease in context.leases.open():
+            found[lease.name] = partial(self._release, lease)
+
+        in_use = await context.database.transact(_open_runners)
+        self._first_seen = {
+            name: self._first_seen.get(name, listed_at) for name in found if name not in in_use
+        }
+        suspects = False
+        for name, seen_at in self._first_seen.items():
+            if seen_at + timeouts.SECOND_SIGHTING > listed_at:
+                suspects = True
+                continue
+            try:
+                with suppress(RunnerBusy):  # it finishes its job first
+                    await found[name]()
+                    log.info("removed a stray runner", runner=name)
+            except HostlerError as error:  # one that cannot be removed must not shield the rest
+                context.runtime.failed("housekeeping", error)
+        return context.clock.now() + (
+            timeouts.SECOND_SIGHTING if suspects else timeouts.HOUSEKEEPING
+        )
+
+    async def _release(self, lease: LeaseView) -> None:
+        github = self._context.github
+        if runner := await github.find_runner(lease.scope, lease.name):
+            await github.delete_runner(lease.scope, runner.id)
+        await self._context.leases.release(lease.name, Release(evidence="deregistered"))
+
+
+def _scopes(connection: Connection, configured: tuple[str, ...]) -> list[str]:
+    """With those in which runners are, or lately were, registered."""
+    c = RUNNERS.c
+    latest = sa.select(sa.func.max(c.closed_at)).where(c.closed_at.is_not(None)).scalar_subquery()
+    used = sa.union(
+        sa.select(c.registered_on).where(c.closed_at.is_(None)),
+        sa.select(c.registered_on).where(c.closed_at > latest - 3 * timeouts.HOUSEKEEPING),
+    )
+    return sorted({*configured, *filter(None, connection.scalars(used))})
+
+
+def _open_runners(connection: Connection) -> set[str]:
+    return set(connection.scalars(sa.select(RUNNERS.c.id).where(RUNNERS.c.closed_at.is_(None))))
+
+
+async def prune_history(context: Context) -> float:
+    now = context.clock.now()
+    await prune(context.database, [JOBS.table, RUNNERS.table], now - context.config.retention)
+    # A job for no pool is never asked after, so a lost `completed` would keep it for good.
+    forgotten = JOBS.table.delete().where(
+        JOBS.c.closed_at.is_(None),
+        JOBS.c.pool.is_(None),
+        JOBS.c.updated_at < now - timeouts.FORGOTTEN_JOB,
+    )
+    await context.database.transact(lambda connection: connection.execute(forgotten).rowcount)
+    return now + HOUR

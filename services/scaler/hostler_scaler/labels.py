@@ -1,0 +1,50 @@
+"""Which pool a job's labels lead to."""
+
+import difflib
+from collections.abc import Iterable
+
+from hostler_shared.config import Config
+
+
+def match_pool(labels: Iterable[str], config: Config) -> str | None:
+    """As on GitHub, a runner needs every label of the job, in any case.
+
+    Of several pools that do, the one that the job names wins, and then the one with least to spare.
+    """
+    wanted = {label.lower() for label in labels}
+    fits = [
+        (name.lower() not in wanted, len(offered), name)
+        for name, offered in config.runner_labels.items()
+        if wanted <= offered
+    ]
+    return min(fits)[2] if wanted and fits else None
+
+
+def nearest_pool(labels: Iterable[str], config: Config) -> tuple[str, list[str]] | None:
+    """For labels that match nothing: the pool that comes closest, and the labels that it lacks."""
+    labels = list(labels)
+
+    def likeness(name: str) -> float:
+        return sum(
+            max(
+                difflib.SequenceMatcher(None, label.lower()[:100], each).ratio() for each in offered
+            )
+            for offered in [config.runner_labels[name]]
+            for label in labels[:20]
+        )
+
+    if not config.pools:
+        return None
+    name = max(sorted(config.pools), key=likeness)
+    return name, [label for label in labels if label.lower() not in config.runner_labels[name]]
+
+
+def runner_labels(name: str, config: Config) -> list[str]:
+    """GitHub adds no default labels to a just-in-time runner."""
+    labels = ("self-hosted", name, *config.pools[name].labels)
+    return list({label.lower(): label for label in labels}.values())
+
+
+def runner_shape(name: str, config: Config) -> str:
+    """Differs once the config would register a runner differently."""
+    return " ".join([config.pools[name].runner_group.lower(), *sorted(config.runner_labels[name])])

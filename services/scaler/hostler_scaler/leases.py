@@ -1,0 +1,46 @@
+"""The pool's lease API, from the scaler's side."""
+
+from collections.abc import AsyncIterator
+
+from pydantic import BaseModel
+
+from hostler_shared.api.leases import Activity, Handover, LeaseRequest, LeaseView, Release
+from hostler_shared.peer import Peer, Refused
+
+
+class Leases:
+    """A call answers None if the pool has no such lease, or for `request`, no such pool."""
+
+    def __init__(self, pool: Peer) -> None:
+        self._pool = pool
+
+    async def request(self, name: str, wanted: LeaseRequest) -> LeaseView | None:
+        return await self._call("PUT", name, wanted)
+
+    async def get(self, name: str) -> LeaseView | None:
+        return await self._call("GET", name)
+
+    async def hand_over(self, name: str, config: str) -> LeaseView | None:
+        return await self._call("PUT", f"{name}/config", Handover(config=config))
+
+    async def report(self, name: str, activity: Activity) -> LeaseView | None:
+        return await self._call("POST", f"{name}/activity", activity)
+
+    async def release(self, name: str, how: Release) -> LeaseView | None:
+        return await self._call("POST", f"{name}/release", how)
+
+    async def open(self) -> AsyncIterator[LeaseView]:
+        async for lease in self._pool.pages("/v1/leases", "leases"):
+            yield LeaseView.model_validate(lease)
+
+    async def _call(
+        self, method: str, path: str, body: BaseModel | None = None
+    ) -> LeaseView | None:
+        document = body.model_dump(mode="json") if body else None
+        try:
+            reply = await self._pool.call(method, f"/v1/leases/{path}", document)
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        return LeaseView.model_validate(reply)

@@ -1,0 +1,1 @@
+"""The steps of a runner's life, and the scaler's own questions about a job."""

@@ -1,0 +1,109 @@
+"""Asking GitHub about a job whose record is in doubt."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.intake import take_job_events
+from hostler_scaler.lifecycle.rerun import step_rerun
+from hostler_scaler.records import Hold, Job, JobState, noted
+from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_shared.clock import NEVER
+from hostler_shared.github import Forbidden, NotFound
+from hostler_shared.messages import JobEvent
+
+_FREE_PASSES = 3  # runners that unknown jobs may take from one job before it has to wait
+
+
+async def step_job(context: Context, job: Job) -> Job | float:
+    if job.state == JobState.COMPLETED:
+        return await step_rerun(context, job) if job.may_rerun else NEVER
+    if job.pool is None:
+        return NEVER
+    event = await _ask(context, job)
+    await take_job_events(context, [event])
+    refusal = None
+    if event.status == "queued" and job.hold:
+        refusal = await _group_refusal(context, job)
+    due_at = await context.database.transact(_conclude, job, refusal, context.clock.now())
+    context.planner.wake(job.pool)
+    return due_at
+
+
+async def _ask(context: Context, job: Job) -> JobEvent:
+    directory, now = context.directory, context.clock.now()
+    try:
+        events = await directory.run_jobs(job.repository, job.run_id)
+        event = next((event for event in events if event.id == job.id), None)
+        event = event or await context.github.get_job(job.repository, job.id, "lookup")
+        overdue = job.hold or now > job.queued_at + timeouts.HELD_CHECK
+        unstarted = event.status in (JobState.QUEUED, JobState.WAITING)
+        if not (unstarted and overdue and (await directory.run(job.repository, job.run_id)).ended):
+            return event
+        conclusion = "run_ended"
+    except NotFound:
+        conclusion = "deleted"
+    return JobEvent(
+        id=job.id,
+        run_id=job.run_id,
+        run_attempt=job.run_attempt,
+        repository=job.repository,
+        status="completed",
+        conclusion=conclusion,
+        created_at=job.queued_at,
+        origin="lookup",
+        observed_at=now,
+    )
+
+
+async def _group_refusal(context: Context, job: Job) -> str | None:
+    settings = context.config.pools.get(job.pool or "")
+    if settings is None or job.scope == job.repository:
+        return None
+    try:
+        group = await context.directory.group_for(job.repository, settings.runner_group)
+    except (Forbidden, NotFound):
+        return None
+    return group if isinstance(group, str) else None
+
+
+def _conclude(connection: Connection, asked: Job, refusal: str | None, now: float) -> float:
+    """Draw the conclusions from what GitHub said, and say when to ask again."""
+    job = JOBS.get(connection, asked.id, lock=True)
+    if job is None or job.state == JobState.COMPLETED:
+        return NEVER
+    changes: dict[str, Any] = {}
+    note = None
+    if asked.taken_runner:
+        changes["taken_runner"] = None
+        runner = RUNNERS.get(connection, asked.taken_runner)
+        if job.state == JobState.QUEUED and runner and runner.job_id is None:
+            note = f"runner {runner.id} was taken by a job that Hostler was not told of"
+            changes |= _passed_over(job, now)
+    if asked.hold and refusal and job.hold != Hold.RUNNER_GROUP:
+        changes["hold"], note = Hold.RUNNER_GROUP, refusal
+    elif asked.hold == Hold.RUNNER_GROUP and not refusal:
+        changes["hold"], note = None, "the runner group now gives access"
+    if note:
+        changes["timeline"] = noted(job.timeline, now, "scaler", note)
+    if changes:
+        job = JOBS.change(connection, job, **changes)
+
+    if job.disputed_at and now < (settled_at := job.disputed_at + timeouts.REST_LAG):
+        return settled_at
+    held = job.hold and job.state == JobState.QUEUED
+    return now + (timeouts.HELD_CHECK if held else timeouts.JOB_CHECK)
+
+
+def _passed_over(job: Job, now: float) -> dict[str, Any]:
+    """Each replacement may be taken too, so after a few they come ever more slowly."""
+    times = job.passed_over + 1
+    if times <= _FREE_PASSES:
+        return {"passed_over": times}
+    pause = timeouts.PASSED_OVER_PAUSE * 2 ** min(times - _FREE_PASSES, 10)
+    return {
+        "passed_over": times,
+        "not_before": now + min(pause, timeouts.LONGEST_PASSED_OVER_PAUSE),
+    }

@@ -1,0 +1,206 @@
+"""A runner's first step: get a machine, register, and hand the config over."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.directory import NoSuchGroup
+from hostler_scaler.labels import runner_labels, runner_shape
+from hostler_scaler.lifecycle.retirement import retire
+from hostler_scaler.records import Farewell, Runner, RunnerState
+from hostler_scaler.tables import RUNNERS
+from hostler_shared.api.leases import ORDINARY_WAITS, LeaseRequest, LeaseState, LeaseView
+from hostler_shared.clock import MINUTE
+from hostler_shared.config import Config
+from hostler_shared.errors import Unavailable
+from hostler_shared.github import (
+    Conflict,
+    Forbidden,
+    GitHubError,
+    NotFound,
+    RateLimited,
+    Registration,
+)
+from hostler_shared.pacing import Pacer
+from hostler_shared.peer import Refused
+from hostler_shared.runtime import RETRY_SECONDS
+
+log = structlog.get_logger()
+
+# Configs that exist and are not yet with a machine. Few, so that none expires in a queue.
+_IN_HAND = 32
+
+
+class Registrar:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._in_hand = asyncio.Semaphore(_IN_HAND)
+        self._pacers: dict[tuple[str, float], Pacer] = {}
+
+    async def step_waiting(self, runner: Runner) -> Runner | float:
+        context, config = self._context, self._context.config
+        try:
+            if runner.pool not in config.pools:
+                return await self._unknown_pool(runner)
+            # First, so that no machine is launched for a runner that could not be registered.
+            group = await context.directory.group_id(
+                runner.scope, config.pools[runner.pool].runner_group
+            )
+            wanted = LeaseRequest(
+                pool=runner.pool, scope=runner.scope, wanted_since=runner.wanted_since
+            )
+            if (lease := await context.leases.request(runner.id, wanted)) is None:
+                return await self._unknown_pool(runner)
+            return await self._follow(runner, lease, config, group)
+        except NoSuchGroup as error:
+            return await self._blocked(runner, "runner_group", error)
+        except RateLimited as error:
+            await self._blocked(runner, "rate_limit", error)
+            return max(error.retry_at, context.clock.now() + RETRY_SECONDS)
+        except GitHubError as error:
+            context.directory.forget_groups()
+            return await self._blocked(runner, "registration", error)
+
+    async def _follow(
+        self, runner: Runner, lease: LeaseView, config: Config, group: int
+    ) -> Runner | float:
+        context = self._context
+        match lease.state:
+            case LeaseState.WAITING:
+                cause = None if lease.cause in ORDINARY_WAITS else lease.cause
+                await self._note_cause(runner, cause, lease.detail)
+                # Within one process a lease event cannot be lost.
+                patience = min(context.database.poll_seconds, timeouts.LONGEST_LEASE_CHECK)
+                return context.clock.now() + max(patience, timeouts.LEASE_CHECK)
+            case LeaseState.ASSIGNED if lease.recall:
+                return await retire(context, runner, Farewell.RECALLED, lease.recall)
+            case LeaseState.ASSIGNED:
+                async with self._in_hand:
+                    return await self._register(runner, lease, config, group)
+            case LeaseState.ACTIVE:  # handed over just before a crash
+                return await self._started(runner)
+            case LeaseState.DELIVERING:
+                return await retire(context, runner, Farewell.CONFIG_LOST)
+        return await retire(context, runner, Farewell.MACHINE_LOST, lease.cause)
+
+    async def _register(
+        self, runner: Runner, lease: LeaseView, config: Config, group: int
+    ) -> Runner | float:
+        context = self._context
+        await self._pacer(runner.scope, config).take()
+        runner = await context.change(
+            runner,
+            registered_on=runner.registered_on or await self._place_of(runner, config),
+            shape=runner_shape(runner.pool, config),
+            instance_id=lease.instance_id,
+            market=lease.market,
+            source=lease.source,
+        )
+        try:
+            registration = await self._create(runner, config, group)
+        except (Forbidden, NotFound):
+            if runner.registered_on == runner.scope:
+                raise
+            log.warning("max_per_repository needs the right to add repository runners")
+            return await context.change(runner, registered_on=runner.scope)
+
+        machine = f"{lease.instance_id} ({lease.instance_type}, {lease.source})"
+        runner = await context.change(runner, f"got {machine}", github_id=registration.id)
+        for pause in timeouts.HANDOVER_PAUSES:
+            try:
+                handed = await context.leases.hand_over(runner.id, registration.config)
+            except Refused as refusal:
+                return await retire(context, runner, Farewell.CONFIG_LOST, str(refusal))
+            except Unavailable as error:
+                context.runtime.failed("hand-over", error)
+                await context.clock.sleep(pause)
+            else:
+                if handed and handed.state == LeaseState.ACTIVE:
+                    return await self._started(runner)
+                break
+        return await retire(context, runner, Farewell.CONFIG_LOST)
+
+    async def _create(self, runner: Runner, config: Config, group: int) -> Registration:
+        github, scope = self._context.github, str(runner.registered_on)
+        labels = runner_labels(runner.pool, config)
+        if scope != runner.scope:
+            group = await self._context.directory.group_id(scope, "")
+        with suppress(Conflict):
+            return await github.register_runner(scope, runner.id, labels, group)
+        # An earlier attempt's reply was lost, and GitHub does not give a config out twice.
+        if earlier := await github.find_runner(scope, runner.id):
+            await github.delete_runner(scope, earlier.id)
+        try:
+            return await github.register_runner(scope, runner.id, labels, group)
+        except Conflict as error:
+            raise Unavailable("GitHub does not list the earlier registration yet") from error
+
+    async def _place_of(self, runner: Runner, config: Config) -> str:
+        """A repository runner is in no group, so it is made only where the group admits all of
+        that repository's jobs anyway."""
+        if runner.pin:
+            name = config.pools[runner.pool].runner_group
+            group = await self._context.directory.group_for(runner.pin, name)
+            if not isinstance(group, str) and not group.restricted_to_workflows:
+                return runner.pin
+        return runner.scope
+
+    async def _started(self, runner: Runner) -> float:
+        context, now = self._context, self._context.clock.now()
+        await context.change(
+            runner,
+            "its config is with the machine",
+            state=RunnerState.STARTING,
+            handed_at=now,
+            checked_at=None,
+            cause=None,
+            detail=None,
+        )
+        log.info("runner starting", instance=runner.instance_id, job=runner.for_job)
+        return now + timeouts.FIRST_CHECK
+
+    async def _unknown_pool(self, runner: Runner) -> Runner | float:
+        now = self._context.clock.now()
+        if now > runner.created_at + timeouts.UNKNOWN_POOL:
+            return await retire(self._context, runner, Farewell.SURPLUS, "its pool is unknown")
+        await self._note_cause(
+            runner, "unknown_pool", f"the pool service has no pool {runner.pool}"
+        )
+        return now + min(max(1.0, now - runner.created_at), timeouts.LEASE_CHECK)
+
+    async def _blocked(self, runner: Runner, cause: str, error: Exception) -> float:
+        context = self._context
+        context.runtime.failed("registration", error)
+        # The attempt may have changed the row before it failed.
+        current = await context.database.transact(RUNNERS.get, runner.id)
+        if current and current.holder == runner.holder:
+            await self._note_cause(current, cause, str(error))
+        return context.clock.now() + timeouts.REFUSED_REGISTRATION
+
+    async def _note_cause(self, runner: Runner, cause: str | None, detail: str | None) -> None:
+        if (cause, detail) != (runner.cause, runner.detail):
+            first_line = (detail or "").partition("\n")[0]
+            note = f"waits ({cause}): {first_line}" if cause and cause != runner.cause else None
+            await self._context.change(runner, note, cause=cause, detail=detail)
+            if cause == "cap":
+                self._context.planner.wake(runner.pool)
+
+    def _pacer(self, scope: str, config: Config) -> Pacer:
+        per_minute = config.github.registrations_per_minute
+        key = self._context.github.account(scope), per_minute
+        if key not in self._pacers:
+            # The burst comes out of the minute's allowance, which GitHub counts in a window.
+            burst = max(1.0, per_minute / 45)
+            rate = max(per_minute - burst, per_minute / 2) / MINUTE
+            self._pacers[key] = Pacer(self._context.clock, rate, burst)
+        return self._pacers[key]
+
+
+def wake_waiting_runners(connection: Connection, now: float) -> None:
+    """At start-up, since an embedded bus loses the lease events that were under way."""
+    waiting = RUNNERS.find(connection, RUNNERS.open.where(RUNNERS.c.state == RunnerState.WAITING))
+    RUNNERS.wake(connection, (runner.id for runner in waiting), now)

@@ -1,0 +1,65 @@
+"""A runner's last step: make sure that no job can reach it, then give its machine back."""
+
+import structlog
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.records import Farewell, Runner, RunnerState
+from hostler_scaler.tables import JOBS
+from hostler_shared.api.leases import Activity, Release
+from hostler_shared.clock import NEVER
+from hostler_shared.github import RunnerBusy
+
+log = structlog.get_logger()
+
+
+async def retire(
+    context: Context, runner: Runner, farewell: Farewell, detail: str | None = None
+) -> Runner:
+    note = f"retired: {farewell.replace('_', ' ')}" + (f" ({detail})" if detail else "")
+    return await context.change(runner, note, state=RunnerState.RETIRING, farewell=farewell)
+
+
+async def step_retiring(context: Context, runner: Runner) -> Runner | float:
+    if runner.farewell == Farewell.COMPLETED:
+        release = Release(evidence="job_completed")
+    else:
+        try:
+            await _deregister(context, runner)
+        except RunnerBusy:
+            # With its machine gone there is nothing to protect, and housekeeping will try again.
+            if runner.farewell != Farewell.MACHINE_LOST:
+                now = context.clock.now()
+                busy_at = runner.busy_at or now
+                await context.change(runner, state=RunnerState.BUSY, farewell=None, busy_at=busy_at)
+                return now + timeouts.STARTING_CHECK
+        if runner.busy_at and not runner.reported:
+            await context.leases.report(runner.id, Activity(kind="job_started", at=runner.busy_at))
+        release = Release(
+            evidence="deregistered",
+            never_online=runner.farewell == Farewell.NEVER_ONLINE,
+            surplus=runner.farewell == Farewell.SURPLUS,
+        )
+
+    await context.leases.release(runner.id, release)
+    await context.change(runner, state=RunnerState.CLOSED)
+    context.metrics.retired.labels(runner.pool, runner.farewell).inc()
+    log.info(
+        "runner retired", cause=runner.farewell, job=runner.job_id, instance=runner.instance_id
+    )
+    if runner.job_id and runner.farewell not in (Farewell.COMPLETED, Farewell.CANCELLED):
+        # Its job cannot still be running, though no event has said so.
+        await context.database.transact(JOBS.wake, [runner.job_id], context.clock.now())
+        context.jobs.wake()
+    return NEVER
+
+
+async def _deregister(context: Context, runner: Runner) -> None:
+    if runner.registered_on is None:
+        return
+    github_id = runner.github_id
+    if github_id is None:  # it may have been registered by a call whose reply was lost
+        found = await context.github.find_runner(runner.registered_on, runner.id)
+        github_id = found.id if found else None
+    if github_id is not None:
+        await context.github.delete_runner(runner.registered_on, github_id)

@@ -1,0 +1,192 @@
+"""The plan for one pool: `queued jobs + idle target - runners starting or idle`, in each scope.
+
+GitHub gives a runner any matching job, so runners are counted against jobs and never bound to one.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hostler_scaler import timeouts
+from hostler_scaler.demand import Demand, Queued, Running, real_demand
+from hostler_scaler.records import Farewell, Runner, RunnerState
+from hostler_shared.clock import NEVER
+from hostler_shared.config import PoolConfig
+
+_READINESS = {RunnerState.IDLE: 0, RunnerState.STARTING: 1, RunnerState.WAITING: 2}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    now: float
+    settings: PoolConfig  # with the schedule applied
+    idle_scope: str
+    idle_target: int
+    shape: str
+    queued: Sequence[Queued] = ()
+    running: Sequence[Running] = ()  # needed only with a hold or a repository cap
+    runners: Sequence[Runner] = ()  # waiting, starting or idle
+
+
+class Want(NamedTuple):
+    since: float
+    scope: str
+    pin: str | None = None
+    job: int | None = None
+
+
+@dataclass
+class Plan:
+    additions: list[Want] = field(default_factory=list)
+    retirements: list[tuple[Runner, Farewell]] = field(default_factory=list)
+    displacers: list[Runner] = field(default_factory=list)  # waiting, and room is made for them
+    checks: list[Runner] = field(default_factory=list)  # to be looked up on GitHub
+    holds: list[int] = field(default_factory=list)  # jobs that idle runners are not given
+    due_at: float = NEVER
+
+    def look_again(self, at: float) -> None:
+        self.due_at = min(self.due_at, at)
+
+
+@dataclass
+class Lane:
+    """Jobs, and the runners that can take them: a scope's, or one repository's within it."""
+
+    scope: str
+    pin: str | None
+    jobs: list[Queued] = field(default_factory=list)  # oldest first
+    runners: list[Runner] = field(default_factory=list)  # readiest first
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return self.scope, self.pin
+
+
+def make_plan(snapshot: Snapshot) -> Plan:
+    plan, now = Plan(), snapshot.now
+    _, lanes = sort_into_lanes(snapshot)
+    # Runners that wait at the cap for a real job. They go before another scope's idle ones.
+    starved = [
+        runner
+        for lane in lanes
+        for runner in lane.runners[: len(lane.jobs)]
+        if runner.cause == "cap"
+    ]
+    for lane in lanes:
+        _balance(snapshot, plan, lane, [r for r in starved if (r.scope, r.pin) != lane.key])
+        _watch_idle_runners(snapshot, plan, lane)
+
+    # Leases beyond these could only wait behind the others.
+    waiting = sum(runner.state == RunnerState.WAITING for runner in snapshot.runners)
+    room = snapshot.settings.max + snapshot.idle_target + 1 - waiting
+    plan.additions.sort(key=lambda want: (want.job is None, want.since))
+    if len(plan.additions) > room:
+        plan.additions = plan.additions[: max(room, 0)]
+        plan.look_again(now + timeouts.LEASE_CHECK)
+
+    for runner in snapshot.runners:
+        if _is_misshapen(runner, snapshot):
+            plan.retirements.append((runner, Farewell.RECALLED))
+        elif runner.kept_until and runner.kept_until > now:
+            plan.look_again(runner.kept_until)
+    for job in snapshot.queued:
+        if job.not_before and job.not_before > now:
+            plan.look_again(job.not_before)
+    return plan
+
+
+def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
+    now, cap = snapshot.now, snapshot.settings.max_per_repository
+    demand = real_demand(snapshot.queued, snapshot.running, cap, now)
+    home = Lane(snapshot.idle_scope, None)
+    lanes = {home.key: home}
+
+    def lane(scope: str, pin: str | None) -> Lane:
+        return lanes.setdefault((scope, pin), Lane(scope, pin))
+
+    by_readiness = sorted(
+        snapshot.runners,
+        key=lambda each: (_READINESS[RunnerState(each.state)], each.wanted_since, each.id),
+    )
+    for runner in by_readiness:
+        if (runner.kept_until or 0) <= now and not _is_misshapen(runner, snapshot):
+            lane(runner.scope, runner.pin).runners.append(runner)
+
+    # While a repository has jobs beyond its cap, they would take any runner of the organization.
+    # So every new runner there is registered on the one repository that it is meant for.
+    contested = {job.scope for job in snapshot.queued if job.repository in demand.crowded}
+    room = defaultdict(int, {key: len(each.runners) for key, each in lanes.items()})
+    for job in demand.jobs:
+        pinned = room[job.scope, job.repository] > 0 or (
+            job.scope in contested
+            and job.scope != job.repository
+            and not (job.repository in demand.crowded and room[job.scope, None] > 0)
+        )
+        pin = job.repository if pinned else None
+        room[job.scope, pin] -= 1
+        lane(job.scope, pin).jobs.append(job)
+    return demand, list(lanes.values())
+
+
+def _is_misshapen(runner: Runner, snapshot: Snapshot) -> bool:
+    """It has the labels of an earlier config, and would sit idle beside jobs it cannot take."""
+    return runner.state == RunnerState.IDLE and runner.shape != snapshot.shape
+
+
+def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runner]) -> None:
+    now = snapshot.now
+    idle = snapshot.idle_target if lane.key == (snapshot.idle_scope, None) else 0
+    provided_for = {runner.for_job for runner in lane.runners}
+    unprovided = [job for job in lane.jobs if job.id not in provided_for]
+    wants = [Want(job.queued_at, lane.scope, lane.pin, job.id) for job in unprovided]
+    missing = len(lane.jobs) - len(lane.runners)
+    plan.additions += wants[len(wants) - missing :] if missing > 0 else []
+    if not starved:
+        plan.additions += [Want(now, lane.scope)] * (idle + min(missing, 0))
+
+    displacers = [
+        runner
+        for runner in starved
+        if (runner.checked_at or 0) + timeouts.DISPLACEMENT <= now and runner not in plan.displacers
+    ]
+    for position, runner in reversed(list(enumerate(lane.runners))[len(lane.jobs) :]):
+        surplus = position >= len(lane.jobs) + idle
+        kept_until = (runner.handed_at or 0) + snapshot.settings.min_running_time
+        if runner.state == RunnerState.WAITING:
+            retire = surplus or bool(starved)
+        elif displacers:
+            plan.displacers.append(displacers.pop(0))
+            retire = True
+        else:
+            retire = surplus and kept_until <= now
+        if retire:
+            plan.retirements.append((runner, Farewell.SURPLUS))
+        elif surplus:
+            plan.look_again(kept_until)
+    if starved:
+        plan.look_again(now + timeouts.DISPLACEMENT)
+
+
+def _watch_idle_runners(snapshot: Snapshot, plan: Plan, lane: Lane) -> None:
+    """A job that stays queued beside an idle runner means that one of the two is not real."""
+    idle = [runner for runner in lane.runners if runner.state == RunnerState.IDLE]
+    if not idle or not lane.jobs:
+        return
+    witnessed_until = max(
+        (each.checked_at or 0 for each in idle if (each.checked_at or 0) > each.since), default=0
+    )
+    suspect_from = NEVER
+    for job in lane.jobs:
+        if job.hold is None and job.queued_at + timeouts.PATIENCE <= witnessed_until:
+            plan.holds.append(job.id)
+        elif job.hold is None:
+            suspect_from = min(suspect_from, job.queued_at + timeouts.PATIENCE)
+    for runner in idle:
+        due_at = max(suspect_from, (runner.checked_at or 0) + timeouts.STARTING_CHECK)
+        if due_at <= snapshot.now:
+            plan.checks.append(runner)
+        else:
+            plan.look_again(due_at)
+    if plan.holds:
+        plan.look_again(snapshot.now)

@@ -1,0 +1,95 @@
+"""Routes for recovery by hand. Each change is logged, and lasts through restarts."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+import structlog
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from hostler_scaler.context import Context
+from hostler_scaler.plan import Want
+from hostler_scaler.planner import lock_pool, new_runner
+from hostler_scaler.records import RunnerState
+from hostler_scaler.tables import POOL_LOCKS, RUNNERS
+from hostler_shared.api import Name, Timestamp
+from hostler_shared.clock import DAY, MINUTE
+from hostler_shared.config import PoolConfig
+from hostler_shared.problems import Problem
+
+log = structlog.get_logger()
+
+
+class ExtraRunners(BaseModel):
+    count: Annotated[int, Field(ge=1, le=10_000)]
+    scope: Name | None = None
+    """Default: the pool's idle scope."""
+    seconds: Annotated[float, Field(gt=0, le=7 * DAY)] = 30 * MINUTE
+    """How long one that gets no job is kept."""
+
+
+class Added(BaseModel):
+    pool: str
+    scope: str
+    runners: list[str]
+    """Fewer than were asked for, if `max` leaves no more room."""
+    until: Timestamp
+
+
+class IdleSwitch(BaseModel):
+    enabled: bool
+
+
+def control_routes(context: Context) -> APIRouter:
+    router = APIRouter(tags=["controls"])
+
+    def settings_of(pool: str) -> PoolConfig:
+        if pool not in context.config.pools:
+            raise Problem(404, f"there is no pool {pool}")
+        return context.config.pools[pool]
+
+    @router.post("/v1/scale/{pool}")
+    async def add_runners(pool: Name, extra: ExtraRunners) -> Added:
+        """Start runners beyond those that the queue calls for. Each takes one job."""
+        settings, scopes, now = settings_of(pool), context.config.github.scopes, context.clock.now()
+        scope = (extra.scope or settings.idle_scope or scopes[0]).lower()
+        if scope not in scopes:
+            raise Problem(404, f"{scope} is not a configured scope; there are {', '.join(scopes)}")
+        until = now + extra.seconds
+
+        def add(connection: Connection) -> list[str]:
+            lock_pool(connection, pool)
+            live = sa.select(sa.func.count()).where(
+                RUNNERS.c.closed_at.is_(None),
+                RUNNERS.c.pool == pool,
+                RUNNERS.c.state != RunnerState.RETIRING,
+            )
+            room = settings.max - connection.execute(live).scalar_one()
+            names = [context.new_runner_name() for _ in range(min(extra.count, room))]
+            runners = [new_runner(name, pool, Want(now, scope), now, until) for name in names]
+            RUNNERS.insert(connection, runners)
+            return names
+
+        names = await context.database.transact(add)
+        context.runners.wake()
+        context.planner.wake(pool)
+        log.warning("by hand: scale", pool=pool, scope=scope, runners=len(names))
+        return Added(pool=pool, scope=scope, runners=names, until=until)
+
+    @router.put("/v1/scale/{pool}/idle")
+    async def switch_idle(pool: Name, switch: IdleSwitch) -> IdleSwitch:
+        """While it is off, the pool keeps no idle runners."""
+        settings_of(pool)
+
+        def change(connection: Connection) -> None:
+            POOL_LOCKS.change(
+                connection, lock_pool(connection, pool), idle_disabled=not switch.enabled
+            )
+
+        await context.database.transact(change)
+        context.planner.wake(pool)
+        log.warning("by hand: source", pool=pool, source="idle", enabled=switch.enabled)
+        return switch
+
+    return router

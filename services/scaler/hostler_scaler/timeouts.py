@@ -1,0 +1,34 @@
+"""Every duration that the scaler goes by, in seconds, apart from those in the config."""
+
+from hostler_shared.clock import HOUR, MINUTE
+
+# Runners. Most take a job, and say so by webhook, before they cost a single call to GitHub.
+FIRST_CHECK = MINUTE
+STARTING_CHECK = 30.0
+IDLE_CHECK = 10 * MINUTE
+BUSY_CHECK = 15 * MINUTE
+LEASE_CHECK = 15.0  # in case a lease event is lost
+LONGEST_LEASE_CHECK = 5 * MINUTE
+REFUSED_REGISTRATION = MINUTE
+UNKNOWN_POOL = 5 * MINUTE  # another service may not have read the new config yet
+HANDOVER_PAUSES = (1.0, 2.0, 4.0, 8.0, 8.0)  # the config exists only in memory meanwhile
+LISTING_LIFE = 15.0
+DISPLACEMENT = MINUTE  # for an idle runner's machine to make room
+
+# Jobs.
+PATIENCE = 45.0  # an idle runner takes a job in a second or two; longer is suspect
+RAMP_WINDOW = 5 * MINUTE  # held jobs that start within it earn their run more runners
+REST_LAG = 30.0  # the API can trail a webhook by 20 s
+REQUEUE = MINUTE  # GitHub takes a job back from a runner that has not accepted it by then
+HELD_CHECK = 5 * MINUTE
+JOB_CHECK = HOUR  # the last net, under webhooks and the reconciler
+LOOKUP_LIFE = 5.0  # one answer serves all the jobs of a run
+PASSED_OVER_PAUSE = 15.0  # doubles each time
+LONGEST_PASSED_OVER_PAUSE = 5 * MINUTE
+INTERRUPTION_NEWS = 3 * MINUTE  # EC2 may name the cause after GitHub has failed the job
+RUN_END_CHECK = MINUTE
+
+HOUSEKEEPING = 10 * MINUTE
+SECOND_SIGHTING = 2 * MINUTE
+FORGOTTEN_JOB = 36 * 24 * HOUR  # GitHub ends every run within 35 days
+REST_PER_ROW = 0.0005  # after a pass over many rows, so that a burst is handled in batches

@@ -1,0 +1,44 @@
+"""A pool, as the pool service reports it."""
+
+from pydantic import BaseModel
+
+from hostler_shared.api import Timestamp
+
+
+class Trouble(BaseModel):
+    cause: str
+    detail: str | None
+    retry_at: Timestamp | None = None
+
+
+class Avoided(Trouble):
+    instance_type: str
+    subnet: str
+    market: str
+
+
+class PoolView(BaseModel):
+    name: str
+    max: int
+    machines: dict[str, int]
+    volumes: dict[str, int]
+    waiting_leases: int
+    targets: dict[str, int]
+    """The stock that it keeps now, with its schedule and overrides applied."""
+    mode: str
+    """`active`, `paused`, `draining`, or `removed` from the config and not yet empty."""
+    disabled: list[str]
+    """Sources that are switched off by hand."""
+    generation: str | None
+    image: str | None
+    unhealthy: Trouble | None
+    """Why it cannot launch, or is backing off."""
+    stock_unhealthy: Trouble | None
+    """Why warming last failed, until it works again."""
+    avoided: list[Avoided]
+    seconds_to_ready: dict[str, float]
+    """By source, until a job can start: measured where there are samples, else assumed."""
+
+
+class PoolList(BaseModel):
+    pools: list[PoolView]

@@ -1,0 +1,88 @@
+"""A simulated process, which can be paused or killed before or after any call that it makes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Concatenate, ParamSpec, TypeVar
+
+import httpx
+from sqlalchemy import Connection
+
+from hostler_shared.clock import Clock
+from hostler_shared.runtime import Runtime
+from hostler_shared.storage.database import Database
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Hazard = Callable[["Process", str], None]
+"""Told of each `before NAME` and `after NAME` of a call. It may pause or kill the process."""
+
+
+class Killed(asyncio.CancelledError):
+    """Unwinds a dead process's code. Nothing that it does on the way out reaches anyone."""
+
+
+class Process:
+    runtime: Runtime
+    server: httpx.AsyncBaseTransport
+    task: asyncio.Task[None]
+
+    def __init__(self, services: Sequence[str], clock: Clock, hazard: Hazard) -> None:
+        self.services, self._clock, self._hazard = tuple(services), clock, hazard
+        self.alive = True
+        self.serving = asyncio.Event()
+        self._paused_until = 0.0
+
+    @property
+    def paused(self) -> bool:
+        return self._clock.now() < self._paused_until
+
+    def pause(self, seconds: float) -> None:
+        self._paused_until = self._clock.now() + seconds
+
+    def kill(self) -> None:
+        if self.alive:
+            self.alive = False
+            self.task.cancel()
+
+    async def call(self, name: str, make: Callable[[], Awaitable[T]]) -> T:
+        await self._checkpoint(f"before {name}")
+        try:
+            result = await make()
+        except Exception:
+            await self._checkpoint(f"after {name}")
+            raise
+        await self._checkpoint(f"after {name}")
+        return result
+
+    async def _checkpoint(self, point: str) -> None:
+        if self.alive:
+            self._hazard(self, point)
+        while self.alive and self._paused_until and self.paused:
+            await self._clock.sleep(self._paused_until - self._clock.now() + 0.001)
+        if not self.alive:
+            raise Killed
+
+
+class ItsDatabase:
+    def __init__(self, process: Process, database: Database, poll_seconds: float) -> None:
+        self._process, self._database, self.poll_seconds = process, database, poll_seconds
+
+    async def transact(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._process.call(
+            "database", lambda: self._database.transact(work, *args, **kwargs)
+        )
+
+    async def close(self) -> None:
+        """The database outlives the process."""
+
+
+class ItsTransport(httpx.AsyncBaseTransport):
+    def __init__(self, process: Process, name: str, transport: httpx.AsyncBaseTransport) -> None:
+        self._process, self._name, self._transport = process, name, transport
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        name = f"{self._name} {request.method} {request.url.path}"
+        return await self._process.call(name, lambda: self._transport.handle_async_request(request))

@@ -1,0 +1,143 @@
+"""Hostler's surroundings: a GitHub and an AWS, and the verdict on what Hostler did to them."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from hostler_shared.clock import Clock
+from hostler_shared.config import Config, parse_config
+from hostler_sim.aws import SimAws
+from hostler_sim.github import SimGitHub
+from hostler_sim.github.jobs import Job
+from hostler_sim.violations import Violations
+from hostler_sim.workloads import Workload, play
+from hostler_sim.world import World
+
+SOURCES = ("idle", "reused", "stopped", "volume", "cold")
+SUBNETS = ("subnet-0a", "subnet-0b", "subnet-0c")
+
+
+def simulated_config(pools: Mapping[str, Any], **sections: Any) -> Config:
+    """A config for the simulated account. `sections` add to, or replace, its keys."""
+    document: dict[str, Any] = {
+        "name": "ci",
+        "github": {"organizations": ["acme"]},
+        "aws": {
+            "region": "us-east-1",
+            "subnets": SUBNETS,
+            "security_groups": ["sg-01"],
+            "instance_profile": "hostler-runner",
+        },
+        "pools": dict(pools),
+    }
+    for key, value in sections.items():
+        document[key] = document[key] | value if key in ("github", "aws") else value
+    return parse_config(document)
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """By linear interpolation between ranks; 0 for no values."""
+    if not values:
+        return 0.0
+    ordered, position = sorted(values), share * (len(values) - 1)
+    below, above = ordered[int(position)], ordered[min(int(position) + 1, len(values) - 1)]
+    return below + (above - below) * (position % 1)
+
+
+class Outside:
+    def __init__(self, clock: Clock, seed: int = 0, world: World | None = None) -> None:
+        self.clock, self.world, self.violations = clock, world or World(), Violations()
+        # A stream each, so that a change in one does not reshuffle the other.
+        self.github = SimGitHub(clock, random.Random(f"github {seed}"), self.world, self.violations)
+        self.aws = SimAws(
+            clock, random.Random(f"aws {seed}"), self.world, self.violations, self.github
+        )
+
+    def hold_to(self, config: Config) -> None:
+        """Check the promises against this config from now on."""
+        for name, pool in config.pools.items():
+            key = config.name, name
+            self.aws.limits[key] = pool.max
+            self.aws.max_job_seconds[key] = pool.max_job_time
+            if pool.data_disk and pool.data_disk.after_job == "prune":
+                self.aws.prune_allowed.add(key)
+
+    async def play(self, workload: Workload) -> None:
+        """Queue the workload's jobs, with its stockouts, and return when all have completed."""
+        timers = []
+        for start, end, instance_type in workload.stockouts:
+            stockouts, offering = self.aws.faults.stockouts, (instance_type, "*", "*")
+            # The end of one period must not undo the start of the next.
+            timers.append(self.clock.call_later(start, partial(stockouts.add, offering)))
+            if not any(
+                other[0] == end and other[2] == instance_type for other in workload.stockouts
+            ):
+                timers.append(self.clock.call_later(end, partial(stockouts.discard, offering)))
+        try:
+            await play(workload, self.github, self.clock)
+            await self.github.drained()
+        finally:
+            for timer in timers:
+                timer.cancel()
+
+    def leftovers(self, config: Config) -> list[str]:
+        """How the deployment's resources differ from its configured stock, once it has no work."""
+        live, now = self.aws.live(config.name), self.clock.now()
+        pools = [pool.at(now) for pool in config.pools.values()]
+        idle = sum(pool.idle for pool in pools)
+        prefix = f"hostler-{config.name}-"
+        runners = [
+            each.name for each in self.github.registrations() if each.name.startswith(prefix)
+        ]
+        found = {
+            "running instances": (live.running, idle),
+            "stopped instances": (live.stopped, sum(pool.stopped for pool in pools)),
+            "unattached volumes": (live.volumes, sum(pool.volumes for pool in pools)),
+            "parameters": (live.parameters, 0),
+            "registrations": (runners, idle),
+        }
+        differences = [
+            f"{len(ids)} {kind} where {wanted} are configured: {sorted(ids)[:5]}"
+            for kind, (ids, wanted) in found.items()
+            if len(ids) != wanted
+        ]
+        if len(live.launch_templates) > sum(2 if pool.data_disk else 1 for pool in pools):
+            differences.append(f"launch templates of old generations: {live.launch_templates}")
+        return differences
+
+    async def settle(self, config: Config, within: float, step: float = 60.0) -> None:
+        """Wait for every job to run and for only the stock to be left. Record it if they do not."""
+        deadline = self.clock.now() + within
+        while self.clock.now() < deadline and (self.github.stranded() or self.leftovers(config)):
+            await self.clock.sleep(step)
+        for job in self.github.stranded():
+            self.violations.record("stranded", f"job {job.id} never got a runner", self.clock.now())
+        for leftover in self.leftovers(config):
+            self.violations.record("leak", leftover, self.clock.now())
+
+    def served(self) -> list[Job]:
+        """The jobs that started on one of Hostler's machines."""
+        return [job for job in self.github.jobs.values() if job.id in self.aws.job_records]
+
+    def wait_of(self, job: Job) -> float:
+        return self.aws.job_records[job.id].started_at - (job.queued_at or job.created_at)
+
+    def source_of(self, job: Job) -> str:
+        if (job.runner_online_at or 0) <= (job.queued_at or 0):
+            return "idle"
+        return self.aws.job_records[job.id].source
+
+    def summary(self) -> dict[str, Any]:
+        ours, served = [job for job in self.github.jobs.values() if job.ours], self.served()
+        waits, sources = [self.wait_of(job) for job in served], Counter(map(self.source_of, served))
+        shares = {"p50": 0.5, "p95": 0.95, "max": 1.0}
+        return {
+            "simulated": True,
+            "jobs": len(ours),
+            "completed": sum(job.conclusion == "success" for job in ours),
+            "wait_seconds": {key: round(percentile(waits, at), 1) for key, at in shares.items()},
+            "sources": {source: sources[source] for source in SOURCES},
+            "violations": [f"{each.promise}: {each.detail}" for each in self.violations],
+        }

@@ -1,0 +1,72 @@
+"""The simulator over HTTP: GitHub, AWS, and routes to play their users."""
+
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Response
+from pydantic import BaseModel, Field
+
+from hostler_shared.api import Name
+from hostler_shared.clock import DAY
+from hostler_shared.problems import Problem, answer_with_problems
+from hostler_sim.github import JobSpec
+from hostler_sim.github.jobs import Job
+from hostler_sim.outside import Outside
+from hostler_sim.workloads import LABELS
+
+
+class NewRun(BaseModel):
+    repository: Annotated[str, Field(pattern=r"^[\w-]+/[\w.-]+$", max_length=140)] = "acme/app"
+    labels: Annotated[tuple[str, ...], Field(max_length=100)] = LABELS
+    jobs: Annotated[int, Field(ge=1, le=256)] = 1
+    seconds: Annotated[float, Field(ge=0, le=DAY)] = 5.0
+    deliver: bool = True
+    """False keeps back the jobs' `queued` webhooks."""
+
+
+def simulator_app(outside: Outside) -> FastAPI:
+    github, app = outside.github, FastAPI(title="Hostler's simulator", redoc_url=None)
+    answer_with_problems(app)
+
+    def job_with(id: int) -> Job:
+        if id not in github.jobs:
+            raise Problem(404, f"there is no job {id}")
+        return github.jobs[id]
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, bool]:
+        return {"simulated": True}
+
+    @app.post("/runs", status_code=201)
+    async def start_run(wanted: NewRun) -> dict[str, Any]:
+        """Queue a workflow run."""
+        specs = [JobSpec(wanted.labels, wanted.seconds, f"job {n + 1}") for n in range(wanted.jobs)]
+        run = github.start_run(wanted.repository, specs, silent=not wanted.deliver)
+        run.silent = False
+        return {"run_id": run.id, "jobs": [job.id for job in run.jobs]}
+
+    @app.get("/jobs/{id}")
+    async def get_job(id: int) -> dict[str, Any]:
+        job = job_with(id)
+        return {"status": job.status, "conclusion": job.conclusion, "instance_id": job.instance_id}
+
+    @app.get("/jobs/{id}/payload")
+    async def queued_payload(id: int) -> Response:
+        """The body of the job's `queued` webhook."""
+        return Response(
+            github.event_payload(job_with(id).id, "queued"), media_type="application/json"
+        )
+
+    @app.get("/summary")
+    async def summary() -> dict[str, Any]:
+        """Waits, sources and broken promises so far."""
+        return outside.summary()
+
+    @app.get("/resources/{deployment}")
+    async def resources(deployment: Name) -> dict[str, Any]:
+        """What a deployment has in AWS and on GitHub."""
+        runners = [each.name for each in github.registrations()]
+        return {**vars(outside.aws.live(deployment)), "registrations": runners}
+
+    app.mount("/github", github.asgi_app())
+    app.mount("/aws", outside.aws.asgi_app())
+    return app
