@@ -1,4 +1,4 @@
-"""Hostler and the simulator in one process, talking over loopback as they would to the real ones."""
+"""Hostler and the simulator in one process, talking to each other over loopback."""
 
 import asyncio
 import itertools
@@ -29,6 +29,7 @@ SPEED = 40.0
 _LOOPBACK = "127.0.0.1"
 _ROUND = 30  # jobs at a time, while the demo has no end
 _IMAGE_GB = 2.0
+_PATIENCE = 30 * MINUTE
 # A little of every source, and too little of any for a busy minute.
 _POOL = {
     "labels": ["x64"],
@@ -90,7 +91,13 @@ async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -
         await clock.sleep(5)
     await clock.sleep(MINUTE / 2)
     for round in itertools.count():
-        await outside.play(workloads.demo(jobs or _ROUND, seed + round))
+        workload = workloads.demo(jobs or _ROUND, seed + round)
+        try:
+            async with asyncio.timeout((workload.duration + _PATIENCE) / clock.speed):
+                await outside.play(workload)
+        except TimeoutError:
+            outside.record_stranded()
+            return
         if jobs:
             return
 

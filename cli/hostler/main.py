@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hostler.commands import check, demo, serve
+from hostler.commands import check, costs, demo, operate, serve, setup
 from hostler.options import tell
 from hostler_shared.errors import HostlerError
 from hostler_shared.release import RELEASE
@@ -36,8 +36,8 @@ def hostler(
     """An autoscaler for self-hosted GitHub Actions runners on EC2."""
 
 
-for command in (demo.demo, demo.simulator, serve.serve, check.check, check.schema):
-    app.command()(command)
+for group in (demo, setup, check, serve, operate, costs):
+    group.register(app)
 
 
 def main() -> None:

@@ -112,10 +112,13 @@ class Outside:
         deadline = self.clock.now() + within
         while self.clock.now() < deadline and (self.github.stranded() or self.leftovers(config)):
             await self.clock.sleep(step)
-        for job in self.github.stranded():
-            self.violations.record("stranded", f"job {job.id} never got a runner", self.clock.now())
+        self.record_stranded()
         for leftover in self.leftovers(config):
             self.violations.record("leak", leftover, self.clock.now())
+
+    def record_stranded(self) -> None:
+        for job in self.github.stranded():
+            self.violations.record("stranded", f"job {job.id} never got a runner", self.clock.now())
 
     def served(self) -> list[Job]:
         """The jobs that started on one of Hostler's machines."""

@@ -68,5 +68,5 @@ def simulator_app(outside: Outside) -> FastAPI:
         return {**vars(outside.aws.live(deployment)), "registrations": runners}
 
     app.mount("/github", github.asgi_app())
-    app.mount("/aws", outside.aws.asgi_app())
+    app.mount("", outside.aws.asgi_app())  # a mount at /aws would redirect boto3's POST to /aws/
     return app

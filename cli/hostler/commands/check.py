@@ -41,3 +41,8 @@ def schema() -> None:
     from hostler_shared.config.schema import json_schema
 
     print_json(json_schema())
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+    app.command()(schema)

@@ -56,3 +56,8 @@ def simulator(
     from hostler.demo import run_simulator
 
     uvloop.run(run_simulator(host, port, webhook_url, time_scale, api_limits, seed))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+    app.command()(simulator)

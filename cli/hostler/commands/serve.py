@@ -56,3 +56,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
         stack.callback(asyncio.create_task(config.watch(path, load_launchable, clock)).cancel)
         structlog.get_logger().info("serving", services=names, port=listener.getsockname()[1])
         await stop.wait()
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)

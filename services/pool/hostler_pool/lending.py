@@ -72,7 +72,8 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
 async def _give_token(context: Context, machine: Machine, token: str) -> None:
     while context.clock.now() < machine.created_at + timeouts.USUAL_LAG:
         with suppress(Missing):  # EC2 may not know of its own new instance yet
-            return await give_order(context, machine, protocol.TOKEN_ORDER, token)
+            await give_order(context, machine, protocol.TOKEN_ORDER, token)
+            return
         await context.clock.sleep(timeouts.SOON)
     await give_order(context, machine, protocol.TOKEN_ORDER, token)
 

@@ -1,0 +1,29 @@
+# Each target sets up what it needs, inside the checkout: uv in .tools, the project in .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/.synced
+	$(BIN)/hostler demo --jobs 30
+
+test: .venv/.synced
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.synced
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/.synced
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+.venv/.synced: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --frozen --python "$$(command -v $(PYTHON))"
+	touch $@

@@ -1,0 +1,7 @@
+"""Commands for a running Hostler."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Commands for getting started."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass
