@@ -6,6 +6,7 @@ from pathlib import Path
 from hostler_pool.allocator import allocate
 from hostler_pool.aws.cloud import Cloud
 from hostler_pool.aws.gateway import Aws, Transport
+from hostler_pool.aws.pricing import Pricing
 from hostler_pool.context import Context
 from hostler_pool.definitions import Definitions
 from hostler_pool.housekeeping import Housekeeper
@@ -13,10 +14,12 @@ from hostler_pool.lifecycle.launch import step_launch
 from hostler_pool.lifecycle.machine import step_machine
 from hostler_pool.lifecycle.volume import step_volume
 from hostler_pool.overview import measure
+from hostler_pool.prices import PriceList
 from hostler_pool.retention import prune_history
 from hostler_pool.routes.controls import control_routes
 from hostler_pool.routes.inventory import inventory_routes
 from hostler_pool.routes.leases import lease_routes
+from hostler_pool.routes.spend import spend_routes
 from hostler_pool.survey import survey
 from hostler_shared.passes import repeat
 from hostler_shared.runtime import Runtime, Service
@@ -27,7 +30,8 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 def create_pool(runtime: Runtime, database: Database, transport: Transport) -> Service:
-    context = Context(runtime, database, Cloud(Aws(runtime, transport)))
+    aws = Aws(runtime, transport)
+    context, prices = Context(runtime, database, Cloud(aws)), PriceList(runtime, Pricing(aws))
     definitions, housekeeper = Definitions(context), Housekeeper(context)
 
     async def start() -> None:
@@ -36,7 +40,12 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
 
     return Service(
         name="pool",
-        api=[lease_routes(context), inventory_routes(context), control_routes(context)],
+        api=[
+            lease_routes(context),
+            inventory_routes(context),
+            control_routes(context),
+            spend_routes(context, prices),
+        ],
         start=start,
         loops=[
             lambda: context.lookups.run(definitions.refresh),

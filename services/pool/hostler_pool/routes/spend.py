@@ -1,0 +1,108 @@
+"""Routes that show what was spent, by the pool's own records and at today's prices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query
+
+from hostler_pool.context import Context
+from hostler_pool.prices import PriceList, Shape, Unpriced
+from hostler_pool.tables import MACHINES, USAGE
+from hostler_shared.api import Limit, Timestamp
+from hostler_shared.api.spend import PoolSpend, Spend, UsagePage, UsageView, Usd
+from hostler_shared.clock import DAY, HOUR
+from hostler_shared.problems import Problem
+
+Since = Annotated[Timestamp | None, Query(description="Default: the start of the day, in UTC.")]
+Until = Annotated[Timestamp | None, Query(description="Default, and at the latest: now.")]
+
+_SHAPE = [USAGE.c[field.name] for field in fields(Shape)]
+
+
+@dataclass(frozen=True)
+class _Period:
+    since: float
+    until: float
+
+    def start(self) -> sa.ColumnElement[float]:
+        return sa.case((USAGE.c.started_at > self.since, USAGE.c.started_at), else_=self.since)
+
+    def end(self) -> sa.ColumnElement[float]:
+        return sa.case((USAGE.c.closed_at < self.until, USAGE.c.closed_at), else_=self.until)
+
+    def overlaps(self) -> sa.ColumnElement[bool]:
+        unfinished = USAGE.c.closed_at.is_(None) | (USAGE.c.closed_at > self.since)
+        return unfinished & (USAGE.c.started_at < self.until)
+
+
+def spend_routes(context: Context, prices: PriceList) -> APIRouter:
+    router = APIRouter(tags=["spend"])
+
+    def period_of(since: float | None, until: float | None) -> _Period:
+        now = context.clock.now()
+        until = now if until is None else min(until, now)
+        since = until // DAY * DAY if since is None else since
+        if since > until:
+            raise Problem(422, "`since` is after `until`, or in the future")
+        return _Period(since, until)
+
+    async def rows(query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+        return await context.database.transact(lambda connection: connection.execute(query).all())
+
+    @router.get("/v1/spend")
+    async def get_spend(since: Since = None, until: Until = None) -> Spend:
+        """Instances and gp3 volumes only: not traffic, addresses, snapshots or discounts."""
+        period = period_of(since, until)
+        seconds = sa.func.sum(period.end() - period.start())
+        query = sa.select(USAGE.c.pool, seconds, *_SHAPE).where(period.overlaps())
+        parts: dict[str, dict[str, float]] = {}
+        unpriced: dict[str, set[str]] = {}
+        for pool, used, *shape in await rows(query.group_by(USAGE.c.pool, *_SHAPE)):
+            totals = parts.setdefault(pool, Usd().model_dump())
+            try:
+                for part, hourly in await prices.hourly(Shape(*shape)):
+                    totals[part] += hourly * used / HOUR
+            except Unpriced as error:
+                unpriced.setdefault(pool, set()).add(str(error))
+        sums = {pool: sum(totals.values()) for pool, totals in parts.items()}
+        return Spend(
+            since=period.since,
+            until=period.until,
+            total_usd=None if unpriced else sum(sums.values()),
+            pools=[
+                PoolSpend(name=pool, total_usd=None if pool in unpriced else sums[pool], **totals)
+                for pool, totals in sorted(parts.items())
+            ],
+            unpriced=sorted(set().union(*unpriced.values())),
+        )
+
+    @router.get("/v1/usage")
+    async def list_usage(
+        since: Since = None,
+        until: Until = None,
+        limit: Limit = 100,
+        after: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+    ) -> UsagePage:
+        """What the spend is made of, each stretch cut to the period."""
+        period = period_of(since, until)
+        found = await rows(
+            sa.select(USAGE.c.id, USAGE.c.pool, MACHINES.c.instance_id, *_SHAPE)
+            .add_columns(period.start().label("started_at"), period.end().label("ended_at"))
+            .outerjoin_from(USAGE, MACHINES.table, MACHINES.c.id == USAGE.c.resource)
+            .where(period.overlaps(), USAGE.c.id > after)
+            .order_by(USAGE.c.id)
+            .limit(limit + 1)
+        )
+        views = [await view_of(row._mapping) for row in found[:limit]]
+        return UsagePage(usage=views, next=views[-1].id if len(found) > limit else None)
+
+    async def view_of(row: sa.RowMapping) -> UsageView:
+        try:
+            hourly = await prices.hourly(Shape(*(row[column] for column in _SHAPE)))
+        except Unpriced as error:
+            return UsageView.model_validate({**row, "hourly": None, "unpriced": str(error)})
+        return UsageView.model_validate({**row, "hourly": hourly, "unpriced": None})
+
+    return router

@@ -1,0 +1,52 @@
+"""What machines and volumes cost, as the pool service reports it."""
+
+from pydantic import BaseModel
+
+from hostler_shared.api import Timestamp
+
+
+class Usd(BaseModel):
+    instances_usd: float = 0.0
+    warm_ups_usd: float = 0.0
+    """Instances that only warmed a stopped machine or a volume."""
+    storage_usd: float = 0.0
+    iops_usd: float = 0.0
+    """Above gp3's baseline, as is the throughput."""
+    throughput_usd: float = 0.0
+
+
+class PoolSpend(Usd):
+    """Where a price is unknown, the total is null and the parts leave that usage out."""
+
+    name: str
+    total_usd: float | None
+
+
+class Spend(BaseModel):
+    since: Timestamp
+    until: Timestamp
+    total_usd: float | None
+    pools: list[PoolSpend]
+    unpriced: list[str]
+    """Why the total is null, and what to set."""
+
+
+class UsageView(BaseModel):
+    """A stretch of time in which a machine or volume cost the same each second."""
+
+    id: int
+    pool: str
+    kind: str
+    """`running`, `warming`, `stopped` or `volume`."""
+    instance_id: str | None
+    instance_type: str | None
+    started_at: Timestamp
+    ended_at: Timestamp
+    hourly: Usd | None
+    unpriced: str | None
+    """Why `hourly` is null."""
+
+
+class UsagePage(BaseModel):
+    usage: list[UsageView]
+    next: int | None
