@@ -40,7 +40,7 @@ async def test_no_hour_exceeds_the_share_and_the_slowing_is_reported(bench):
         totals.append(polled(bench))
 
     hours = [later - earlier for earlier, later in zip(totals, totals[60:], strict=False)]
-    assert 190 < min(hours) <= max(hours) <= 250
+    assert 175 < min(hours) <= max(hours) <= 250
     status = await replica.status()
     assert status["slowed"]
     assert "within 250 calls an hour" in status["reason"]
@@ -101,4 +101,4 @@ async def test_a_restart_does_not_get_a_fresh_allowance(bench):
         replica = await bench.reconciler(api_share=0.05, settle=5 * MINUTE)
         await replica.stop()
 
-    assert 190 < polled(bench) <= 250
+    assert 175 < polled(bench) <= 250

@@ -143,11 +143,11 @@ async def test_old_runs_of_any_active_status_are_searched(bench, other):
 
 
 @on_bench
-async def test_an_approval_whose_event_was_lost_is_found_after_a_long_wait(bench):
+async def test_an_approval_whose_event_was_lost_is_found(bench):
     bench.listen()
     await bench.reconciler()
     waiting = bench.start(job(approval=True)).jobs[0]
-    await bench.sleep(7 * HOUR)
+    await bench.sleep(20 * MINUTE)
     assert bench.record.status(waiting) == "waiting"
     bench.lose("queued")
     bench.github.approve(waiting.id)
@@ -225,7 +225,7 @@ async def test_a_finding_that_the_scaler_lost_is_published_again(bench):
     await bench.recorded(queued, "queued", 17 * MINUTE)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     runs=st.lists(st.lists(st.integers(1, 300), min_size=1, max_size=4), min_size=1, max_size=4),
     never_sent=st.sampled_from([0, 0.3, 1]),

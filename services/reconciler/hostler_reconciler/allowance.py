@@ -13,8 +13,8 @@ from hostler_shared.github import GitHub, RateLimited
 from hostler_shared.github.limits import CORE
 from hostler_shared.runtime import Runtime
 
-# Parts of the allowance. The little that they leave is for renewing tokens.
-STEADY = 0.8
+# Parts of the allowance. What they leave is for tokens, and the scaler's own look-ups of jobs.
+STEADY = 0.75
 BURST = 0.19  # room for the full-price sweep that follows each new token
 EASY_DEBT = 0.25  # of the largest; up to here nothing is slowed
 DOUBLING_DEBT = 0.25  # each further such part doubles the time between looks

@@ -44,7 +44,7 @@ class Schedule:
     def __init__(self, runtime: Runtime, reader: Reader) -> None:
         self._runtime, self._reader, self._clock = runtime, reader, runtime.clock
         self._looks: dict[str | None, dict[Look, None]] = {}  # by owner; ordered, unlike a set
-        self._under_way: set[Look] = set()
+        self._under_way: dict[Look, asyncio.Task[None]] = {}
         self._alarm = asyncio.Event()
 
     def add(self, look: Look) -> None:
@@ -53,6 +53,8 @@ class Schedule:
 
     def remove(self, look: Look) -> None:
         del self._looks[_owner(look)][look]
+        if task := self._under_way.pop(look, None):
+            task.cancel()  # or it could add looks that nothing would ever remove
 
     def wake(self) -> None:
         """Call when a look may have fallen due sooner."""
@@ -70,8 +72,7 @@ class Schedule:
                 self._alarm.clear()
                 due, next_at = self._choose() if allowed() else ([], 0.0)
                 for look in due:
-                    self._under_way.add(look)
-                    group.create_task(self._take(look))
+                    self._under_way[look] = group.create_task(self._take(look))
                 await self._clock.sleep(timings.TICK)
                 await self._clock.wait(self._alarm, next_at)
 
@@ -119,7 +120,7 @@ class Schedule:
             look.wanted, look.failures = wanted, look.failures + 1
             look.retry_at = max(retry_at, self._clock.now() + pause)
         finally:
-            self._under_way.discard(look)
+            self._under_way.pop(look, None)
             self.wake()
 
 
