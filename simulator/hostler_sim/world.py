@@ -33,12 +33,23 @@ class Timings:
 
 
 @dataclass(frozen=True)
+class DiskPrices:
+    """Dollars a month. IOPS and throughput are charged above gp3's baseline."""
+
+    gp3_gb_month: float = 0.08
+    gp3_iops_month: float = 0.005
+    gp3_throughput_month: float = 0.04
+
+
+@dataclass(frozen=True)
 class World:
     timings: Timings = Timings()
     image_gb: Mapping[str, float] = field(default_factory=dict)  # by docker image
     user_script_seconds: float = 0.0
     instance_prices: Mapping[str, float] = field(default_factory=dict)  # overrides, USD an hour
     api_limits: bool = True
+    spot_prices: Mapping[str, float] = field(default_factory=dict)  # else a share of on-demand
+    disk_prices: DiskPrices = DiskPrices()
 
 
 def draw(rng: random.Random, median: float) -> float:

@@ -1,7 +1,204 @@
-"""Commands about waits and costs."""
+"""`hostler simulate` and `hostler report`."""
+
+import asyncio
+import math
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from hostler.options import DEFAULT_CONFIG, AsJson, ConfigFile, Seed, print_json, tell
+from hostler_shared.clock import DAY, Clock
+from hostler_shared.errors import HostlerError
+
+_USUAL_TARGET_P95 = "30s"
+
+
+def _finite(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("expected a number")
+    return value
+
+
+def _epoch(text: str) -> float:
+    time = datetime.fromisoformat(text)
+    return max(0.0, time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+
+
+WorldPath = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Image sizes, set-up time, timings and prices.")
+]
+Days = Annotated[
+    float, typer.Option(min=0.01, max=100, callback=_finite, help="How far back to read jobs.")
+]
+
+
+def simulate(
+    workload: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="team (the default), gpu, stockout, burst or large."),
+    ] = None,
+    trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Jobs, as CSV.")] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="The jobs of the Hostler at HOSTLER_URL.")
+    ] = False,
+    repo: Annotated[
+        list[str] | None, typer.Option(metavar="OWNER/NAME", help="Read its jobs from GitHub.")
+    ] = None,
+    org: Annotated[
+        list[str] | None, typer.Option(metavar="LOGIN", help="Read its jobs from GitHub.")
+    ] = None,
+    github_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Default: the config's, or GitHub's own API.")
+    ] = None,
+    days: Days = 7,
+    mapped: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="LABEL=POOL", help="Send jobs with this label to a pool."),
+    ] = None,
+    config_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--config",
+            envvar="HOSTLER_CONFIG",
+            metavar="FILE",
+            help="Your pools. Default: hostler.yaml if it exists, else the workload's pool.",
+        ),
+    ] = None,
+    world: WorldPath = None,
+    aws_prices: Annotated[
+        bool, typer.Option("--aws-prices", help="Ask the AWS Pricing API for the config's prices.")
+    ] = False,
+    hosted_rate: Annotated[
+        float | None,
+        typer.Option(min=0, callback=_finite, help="Dollars a minute on GitHub-hosted runners."),
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="cold, running, reuse, stopped, volumes, combined or present."
+        ),
+    ] = None,
+    size: Annotated[
+        list[int] | None, typer.Option(min=0, max=10_000, help="Replay this size; do not search.")
+    ] = None,
+    target_p95: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Print the cheapest settings that meet it, as YAML."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the report.")] = Path("simulation"),
+    seed: Seed = 1,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Default: one for each core.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay jobs under each way of keeping machines warm, and graph wait against cost.
+
+    --repo, --org, --map, --policy and --size may be repeated.
+    """
+    from hostler.costs.inputs import Origin, list_prices, parse_mapping
+    from hostler.costs.simulating import choose_policies, describe_findings, search_all
+    from hostler_shared.config import load_config
+    from hostler_shared.config.values import parse_duration
+    from hostler_sim.study.findings import Findings
+    from hostler_sim.study.report import make_room, write_report
+    from hostler_sim.study.scenario import build_scenario, overlaid
+    from hostler_sim.study.world_file import read_world
+
+    try:
+        target = parse_duration(target_p95 or _USUAL_TARGET_P95)
+    except ValueError as error:
+        raise HostlerError(f"--target-p95: {error}") from None
+    origin = Origin(workload, trace, history, repo or [], org or [], github_url, days)
+    mapping, given = parse_mapping(mapped or []), read_world(world)
+    config = None
+    if config_file or DEFAULT_CONFIG.exists():
+        config = load_config(config_file or DEFAULT_CONFIG)
+    if aws_prices:
+        if config is None:
+            raise HostlerError("--aws-prices needs a config, for its region and instance types")
+        prices = overlaid(asyncio.run(list_prices(config)), config.prices)
+        config = config.model_copy(update={"prices": prices})
+
+    make_room(out)
+    jobs, start = origin.read(seed, config, out)
+    scenario = build_scenario(jobs, seed, given, config, mapping, start)
+    policies = choose_policies(policy or [], scenario)
+    for note in scenario.notes:
+        tell(note)
+    points = asyncio.run(search_all(scenario, policies, size or [], target, workers))
+    findings = Findings(scenario, points, target, hosted_rate)
+    page = write_report(findings, out)
+
+    if as_json:
+        print_json(findings.document())
+    elif target_p95:
+        tell(describe_findings(findings))
+        print(findings.advice() or "", end="")
+    else:
+        print(describe_findings(findings))
+    tell(f"The report is {page}")
+    if broken := [each for point in points for each in point.outcome.summary["violations"]]:
+        raise HostlerError(f"a replay broke a promise: {broken[0]}")
+    if target_p95 and not findings.cheapest():
+        raise HostlerError(f"no settings that were tried meet a p95 wait of {target_p95}")
+
+
+def report(
+    days: Days = 7,
+    since: Annotated[
+        float | None,
+        typer.Option(parser=_epoch, metavar="TIME", help="In place of --days: ISO 8601, in UTC."),
+    ] = None,
+    until: Annotated[
+        float | None, typer.Option(parser=_epoch, metavar="TIME", help="Default: now.")
+    ] = None,
+    split: Annotated[
+        float | None,
+        typer.Option(parser=_epoch, metavar="TIME", help="Show before and after this time."),
+    ] = None,
+    timings: Annotated[
+        bool, typer.Option("--timings", help="Print a --world file with the measured timings.")
+    ] = False,
+    world: WorldPath = None,
+    config_file: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Show measured waits and costs by day, pool, source and repository.
+
+    Only --timings reads --world and --config.
+    """
+    from hostler.costs.calibrating import calibrated
+    from hostler.costs.measuring import describe_measures, measure
+    from hostler.costs.records import read_records
+    from hostler.operating.client import with_client
+    from hostler_shared.config import load_config
+    from hostler_sim.study.world_file import read_world
+
+    end = min(math.inf if until is None else until, Clock().now())
+    start = max(0.0, end - days * DAY) if since is None else since
+    if start >= end:
+        raise HostlerError("--since must be before --until, and in the past")
+    if split is not None and not start < split < end:
+        raise HostlerError("--split must lie within the period")
+    if timings and as_json:
+        raise HostlerError("--timings prints YAML, so it does not go with --json")
+
+    records = with_client(lambda client: read_records(client, start, end))
+    if timings:
+        print(calibrated(records, load_config(config_file), read_world(world)), end="")
+        return
+    measures = measure(records, split)
+    if as_json:
+        print_json(measures)
+    else:
+        print(describe_measures(measures))
+    if measures["unpriced"]:
+        raise HostlerError("\n".join(measures["unpriced"]))
+
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.command()(simulate)
+    app.command()(report)

@@ -14,11 +14,8 @@ from hostler_sim.aws.resources import (
     Volume,
 )
 
-_MONTH = 730 * HOUR
+MONTH = 730 * HOUR
 _MINIMUM_RUN = MINUTE
-_USD_PER_GIB_MONTH = 0.08
-_USD_PER_IOPS_MONTH = 0.005
-_USD_PER_MB_PER_SECOND_MONTH = 0.04
 
 _Totals = defaultdict[tuple[str, str], float]  # dollars, by pool and field of `Cost`
 
@@ -79,24 +76,21 @@ class Ledger:
         self._unpriced: set[str] = set()
 
     def open_instance(self, instance: Instance) -> None:
-        hourly = self._account.catalogue.hourly_usd(instance.kind.name)
+        hourly = self._hourly_usd(instance)
         if hourly is None:
             self._unpriced.add(instance.kind.name)
             return
-        if instance.market == "spot":
-            hourly *= self._account.settings.spot_price_share
         item = "warm_ups" if instance.warming else "instances"
         self._open(instance, {item: hourly / HOUR}, _MINIMUM_RUN)
 
     def open_volume(self, volume: Volume) -> None:
-        spec = volume.spec
+        spec, prices = volume.spec, self._account.world.disk_prices
         monthly = {
-            "storage": spec.size_gib * _USD_PER_GIB_MONTH,
-            "iops": (spec.iops - GP3_BASELINE_IOPS) * _USD_PER_IOPS_MONTH,
-            "throughput": (spec.throughput - GP3_BASELINE_THROUGHPUT)
-            * _USD_PER_MB_PER_SECOND_MONTH,
+            "storage": spec.size_gib * prices.gp3_gb_month,
+            "iops": (spec.iops - GP3_BASELINE_IOPS) * prices.gp3_iops_month,
+            "throughput": (spec.throughput - GP3_BASELINE_THROUGHPUT) * prices.gp3_throughput_month,
         }
-        self._open(volume, {item: usd / _MONTH for item, usd in monthly.items() if usd}, 0.0)
+        self._open(volume, {item: usd / MONTH for item, usd in monthly.items() if usd}, 0.0)
 
     def close(self, resource: Resource) -> None:
         if meter := self._meters.pop(resource.id, None):
@@ -123,6 +117,14 @@ class Ledger:
             whole[item] += usd
             pools[pool][item] = usd
         return Bill(**whole, pools={pool: Cost(**items) for pool, items in pools.items()})
+
+    def _hourly_usd(self, instance: Instance) -> float | None:
+        account, name = self._account, instance.kind.name
+        on_demand = account.catalogue.hourly_usd(name)
+        if instance.market != "spot":
+            return on_demand
+        usual = on_demand and on_demand * account.settings.spot_price_share
+        return account.world.spot_prices.get(name, usual)
 
     def _open(self, resource: Resource, rates: dict[str, float], minimum_seconds: float) -> None:
         if not resource.foreign:

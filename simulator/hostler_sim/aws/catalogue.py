@@ -39,7 +39,7 @@ class Image:
     runner_version: str | None = None  # the one baked in; None is always the latest
 
 
-_TYPES = (
+_KINDS = (
     InstanceType("t3.medium", 0.0416, 2, 4, 43.375),
     InstanceType("t4g.medium", 0.0336, 2, 4, 43.375, architecture="arm64"),
     InstanceType("c4.2xlarge", 0.398, 8, 15, 125.0, hypervisor="xen"),
@@ -52,12 +52,13 @@ _TYPES = (
     InstanceType("g4dn.xlarge", 0.526, 4, 16, 118.75, instance_store_gb=125),
     InstanceType("g5.4xlarge", 1.624, 16, 64, 593.75, instance_store_gb=600),
 )
+TYPES: Mapping[str, InstanceType] = {kind.name: kind for kind in _KINDS}
 
 
 class Catalogue:
     def __init__(self, price_overrides: Mapping[str, float]) -> None:
         self._price_overrides = price_overrides
-        self.types = {kind.name: kind for kind in _TYPES}
+        self.types = dict(TYPES)
         self.subnet_zones = {f"subnet-0{letter}": f"{REGION}{letter}" for letter in "abc"}
         self.security_groups = ["sg-01"]
         self.images: dict[str, Image] = {}

@@ -1,0 +1,1 @@
+"""Waits and costs: simulated before the money is spent, and measured after."""

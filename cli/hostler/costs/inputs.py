@@ -1,0 +1,115 @@
+"""Gathering what `hostler simulate` replays, from wherever the options point."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import boto3
+
+from hostler.costs.records import read_jobs
+from hostler.environment import Environment
+from hostler.operating.client import with_client
+from hostler.options import tell
+from hostler_pool.aws.gateway import Aws, boto3_transport
+from hostler_pool.aws.pricing import Pricing
+from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.clock import DAY, Clock
+from hostler_shared.config import Config, LiveConfig
+from hostler_shared.config.deployment import GitHubConfig, Prices
+from hostler_shared.config.reading import validate
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import GitHub
+from hostler_shared.runtime import Runtime
+from hostler_sim import virtual_time, workloads
+from hostler_sim.study.placing import workload_of
+from hostler_sim.study.recent import GitHubHistory, from_history
+from hostler_sim.study.scenario import types_used
+from hostler_sim.study.trace import TracedJob, read_trace, write_trace
+from hostler_sim.workloads import Workload
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the jobs come from."""
+
+    workload: str | None
+    trace: Path | None
+    history: bool
+    repositories: Sequence[str]
+    organizations: Sequence[str]
+    github_url: str | None
+    days: float
+
+    def __post_init__(self) -> None:
+        chosen = (self.workload, self.trace, self.history, self.repositories or self.organizations)
+        if sum(map(bool, chosen)) > 1:
+            raise HostlerError(
+                "give only one of --workload, --trace, --history and --repo or --org"
+            )
+        if self.workload and self.workload not in workloads.GENERATORS:
+            names = ", ".join(workloads.GENERATORS)
+            raise HostlerError(f"there is no workload {self.workload}; choose from {names}")
+
+    def read(self, seed: int, config: Config | None, out: Path) -> tuple[Workload, float]:
+        """The workload, and the time at which it starts. Fetched jobs are kept in `out`."""
+        if self.trace:
+            jobs = read_trace(self.trace)
+            first, last = jobs[0].queued_at, jobs[-1].queued_at
+            return workload_of("trace", jobs, first, last), first
+        if not (self.history or self.repositories or self.organizations):
+            return workloads.named(self.workload or "team", seed), virtual_time.START
+
+        now = Clock().now()
+        since = now - self.days * DAY
+        if self.history:
+            jobs = from_history(with_client(lambda client: read_jobs(client, since)), since)
+            # The deployment may be younger than the period, and was not idle before it existed.
+            since = jobs[0].queued_at if jobs else since
+        else:
+            jobs = asyncio.run(self._from_github(config, since))
+        workload = workload_of("history" if self.history else "from GitHub", jobs, since, now)
+        write_trace(jobs, out / "jobs.csv")
+        tell(f"Kept {len(jobs):,} jobs in {out / 'jobs.csv'}, for use with --trace")
+        return workload, since
+
+    async def _from_github(self, config: Config | None, since: float) -> list[TracedJob]:
+        asked = {
+            "api_url": self.github_url or (config.github.api_url if config else None),
+            "organizations": self.organizations,
+            "repositories": self.repositories,
+        }
+        wanted, clock = validate(GitHubConfig, asked, "--repo, --org or --github-url"), Clock()
+        github = GitHub(wanted.api_url, Environment().github_credentials(), clock)
+        try:
+            history, names = GitHubHistory(github, clock, tell), set(wanted.repositories)
+            for organization in wanted.organizations:
+                names.update(await history.repositories(organization))
+            return sorted(
+                [job for name in sorted(names) for job in await history.jobs(name, since)]
+            )
+        finally:
+            await github.close()
+
+
+def parse_mapping(entries: Sequence[str]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for entry in entries:
+        label, _, pool = (part.strip() for part in entry.rpartition("="))
+        if not (label and pool):
+            raise HostlerError(f"--map: expected LABEL=POOL (found {entry!r:.60})")
+        if mapping.setdefault(label.lower(), pool) != pool:
+            raise HostlerError(f"--map: {label} is given two pools")
+    return mapping
+
+
+async def list_prices(config: Config) -> Prices:
+    """What the Pricing API has for the config's region and types."""
+    region = config.aws.region
+    runtime = Runtime(LiveConfig(config), EmbeddedBus(), Clock())
+    pricing = Pricing(Aws(runtime, boto3_transport(boto3.Session(region_name=region))))
+    names = sorted({name for pool in config.pools.values() for name in types_used(pool)})
+    instances = {name: usd for name in names if (usd := await pricing.instance(region, name))}
+    disks = [name for name in Prices.model_fields if name.startswith("gp3_")]
+    found = {name: await pricing.gp3(region, name) for name in disks}
+    return Prices.model_validate({"instances": instances, **found})

@@ -1,0 +1,72 @@
+"""Running a study with a progress bar, and putting its findings in words."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from hostler.operating.text import dollars, table
+from hostler.options import tell
+from hostler_shared.errors import HostlerError
+from hostler_sim.study.findings import Findings
+from hostler_sim.study.policies import POLICIES, PRESENT, obstacle
+from hostler_sim.study.scenario import Scenario
+from hostler_sim.study.search import Point, Search, worker_processes
+
+
+def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
+    """By default, all that at least one pool can follow."""
+    known = [*POLICIES, PRESENT] if scenario.has_present else [*POLICIES]
+    if unknown := [name for name in asked if name not in known]:
+        raise HostlerError(f"there is no policy {unknown[0]}; choose from {', '.join(known)}")
+    chosen = []
+    for name in (name for name in known if name in asked or not asked):
+        obstacles = [obstacle(name, pool) for pool in scenario.config.pools.values()]
+        if not all(obstacles):
+            chosen.append(name)
+        elif asked:
+            raise HostlerError(f"the policy {name} {obstacles[0]}")
+        else:
+            tell(f"The policy {name} is left out: it {obstacles[0]}.")
+    return chosen
+
+
+async def search_all(
+    scenario: Scenario,
+    policies: Sequence[str],
+    sizes: Sequence[int],
+    target_p95: float,
+    workers: int | None,
+) -> list[Point]:
+    columns = ("Replaying", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with (
+        Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress,
+        worker_processes(workers) as executor,
+    ):
+        bar = progress.add_task("", total=None)
+
+        def show(done: int, asked: int) -> None:
+            progress.update(bar, completed=done, total=asked)
+
+        search = Search(scenario, target_p95, executor, show)
+        curves = await asyncio.gather(*(search.curve(policy, sizes) for policy in policies))
+    return [point for curve in curves for point in curve]
+
+
+def describe_findings(findings: Findings) -> str:
+    rows = [
+        [
+            point.policy,
+            point.label,
+            *(f"{point.outcome.summary['wait_seconds'][rank]:.1f} s" for rank in ("p50", "p95")),
+            *map(dollars, (point.outcome.cost.overhead, point.outcome.cost.jobs)),
+            dollars(findings.month_usd(point)),
+        ]
+        for point in findings.points
+    ]
+    header = ["Simulated", "Size", "Wait p50", "Wait p95", "Overhead", "In jobs", "A month"]
+    lines = [*table([header, *rows]), "", findings.headline()]
+    if (hosted := findings.hosted_month_usd()) is not None:
+        lines.append(f"The same jobs on GitHub-hosted runners: {dollars(hosted)} a month.")
+    return "\n".join(lines)

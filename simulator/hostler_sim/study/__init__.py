@@ -1,0 +1,1 @@
+"""What speed costs: one workload, replayed under each way of keeping machines warm."""

@@ -1,0 +1,92 @@
+"""Everything that a simulated figure rests on, in words."""
+
+from collections.abc import Iterator
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.study.replay import lead_seconds
+from hostler_sim.study.scenario import Scenario, warm_type
+from hostler_sim.world import P95_OVER_MEDIAN
+
+
+def assumptions(scenario: Scenario) -> dict[str, list[str]]:
+    return {
+        "Jobs": _jobs(scenario),
+        "Pools": list(_pools(scenario)),
+        "Timings": _timings(scenario),
+        "Prices": list(_prices(scenario)),
+        "What is billed": _billing(scenario),
+    }
+
+
+def _jobs(scenario: Scenario) -> list[str]:
+    workload = scenario.workload
+    hours = sum(job.duration for *_, job in scenario.jobs()) / HOUR
+    stockout = sum(end - start for start, end, _ in workload.stockouts) / MINUTE
+    return [
+        f"Workload: {workload.name}, seed {scenario.seed}. Jobs: {workload.job_count:,}, which run "
+        f"for {hours:,.1f} hours in all. Repositories: {len(workload.repositories):,}.",
+        *scenario.notes,
+        "Hostler's own webhook, scaler and pool services ran against a simulated GitHub and AWS. "
+        "Nothing here was measured on the real ones.",
+        "A wait runs from the job being queued until its first step can run, images present.",
+        "A job is queued at the same time and runs as long under every policy.",
+        f"EC2 is out of stock for {stockout:,.0f} minutes. No webhook is lost, "
+        "no machine fails and no spot machine is interrupted.",
+        f"GitHub allows {workload.hourly_limit:,} calls an hour, and AWS has its default rate "
+        "limits. There are three zones.",
+    ]
+
+
+def _pools(scenario: Scenario) -> Iterator[str]:
+    for name, pool in scenario.config.pools.items():
+        data = f" and {pool.data_disk.size} GiB of data disk" if pool.data_disk else ""
+        gb = sum(scenario.world.image_gb[image] for image in pool.docker_images)
+        yield (
+            f"{name}: {', '.join(pool.instance_types)} ({pool.market}), at most {pool.max:,}; "
+            f"{pool.root_disk.size} GiB of root disk{data}; {gb:g} GB of docker images; "
+            f"stock is warmed on {warm_type(pool)}."
+        )
+    if len(scenario.config.pools) > 1:
+        yield "A size is the busiest pool's. Each other pool gets a share that follows its demand."
+    yield "The machine image has Docker and the runner baked in."
+
+
+def _timings(scenario: Scenario) -> list[str]:
+    timings = scenario.world.timings
+    return [
+        f"These are medians. Each is log-normal, with a p95 of {P95_OVER_MEDIAN:g} times it.",
+        f"Until the agent runs: launch {timings.launch:g} s, start from stopped "
+        f"{timings.start:g} s, root replacement {timings.reset:g} s.",
+        f"Stop {timings.stop:g} s. Attach or detach a volume {timings.attach:g} s.",
+        f"Webhook {timings.webhook:g} s. Any API call {timings.api_call:g} s. Runner online "
+        f"{timings.runner_online:g} s. It takes a job in {timings.job_pickup:g} s.",
+        f"A user script, where there is one, {scenario.world.user_script_seconds:g} s.",
+        f"Images are pulled at {timings.pull_mb_per_second:g} MB/s, or at the type's EBS bandwidth "
+        "if that is less. IOPS and throughput above the baseline speed up nothing here.",
+    ]
+
+
+def _prices(scenario: Scenario) -> Iterator[str]:
+    for name, kind in scenario.types.items():
+        rates = {"on demand": kind.hourly_usd, "spot": scenario.world.spot_prices.get(name)}
+        prices = "".join(f"${usd:g} an hour {market}; " for market, usd in rates.items() if usd)
+        yield f"{name}: {prices}{kind.ebs_mb_per_second:g} MB/s to EBS."
+    disks = scenario.world.disk_prices
+    yield (
+        f"gp3, a month: ${disks.gp3_gb_month:g} a GiB, ${disks.gp3_iops_month:g} for each IOPS "
+        f"above 3,000, and ${disks.gp3_throughput_month:g} for each MiB/s above 125."
+    )
+    yield "Prices that were not given are list prices in us-east-1, as of July 2026."
+
+
+def _billing(scenario: Scenario) -> list[str]:
+    return [
+        f"Every policy is billed for the same {scenario.billed_seconds / HOUR:,.2f} hours from the "
+        "workload's start, or until its last job ends if waiting has made that later.",
+        f"Before that, Hostler has {lead_seconds(scenario) / MINUTE:.0f} unbilled minutes to fill "
+        "its buffers. Every refill within the period is billed.",
+        "Overhead is all spend outside the seconds in which a machine runs a job.",
+        "Instances are billed by the second, for at least a minute. Traffic, public addresses, "
+        "snapshots, discounts and Hostler's own host are left out.",
+        "A month is 730 hours at the period's rate, so a working day overstates it.",
+    ]

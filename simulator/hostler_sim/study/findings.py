@@ -1,0 +1,151 @@
+"""What a search found: the cheapest settings, a month's total, and the figures as JSON and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.aws.billing import MONTH
+from hostler_sim.outside import SOURCES
+from hostler_sim.study.assumptions import assumptions
+from hostler_sim.study.policies import PRESENT
+from hostler_sim.study.scenario import Scenario
+from hostler_sim.study.search import Point
+
+
+@dataclass(frozen=True)
+class Findings:
+    scenario: Scenario
+    points: Sequence[Point]
+    target_p95: float
+    hosted_usd_per_minute: float | None = None
+
+    def cheapest(self, policy: str | None = None) -> Point | None:
+        """Of the replays that meet the target."""
+        fit = [
+            point
+            for point in self.points
+            if policy in (None, point.policy) and point.outcome.meets(self.target_p95)
+        ]
+        return min(fit, key=lambda point: point.outcome.cost.overhead, default=None)
+
+    def best_of_each(self) -> list[Point]:
+        """Each policy's cheapest replay that meets the target, or else its quickest."""
+        return [
+            self.cheapest(policy) or min(points, key=lambda point: round(point.outcome.p95))
+            for policy, points in self.curves.items()
+        ]
+
+    @cached_property
+    def curves(self) -> dict[str, list[Point]]:
+        policies = dict.fromkeys(point.policy for point in self.points)
+        return {name: [each for each in self.points if each.policy == name] for name in policies}
+
+    def steps(self) -> dict[str, dict[str, float]]:
+        """For each source, from the replay in which it served the most jobs."""
+        outcomes = [point.outcome for point in self.points]
+        most = {
+            source: max(outcomes, key=lambda outcome: outcome.summary["sources"][source])
+            for source in SOURCES
+        }
+        return {source: each.steps[source] for source, each in most.items() if source in each.steps}
+
+    def month_usd(self, point: Point) -> float:
+        return point.outcome.cost.total * MONTH / self.scenario.billed_seconds
+
+    def hosted_month_usd(self) -> float | None:
+        """GitHub rounds each job up to a whole minute."""
+        if self.hosted_usd_per_minute is None:
+            return None
+        minutes = sum(math.ceil(job.duration / MINUTE) for *_, job in self.scenario.jobs())
+        return minutes * self.hosted_usd_per_minute * MONTH / self.scenario.billed_seconds
+
+    def headline(self) -> str:
+        wait = f"95% of jobs start within {self.target_p95:g} s"
+        if (best := self.cheapest()) is None:
+            quickest = min(self.points, key=lambda point: point.outcome.p95)
+            return (
+                f"In no simulated replay did every job finish and {wait}. The quickest was "
+                f"{quickest.label}, at {quickest.outcome.p95:g} s."
+            )
+        overhead = best.outcome.cost.overhead
+        text = (
+            f"Simulated: the cheapest way found to have {wait} is {best.label}, with "
+            f"${overhead:,.2f} of overhead in {self.scenario.billed_seconds / HOUR:,.1f} hours."
+        )
+        if (usual := self.cheapest("running")) and usual.outcome.cost.overhead > overhead:
+            other = usual.outcome.cost.overhead
+            text += (
+                f" The usual buffer needs {usual.label} and has ${other:,.2f}, "
+                f"{other / overhead:.1f} times as much."
+            )
+        return text
+
+    def advice(self) -> str | None:
+        """YAML for hostler.yaml."""
+        if (best := self.cheapest()) is None:
+            return None
+        comment = (
+            f"# Simulated: p95 wait {best.outcome.p95:g} s, about ${self.month_usd(best):,.0f} a "
+            "month, jobs included.\n"
+        )
+        if best.policy == PRESENT:
+            return f"{comment}# Nothing cheaper than your present settings was found.\n"
+        return comment + yaml.safe_dump({"pools": best.settings}, sort_keys=False)
+
+    def document(self) -> dict[str, Any]:
+        best, hosted = self.cheapest(), self.hosted_month_usd()
+        return {
+            "simulated": True,
+            "workload": self.scenario.workload.name,
+            "seed": self.scenario.seed,
+            "target_p95_seconds": self.target_p95,
+            "cheapest": best and self._entry(best),
+            "hosted_month_usd": hosted and round(hosted, 2),
+            "policies": [self._entry(point) for point in self.points],
+            "assumptions": assumptions(self.scenario),
+        }
+
+    def table(self) -> str:
+        """CSV. No cell holds users' text, which a spreadsheet might run."""
+        rows = [_flat(self._entry(point)) for point in self.points]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+        return text.getvalue()
+
+    def _entry(self, point: Point) -> dict[str, Any]:
+        outcome, cost = point.outcome, point.outcome.cost
+        usd = {**asdict(cost), "overhead": cost.overhead, "total": cost.total}
+        return {
+            "policy": point.policy,
+            "size": point.size,
+            "label": point.label,
+            **outcome.summary,
+            "meets_target": outcome.meets(self.target_p95),
+            "billed_hours": round(outcome.billed_seconds / HOUR, 3),
+            "cost_usd": {part: round(amount, 4) for part, amount in usd.items()},
+            "month_usd": round(self.month_usd(point), 2),
+            "settings": point.settings,
+            "wait_steps_seconds": {
+                source: {step: round(seconds, 1) for step, seconds in steps.items()}
+                for source, steps in outcome.steps.items()
+            },
+        }
+
+
+def _flat(entry: dict[str, Any]) -> dict[str, object]:
+    row: dict[str, object] = {}
+    for key, value in entry.items():
+        if key in ("wait_seconds", "sources", "cost_usd"):
+            row |= {f"{key}_{part}": number for part, number in value.items()}
+        elif not isinstance(value, dict):
+            row[key] = len(value) if key == "violations" else value
+    return row

@@ -1,0 +1,118 @@
+"""The graph of wait against overhead."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from hostler_shared.clock import HOUR
+from hostler_sim.study.findings import Findings
+from hostler_sim.study.search import Point
+
+# Okabe and Ito's colours and a marker each, for the colour-blind and for print.
+_LOOKS = {
+    "cold": ("Nothing kept warm", "#444444", "X"),
+    "running": ("Running machines", "#D55E00", "o"),
+    "reuse": ("Reuse (minutes kept)", "#CC79A7", "v"),
+    "stopped": ("Stopped machines", "#0072B2", "s"),
+    "volumes": ("Warm volumes", "#009E73", "^"),
+    "combined": ("Best mixes", "#E69F00", "D"),
+    "present": ("Your present settings", "#000000", "*"),
+}
+_PANELS = {"p95": "95% of jobs start within (p95)", "p50": "Half of jobs start within (p50)"}
+_STYLE = {
+    "svg.hashsalt": "hostler",  # or the ids in the file would be random
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # a logarithmic axis has no zero
+
+
+def draw_graph(findings: Findings) -> tuple[str, bytes]:
+    """As SVG and as PNG."""
+    svg, png = io.StringIO(), io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = _figure(findings)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(png, format="png", dpi=150)
+    return svg.getvalue(), png.getvalue()
+
+
+def _figure(findings: Findings) -> Figure:
+    scenario = findings.scenario
+    figure = Figure(figsize=(11, 5.6), layout="constrained")
+    panels = figure.subplots(1, 2, sharex=True, sharey=True, width_ratios=[3, 2])
+    for axes, (rank, title) in zip(panels, _PANELS.items(), strict=True):
+        for policy, points in findings.curves.items():
+            _plot(axes, policy, points, rank)
+        axes.set(title=title, xscale="log", yscale="log")
+        axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.0f} hours (log scale)")
+        axes.grid(color="#e8e8e8")
+    _label_ticks(panels[0])
+    _mark_target(panels[0], findings)
+    figure.suptitle(
+        f"What speed costs: {scenario.workload.job_count:,} jobs ({scenario.workload.name}), "
+        "simulated. Lower is quicker, left is cheaper.",
+        fontweight="bold",
+    )
+    handles, labels = panels[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _plot(axes: Axes, policy: str, points: Sequence[Point], rank: str) -> None:
+    label, colour, marker = _LOOKS[policy]
+    places = [_place(point, rank) for point in points]
+    if policy == "combined":  # mixes have no order but that of cost: keep those that buy speed
+        places.sort()
+        places = [p for at, p in enumerate(places) if all(p[1] < q[1] for q in places[:at])]
+    axes.plot(
+        *zip(*places, strict=True),
+        label=label,
+        color=colour,
+        marker=marker,
+        markersize={"present": 15, "cold": 10}.get(policy, 5.5),
+        linestyle={"combined": "--", "cold": "", "present": ""}.get(policy, "-"),
+        zorder={"combined": 2, "cold": 4, "present": 4}.get(policy, 3),
+    )
+    if policy not in ("cold", "combined", "present") and rank == "p95":
+        size = str(points[-1].size)
+        axes.annotate(size, places[-1], (6, -3), textcoords="offset points", color=colour)
+
+
+def _mark_target(axes: Axes, findings: Findings) -> None:
+    target = max(findings.target_p95, _LEAST_SECONDS)
+    label = f"Target: {findings.target_p95:g} s"
+    axes.axhline(target, color="#777777", linestyle=":", label=label)
+    best, usual = findings.cheapest(), findings.cheapest("running")
+    for point in filter(None, [best, usual if usual != best else None]):
+        place = _place(point, "p95")
+        axes.plot(*place, marker="o", markersize=14, color="black", fillstyle="none", zorder=5)
+        axes.annotate(
+            f"{point.label}\n${point.outcome.cost.overhead:,.2f}",
+            place,
+            (-10, -12),
+            textcoords="offset points",
+            ha="right",
+            va="top",
+            fontweight="bold",
+        )
+
+
+def _label_ticks(axes: Axes) -> None:
+    axes.margins(x=0.14, y=0.08)
+    axes.set_ylabel("Wait (log scale)")
+    for axis, form in ((axes.xaxis, "${:,g}"), (axes.yaxis, "{:,g} s")):
+        axis.set_major_locator(LogLocator(subs=(1, 3)))
+        axis.set_major_formatter(FuncFormatter(form.format))
+        axis.set_minor_formatter(NullFormatter())
+
+
+def _place(point: Point, rank: str) -> tuple[float, float]:
+    wait = point.outcome.summary["wait_seconds"][rank]
+    return max(point.outcome.cost.overhead, _LEAST_USD), max(wait, _LEAST_SECONDS)

@@ -1,0 +1,95 @@
+"""Reading recent jobs: from GitHub, or from a deployment's own history."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from datetime import UTC, datetime
+
+from pydantic import RootModel
+
+from hostler_shared.api import iso_time
+from hostler_shared.api.jobs import JobView
+from hostler_shared.clock import Clock
+from hostler_shared.github import GitHub, Priority, RateLimited, Reply
+from hostler_shared.github.client import PAGE_SIZE, run_path
+from hostler_shared.github.documents import Repository, RunPage, WorkflowJobPage
+from hostler_shared.github.wire import Query
+from hostler_sim.study.trace import TracedJob
+
+_MOST_RUNS_FOUND = 1000  # GitHub's cap on a filtered listing
+
+
+def from_history(jobs: Iterable[JobView], since: float) -> list[TracedJob]:
+    """The finished jobs that ran on Hostler's machines."""
+    return sorted(
+        _traced(job.queued_at, job.completed_at - job.started_at, job.labels, job.repository)
+        for job in jobs
+        if job.source and job.started_at and job.completed_at and job.queued_at >= since
+    )
+
+
+class GitHubHistory:
+    """Costs a call for each run. It leaves a fifth of the hourly limit, and waits for more."""
+
+    def __init__(self, github: GitHub, clock: Clock, tell: Callable[[str], None]) -> None:
+        self._github, self._clock, self._tell = github, clock, tell
+
+    async def repositories(self, organization: str) -> list[str]:
+        return [
+            repository.full_name.lower()
+            async for page in self._pages(f"/orgs/{organization}/repos", organization, {})
+            for repository in page.parse(RootModel[list[Repository]]).root
+            if not (repository.archived or repository.disabled)
+        ]
+
+    async def jobs(self, repository: str, since: float) -> list[TracedJob]:
+        runs = await self._runs(repository, int(since), int(self._clock.now()))
+        self._tell(f"Reading {len(runs):,} runs of {repository}")
+        return [job for run in sorted(runs) for job in await self._jobs_of(repository, run)]
+
+    async def _runs(self, repository: str, first: int, last: int) -> set[int]:
+        query = {"created": f"{_second(first)}..{_second(last)}"}
+        runs: set[int] = set()
+        async for reply in self._pages(f"/repos/{repository}/actions/runs", repository, query):
+            page = reply.parse(RunPage)
+            if page.total_count >= _MOST_RUNS_FOUND and first < last:
+                middle = (first + last) // 2
+                earlier = await self._runs(repository, first, middle)
+                return earlier | await self._runs(repository, middle + 1, last)
+            runs.update(run.id for run in page.workflow_runs)
+        return runs
+
+    async def _jobs_of(self, repository: str, run: int) -> list[TracedJob]:
+        # A partial re-run lists the jobs that it kept a second time, with their first timings.
+        found: dict[object, TracedJob] = {}
+        path = f"{run_path(repository, run)}/jobs"
+        async for page in self._pages(path, repository, {"filter": "all"}):
+            for listed in page.parse(WorkflowJobPage).jobs:
+                job = listed.event(repository, self._clock.now(), "lookup")
+                if job.started_at and job.completed_at:
+                    duration = job.completed_at - job.started_at
+                    traced = _traced(job.created_at, duration, job.labels, repository)
+                    key = job.name, job.runner_name, job.started_at
+                    found[key] = min(traced, found.get(key, traced))
+        return list(found.values())
+
+    async def _pages(self, path: str, scope: str, query: Query) -> AsyncIterator[Reply]:
+        following: Query | None = {"per_page": PAGE_SIZE, **query}
+        while following:
+            try:
+                reply = await self._github.request(
+                    "GET", path, scope, query=following, priority=Priority.POLLING
+                )
+            except RateLimited as limit:
+                self._tell(f"Waiting until {iso_time(limit.retry_at)} for GitHub's rate limit")
+                await self._clock.sleep(limit.retry_at - self._clock.now() + 1)
+            else:
+                yield reply
+                following = reply.next_query
+
+
+def _traced(at: float, duration: float, labels: Sequence[str], repository: str) -> TracedJob:
+    lower = tuple(sorted({label.lower() for label in labels}))
+    return TracedJob(at, max(duration, 0.0), lower, repository.lower())
+
+
+def _second(epoch: int) -> str:
+    return f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,153 @@
+"""Choosing which sizes to replay. Each choice follows from outcomes, never from their order."""
+
+import asyncio
+import multiprocessing
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hostler_shared.clock import MINUTE
+from hostler_shared.logs import configure_logs
+from hostler_sim.study.demand import Buffer
+from hostler_sim.study.policies import PRESENT, Mix, PoolSettings, Sizing, mix_of
+from hostler_sim.study.replay import Outcome, replay
+from hostler_sim.study.scenario import Scenario
+
+_BUFFERS: dict[str, Buffer] = {"running": "idle", "stopped": "stopped", "volumes": "volumes"}
+_SHARES_SERVED = (0.55, 0.85, 1.0)  # just past where the median drops, on the way, and the end
+_REUSE_MINUTES = (5, 30, 120, 480)
+
+
+@dataclass(frozen=True)
+class Point:
+    policy: str
+    size: int
+    label: str
+    settings: PoolSettings
+    outcome: Outcome
+
+
+@contextmanager
+def worker_processes(count: int | None) -> Iterator[Executor]:
+    """One for each core, unless `count` says otherwise."""
+    context = multiprocessing.get_context("spawn")
+    executor = ProcessPoolExecutor(count, context, configure_logs, ("error",))
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+async def bracket(meets: Callable[[int], Awaitable[bool]], guess: int, most: int) -> int | None:
+    """A size that meets the target where one fewer does not, or None if even `most` fails.
+
+    It steps away from the guess by 1, 1, 2, 4..., so a good guess costs two replays.
+    """
+    failing, passing = -1, most + 1
+    size = guess = min(guess, most)
+    while passing - failing > 1:
+        step = max(1, abs(size - guess))
+        if await meets(size):
+            passing, size = size, max(size - step, 0)
+        else:
+            failing, size = size, min(size + step, most)
+        if not failing < size < passing:
+            size = (failing + passing) // 2
+    return passing if passing <= most else None
+
+
+class Search:
+    def __init__(
+        self,
+        scenario: Scenario,
+        target_p95: float,
+        executor: Executor,
+        on_progress: Callable[[int, int], None] = lambda done, asked: None,
+    ) -> None:
+        self._scenario, self._target = scenario, target_p95
+        self._executor, self._on_progress = executor, on_progress
+        self._sizing = Sizing(scenario)
+        self._replays: dict[Mix | None, asyncio.Future[Outcome]] = {}
+        self._points: dict[tuple[str, Mix], Point] = {}
+
+    async def curve(self, policy: str, sizes: Sequence[int] = ()) -> list[Point]:
+        """At the given sizes, or else from no buffer to no further gain."""
+        if policy == PRESENT:
+            return [Point(PRESENT, 0, "your present settings", {}, await self._replay(None))]
+        if policy == "combined":
+            await self._mixes()
+        elif policy == "cold" or sizes:
+            return await self._at(policy, [0] if policy == "cold" else sorted(set(sizes)))
+        elif policy == "reuse":
+            longest = self._scenario.billed_seconds / MINUTE
+            shorter = sum(minutes < longest for minutes in _REUSE_MINUTES)
+            await self._at(policy, _REUSE_MINUTES[: shorter + 1])
+        else:
+            await self._buffer(policy)
+        return self.points(policy)
+
+    async def smallest(self, policy: str) -> Point | None:
+        """The buffer that meets the target where one machine fewer, replayed too, does not."""
+        return await self._bracket(policy, _BUFFERS[policy], partial(mix_of, policy))
+
+    def points(self, policy: str) -> list[Point]:
+        found = (point for point in self._points.values() if point.policy == policy)
+        return sorted(found, key=lambda point: (point.size, point.label))
+
+    async def _buffer(self, policy: str) -> Point:
+        """Returns the smallest that meets the target, or else the largest."""
+        sizes = [self._size(_BUFFERS[policy], share) for share in _SHARES_SERVED]
+        largest, *_ = await self._at(policy, [*reversed(sizes), 0])
+        return (largest.outcome.meets(self._target) and await self.smallest(policy)) or largest
+
+    async def _mixes(self) -> None:
+        """Stopped machines are the cheapest quick start, so each mix adds one thing to those."""
+        base = await self._buffer("stopped")
+        alone, fewer = Mix(stopped=base.size), Mix(stopped=max(1, base.size * 2 // 3))
+        mixes = [
+            alone,
+            replace(fewer, reuse_minutes=_REUSE_MINUTES[0]),
+            replace(alone, idle=self._size("idle_from_stopped", _SHARES_SERVED[0])),
+            replace(alone, idle=self._size("idle_from_stopped", _SHARES_SERVED[-1])),
+        ]
+        if any(pool.data_disk for pool in self._scenario.config.pools.values()):
+            mixes.append(replace(fewer, volumes=max(1, base.size - fewer.stopped)))
+        points = await asyncio.gather(*(self._point("combined", mix) for mix in mixes))
+        met = [point.outcome.meets(self._target) for point in points]
+        if any(met) and not met[0]:
+            await self._bracket("combined", "idle_from_stopped", lambda n: replace(alone, idle=n))
+
+    async def _bracket(
+        self, policy: str, buffer: Buffer, mix_at: Callable[[int], Mix]
+    ) -> Point | None:
+        async def meets(size: int) -> bool:
+            return (await self._point(policy, mix_at(size))).outcome.meets(self._target)
+
+        guess = self._sizing.busiest.size_for_wait(buffer, self._target)
+        size = await bracket(meets, guess, most=self._size(buffer, 1.0))
+        return None if size is None else self._points[policy, mix_at(size)]
+
+    def _size(self, buffer: Buffer, share: float) -> int:
+        return self._sizing.busiest.size_to_serve(buffer, share)
+
+    async def _at(self, policy: str, sizes: Iterable[int]) -> list[Point]:
+        return await asyncio.gather(*(self._point(policy, mix_of(policy, n)) for n in sizes))
+
+    async def _point(self, policy: str, mix: Mix) -> Point:
+        size = mix.idle + mix.stopped + mix.volumes or mix.reuse_minutes or 0
+        point = Point(policy, size, str(mix), self._sizing.settings(mix), await self._replay(mix))
+        return self._points.setdefault((policy, mix), point)
+
+    def _replay(self, mix: Mix | None) -> asyncio.Future[Outcome]:
+        if mix not in self._replays:
+            settings = self._sizing.settings(mix) if mix else {}
+            work = self._executor.submit(replay, self._scenario, settings)
+            self._replays[mix] = asyncio.wrap_future(work)
+            self._replays[mix].add_done_callback(lambda _: self._report())
+            self._report()
+        return self._replays[mix]
+
+    def _report(self) -> None:
+        self._on_progress(sum(each.done() for each in self._replays.values()), len(self._replays))
