@@ -40,8 +40,10 @@ class Wiring:
         clock: Clock,
         stack: AsyncExitStack,
         aws: "Transport | None" = None,
+        notice: str | None = None,
     ) -> None:
         self._names, self._environment, self._stack, self._aws = names, environment, stack, aws
+        self._notice = notice
         self._check_environment()
         bus: Bus = EmbeddedBus()
         if environment.amqp_url:
@@ -89,7 +91,19 @@ class Wiring:
     def _scaler(self) -> Service:
         from hostler_scaler.service import create_scaler
 
-        return create_scaler(self.runtime, self._database, self._github, self._peer("pool"))
+        watched = {
+            name: self._peer(name)
+            for name in ("webhook", "reconciler")
+            if name in self._names or self._url_of(name)
+        }
+        return create_scaler(
+            self.runtime,
+            self._database,
+            self._github,
+            self._peer("pool"),
+            watched=watched,
+            notice=self._notice,
+        )
 
     def _pool(self) -> Service:
         import boto3
@@ -127,7 +141,9 @@ class Wiring:
         url, transport = self._url_of(service) or "", None
         if service in self._names:
             url, transport = "http://hostler", httpx.ASGITransport(self._call_self)
-        peer = Peer(f"the {service} service", url, self._environment.token(), transport)
+        # The webhook service faces the internet, and has no use for the token.
+        token = "none" if service == "webhook" else self._environment.token()
+        peer = Peer(f"the {service} service", url, token, transport)
         self._stack.push_async_callback(peer.close)
         return peer
 

@@ -1,6 +1,7 @@
 """The scaler, put together."""
 
 import asyncio
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from hostler_scaler.placing import place_jobs
 from hostler_scaler.planner import plan_pool
 from hostler_scaler.routes.controls import control_routes
 from hostler_scaler.routes.jobs import job_routes
+from hostler_scaler.routes.status import page_routes, status_routes
 from hostler_shared.bus.routes import parked_routes
 from hostler_shared.github import GitHub
 from hostler_shared.messages import JobEvent, LeaseEvent
@@ -27,7 +29,16 @@ from hostler_shared.storage.migrations import migrate
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 
-def create_scaler(runtime: Runtime, database: Database, github: GitHub, pool: Peer) -> Service:
+def create_scaler(
+    runtime: Runtime,
+    database: Database,
+    github: GitHub,
+    pool: Peer,
+    *,
+    watched: Mapping[str, Peer] | None = None,
+    notice: str | None = None,
+) -> Service:
+    """`watched` holds the other services that the status reports on, and `notice` heads it."""
     context = Context(runtime, database, github, pool)
     registrar, housekeeper, reconfigured = Registrar(context), Housekeeper(context), asyncio.Event()
     runtime.config.on_change(reconfigured.set)
@@ -40,7 +51,13 @@ def create_scaler(runtime: Runtime, database: Database, github: GitHub, pool: Pe
 
     return Service(
         name="scaler",
-        api=[job_routes(context), control_routes(context), parked_routes(runtime.bus)],
+        api=[
+            status_routes(context, {"pool": pool, **(watched or {})}, notice),
+            job_routes(context),
+            control_routes(context),
+            parked_routes(runtime.bus),
+        ],
+        public=[page_routes()],
         start=start,
         loops=[
             lambda: context.planner.run(partial(plan_pool, context)),

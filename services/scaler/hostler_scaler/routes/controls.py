@@ -20,12 +20,14 @@ from hostler_shared.problems import Problem
 
 log = structlog.get_logger()
 
+LONGEST_STAY = 7 * DAY
+
 
 class ExtraRunners(BaseModel):
     count: Annotated[int, Field(ge=1, le=10_000)]
     scope: Name | None = None
     """Default: the pool's idle scope."""
-    seconds: Annotated[float, Field(gt=0, le=7 * DAY)] = 30 * MINUTE
+    seconds: Annotated[float, Field(gt=0, le=LONGEST_STAY)] = 30 * MINUTE
     """How long one that gets no job is kept."""
 
 

@@ -1,0 +1,1 @@
+"""What the commands for a running Hostler do, and how they word it."""

@@ -1,0 +1,75 @@
+"""Removing everything that a deployment owns, and watching it go."""
+
+from collections.abc import AsyncIterator
+
+from pydantic import BaseModel
+
+from hostler.operating.client import Client
+from hostler.operating.text import plural, table
+from hostler_scaler.status.document import Status
+from hostler_shared.clock import Clock
+from hostler_shared.errors import HostlerError
+
+LOOK_SECONDS = 10.0  # each look is four listings in AWS
+
+
+class Owned(BaseModel):
+    deployment: str
+    instances: list[str]
+    volumes: list[str]
+    parameters: int
+    launch_templates: list[str]
+    runners: int = 0
+
+    def summary(self) -> str:
+        """Empty when nothing is left."""
+        numbers = {
+            "instance": len(self.instances),
+            "volume": len(self.volumes),
+            "parameter": self.parameters,
+            "launch template": len(self.launch_templates),
+            "runner": self.runners,
+        }
+        return ", ".join(plural(number, kind) for kind, number in numbers.items() if number)
+
+    def listing(self) -> str:
+        rows = [
+            *(("instance", id) for id in self.instances),
+            *(("volume", id) for id in self.volumes),
+            *(("launch template", name) for name in self.launch_templates),
+        ]
+        title = f"{self.deployment} owns {self.summary() or 'nothing'}."
+        return "\n".join([title, *table(rows, indent="  ")])
+
+
+async def preview(client: Client) -> Owned:
+    return (await _look(client))[0]
+
+
+async def purge(client: Client, clock: Clock) -> AsyncIterator[Owned]:
+    """Yields what is left whenever that changes, and ends when it is nothing."""
+    await client.call("pool", "POST /v1/purge", Owned)
+    last = None
+    while True:
+        left, resumed = await _look(client)
+        if resumed:
+            raise HostlerError(f"{resumed[0]} is no longer draining, so the purge cannot finish")
+        if last is None or left.summary() != last.summary():
+            yield left
+        if not left.summary():
+            return
+        if last and last.instances and not left.instances:
+            # Brings housekeeping forward, for the templates that were in use until now.
+            await client.call("pool", "POST /v1/purge", Owned)
+        last = left
+        await clock.sleep(LOOK_SECONDS)
+
+
+async def _look(client: Client) -> tuple[Owned, list[str]]:
+    """What is left, and the pools that could launch more."""
+    owned = await client.call("pool", "GET /v1/purge", Owned)
+    pools = (await client.call("scaler", "GET /v1/status", Status)).pools
+    # A runner that waits for a machine is not registered.
+    owned.runners = sum(sum(pool.runners.values()) - pool.runners["waiting"] for pool in pools)
+    views = (pool.inventory for pool in pools if pool.inventory)
+    return owned, [view.name for view in views if view.mode in ("active", "paused")]

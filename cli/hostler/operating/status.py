@@ -1,0 +1,70 @@
+"""The status document, for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from hostler.operating.text import counts, dollars, duration, line, plural, table
+from hostler_scaler.status.document import PoolStatus, Status
+from hostler_shared.api import iso_time
+
+_POOL_HEADINGS = ("POOL", "QUEUED", "OLDEST", "P50", "P95", "MAX", "TODAY", "VOLUMES", "MACHINES")
+
+
+def describe_status(status: Status) -> str:
+    concerns = [(each.subject, each.cause, each.text) for each in status.concerns]
+    overrides = [(each.pool, each.text) for each in status.overrides]
+    waiting = [
+        (job.id, job.repository, job.name, duration(status.at - job.queued_at), job.reason)
+        for job in status.waiting_jobs
+    ]
+    services = [
+        (each.name, each.release, each.config_hash, each.state + _remark(each.problem))
+        for each in status.services
+    ]
+    blocks = [
+        [line(f"Hostler {status.name} at {iso_time(status.at)[:19]}Z{_remark(status.notice)}")],
+        _section("Needs attention", concerns),
+        _section("Set by hand", overrides),
+        table([_POOL_HEADINGS, *map(_pool, status.pools)]),
+        _section("Waiting", waiting),
+        table(_totals(status)),
+        table([("SERVICE", "RELEASE", "CONFIG", "STATE"), *services]),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _section(title: str, rows: Sequence[Sequence[object]]) -> list[str]:
+    return [title, *table(rows, indent="  ")] if rows else []
+
+
+def _remark(text: str | None) -> str:
+    return f" ({text})" if text else ""
+
+
+def _pool(pool: PoolStatus) -> Sequence[object]:
+    waits, inventory = pool.waits, pool.inventory
+    return (
+        pool.name,
+        pool.queued,
+        duration(pool.oldest_queued_seconds),
+        duration(waits.p50) if waits else None,
+        duration(waits.p95) if waits else None,
+        inventory.max if inventory else None,
+        dollars(pool.spend_usd),
+        counts(inventory.volumes) if inventory else "unknown",
+        counts(inventory.machines) if inventory else "unknown",
+    )
+
+
+def _totals(status: Status) -> Iterator[tuple[str, str]]:
+    recent, spend, polling = status.recent, status.spend, status.reconciler
+    yield f"Last {duration(status.at - recent.since)}", plural(recent.jobs, "job")
+    yield "Served from", counts(recent.sources)
+    yield "Recovered", counts({f"by {origin}": n for origin, n in recent.recovered.items()})
+    if spend:
+        yield "Spend today", dollars(spend.total_usd) + _remark("; ".join(spend.unpriced))
+    for each in status.budgets:
+        left = f"{each.remaining} of {each.limit} left for {duration(each.resets_at - status.at)}"
+        yield "GitHub API", f"{each.account} {each.bucket}: {left}"
+    if polling:
+        spent, age = plural(polling.spent, "call"), duration(polling.oldest_check_seconds)
+        yield "Polling", f"{spent} in the last hour; the oldest check was {age} ago"

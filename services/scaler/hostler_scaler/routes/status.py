@@ -1,0 +1,61 @@
+"""The status document, and the page that shows it."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+
+from fastapi import APIRouter, Response
+
+from hostler_scaler.context import Context
+from hostler_scaler.status.document import Status
+from hostler_scaler.status.gathering import gather_status
+from hostler_shared.peer import Peer
+from hostler_shared.problems import Problem
+
+_MEDIA_TYPES = {
+    "html": "text/html",
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+}
+_HEADERS = {
+    # With trusted types required and none allowed, the browser lets no string become markup.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+
+def status_routes(context: Context, peers: Mapping[str, Peer], notice: str | None) -> APIRouter:
+    router = APIRouter(tags=["status"])
+
+    @router.get("/v1/status")
+    async def get_status() -> Status:
+        """The whole deployment at a glance. A service that is down is shown as such."""
+        return await gather_status(context, peers, notice)
+
+    return router
+
+
+def page_routes() -> APIRouter:
+    """They need no token, since the files hold no data: the page asks the API for that."""
+    router = APIRouter(include_in_schema=False)
+    folder = files("hostler_scaler.status") / "page"
+    contents = {each.name: each.read_bytes() for each in folder.iterdir()}
+
+    @router.get("/page/{name}")
+    async def get_file(name: str) -> Response:
+        if name not in contents:
+            raise Problem(404, "the status page has no such file")
+        media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
+        return Response(contents[name], headers=_HEADERS, media_type=media_type)
+
+    @router.get("/")
+    async def get_page() -> Response:
+        return await get_file("index.html")
+
+    return router

@@ -1,0 +1,50 @@
+"""What an operator should look at, picked out of what the services report."""
+
+from collections.abc import Iterator, Sequence
+
+from hostler_scaler.status.document import Concern, Override, Polling, ServiceStatus
+from hostler_shared.api.pools import PoolView, Trouble
+
+
+def service_concerns(services: Sequence[ServiceStatus]) -> Iterator[Concern]:
+    for service in services:
+        if service.state in ("down", "unready"):
+            yield Concern(subject=service.name, cause=service.state, text=service.problem or "")
+        if service.config_rejected:
+            text = "its config file is invalid, and the last good one is in force"
+            yield Concern(subject=service.name, cause="config_rejected", text=text)
+    if len({service.config_hash for service in services} - {None}) > 1:
+        yield Concern(subject="services", cause="config_differs", text="their hashes differ")
+
+
+def polling_concerns(polling: Polling | None) -> Iterator[Concern]:
+    if polling and polling.leader is None:
+        yield Concern(subject="reconciler", cause="no_leader", text="no replica is polling")
+    elif polling and polling.reason:
+        yield Concern(subject="reconciler", cause="slowed", text=polling.reason)
+
+
+def pool_concerns(pools: Sequence[PoolView]) -> Iterator[Concern]:
+    for pool in pools:
+        if pool.unhealthy:
+            yield _concern(pool, pool.unhealthy, "its machines do not come up")
+        if pool.stock_unhealthy:
+            yield _concern(pool, pool.stock_unhealthy, "warming its stock fails")
+        for cause in sorted({each.cause for each in pool.avoided}):
+            refused = [each for each in pool.avoided if each.cause == cause]
+            types = ", ".join(sorted({each.instance_type for each in refused}))
+            subnets = ", ".join(sorted({each.subnet for each in refused}))
+            yield Concern(subject=pool.name, cause=cause, text=f"EC2 refused {types} in {subnets}")
+
+
+def pool_overrides(pools: Sequence[PoolView]) -> Iterator[Override]:
+    for pool in pools:
+        if pool.mode in ("paused", "draining"):
+            yield Override(pool=pool.name, kind="mode", text=pool.mode)
+        for source in pool.disabled:
+            yield Override(pool=pool.name, kind="source", text=f"{source} is disabled")
+
+
+def _concern(pool: PoolView, trouble: Trouble, text: str) -> Concern:
+    detail = f": {trouble.detail}" if trouble.detail else ""
+    return Concern(subject=pool.name, cause=trouble.cause, text=text + detail)

@@ -1,0 +1,103 @@
+"""What `GET /v1/status` answers. Whatever a service could not tell is null."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from hostler_shared.api import Timestamp
+from hostler_shared.api.jobs import JobView
+from hostler_shared.api.pools import PoolView
+from hostler_shared.api.spend import Spend
+from hostler_shared.github import Budget
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class ServiceStatus(Part):
+    name: str
+    state: Literal["up", "unready", "down", "unknown"]
+    """`unknown` if the scaler has no URL for it."""
+    release: str | None = None
+    config_hash: str | None = None
+    config_rejected: bool = False
+    problem: str | None = None
+
+
+class Waits(Part):
+    """Seconds from queued to started."""
+
+    jobs: int
+    p50: float
+    p95: float
+    max: float
+
+
+class PoolStatus(Part):
+    name: str
+    queued: int
+    oldest_queued_seconds: float | None
+    runners: dict[str, int]
+    waits: Waits | None
+    """Of recent jobs."""
+    spend_usd: float | None
+    inventory: PoolView | None
+
+
+class Recent(Part):
+    """The jobs that changed in the last day, or the latest of them if there are many."""
+
+    since: Timestamp
+    jobs: int
+    waits: Waits | None
+    sources: dict[str, int]
+    recovered: dict[str, int]
+    """Jobs that no webhook told of, by where they were found."""
+
+
+class Polling(Part):
+    """The gist of `GET /v1/reconciler`."""
+
+    leader: str | None
+    repositories: int
+    active_runs: int
+    oldest_check_seconds: float
+    spent: int
+    """Calls in the last hour."""
+    reason: str | None
+    """Why it is slowed."""
+    delivery_log_readable: bool
+    budgets: list[Budget]
+
+
+class Concern(Part):
+    subject: str
+    """A pool or a service."""
+    cause: str
+    text: str
+
+
+class Override(Part):
+    pool: str
+    kind: Literal["mode", "source", "runners"]
+    text: str
+
+
+class Status(Part):
+    name: str
+    at: Timestamp
+    notice: str | None
+    """What the reader should know before believing the rest."""
+    concerns: list[Concern]
+    overrides: list[Override]
+    pools: list[PoolStatus]
+    recent: Recent
+    spend: Spend | None
+    """Since midnight UTC."""
+    budgets: list[Budget]
+    reconciler: Polling | None
+    services: list[ServiceStatus]
+    waiting_jobs: list[JobView]
+    """The oldest that are queued, then the newest that await approval or match no pool."""
+    recent_jobs: list[JobView]

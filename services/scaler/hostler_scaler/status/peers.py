@@ -1,0 +1,67 @@
+"""What the other services say. One that is down, slow or of another release fails alone."""
+
+import asyncio
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from hostler_scaler.status.document import ServiceStatus
+from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.peer import Peer
+from hostler_shared.web import CHECK_SECONDS, Health
+
+ANSWER_SECONDS = CHECK_SECONDS + 2  # long enough for /readyz to name a check that hangs
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class _Ready(BaseModel):
+    ready: list[str]
+
+
+class Inquiry:
+    """The questions to one service, for one status document."""
+
+    def __init__(self, name: str, peer: Peer | None) -> None:
+        self._name, self._peer = name, peer
+        self._problems: set[str] = set()
+        self._health: Health | None = None
+
+    async def ask(self, path: str, model: type[M]) -> M | None:
+        if self._peer is None:
+            return None
+        try:
+            return await _read(self._peer, path, model)
+        except HostlerError as error:
+            self._problems.add(str(error).removeprefix(f"the {self._name} service").lstrip(": "))
+            return None
+
+    async def probe(self) -> None:
+        self._health, _ = await asyncio.gather(
+            self.ask("/healthz", Health), self.ask("/readyz", _Ready)
+        )
+
+    def outcome(self) -> ServiceStatus:
+        """Once every question has been answered, or has failed."""
+        name, problem = self._name, "; ".join(sorted(self._problems)) or None
+        if self._peer is None:
+            unset = f"the scaler has no HOSTLER_{name.upper()}_URL"
+            return ServiceStatus(name=name, state="unknown", problem=unset)
+        if self._health is None:
+            return ServiceStatus(name=name, state="down", problem=problem)
+        return ServiceStatus(
+            name=name,
+            state="unready" if problem else "up",
+            problem=problem,
+            **self._health.model_dump(exclude={"services"}),
+        )
+
+
+async def _read(peer: Peer, path: str, model: type[M]) -> M:
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS):
+            return model.model_validate(await peer.call("GET", path))
+    except TimeoutError:
+        raise Unavailable(f"no answer in {ANSWER_SECONDS:.0f} s") from None
+    except ValidationError:
+        raise Unavailable(f"its answer to {path} was not understood") from None
