@@ -26,6 +26,7 @@ from hostler_sim.server import simulator_app
 from hostler_sim.world import Timings, World
 
 SPEED = 40.0
+_NOTICE = f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast."
 _LOOPBACK = "127.0.0.1"
 _ROUND = 30  # jobs at a time, while the demo has no end
 _IMAGE_GB = 2.0
@@ -67,13 +68,15 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
         )
         session = boto3.Session("simulated", "simulated", region_name=config.aws.region)
         aws = boto3_transport(session, f"{_url(theirs)}/aws")
-        app = Wiring(SERVICES, LiveConfig(config), environment, clock, stack, aws).app
+        app = Wiring(
+            SERVICES, LiveConfig(config), environment, clock, stack, aws, notice=_NOTICE
+        ).app
         await stack.enter_async_context(app.router.lifespan_context(app))
         await stack.enter_async_context(serving(app, ours))
         outside.github.set_webhook(http_sender(f"{_url(ours)}/webhook"), secret)
         stack.push_async_callback(outside.github.aclose)
 
-        tell(f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast.")
+        tell(_NOTICE)
         tell(f"Status page: {_url(ours)}/#token={token}")
         tell("Warming one idle runner, one stopped machine and one volume...")
         work = asyncio.create_task(_work(outside, config, jobs, seed))

@@ -8,7 +8,7 @@ import httpx
 from hostler_shared.errors import HostlerError, Unavailable
 
 # A hand-over waits for its turn at SSM before it is answered.
-_TIMEOUT = httpx.Timeout(60.0, connect=3.0)
+_TIMEOUTS = {"timeout": httpx.Timeout(60.0, connect=3.0).as_dict()}
 
 
 class Refused(HostlerError):
@@ -24,19 +24,25 @@ class Peer:
         self, name: str, url: str, token: str, transport: httpx.AsyncBaseTransport | None = None
     ) -> None:
         self._name = name
-        self._http = httpx.AsyncClient(
-            base_url=url,
-            headers={"Authorization": f"Bearer {token}"},
-            transport=transport,
-            timeout=_TIMEOUT,
-        )
+        self._url, self._headers = url.rstrip("/"), {"Authorization": f"Bearer {token}"}
+        # A bare transport: there are no cookies, redirects or proxies between services.
+        self._transport = transport or httpx.AsyncHTTPTransport()
 
     async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         """The reply's JSON. Query values of None are left out."""
         params = {key: value for key, value in query.items() if value is not None}
         try:
-            reply = await self._http.request(method, path, json=body, params=params or None)
-        except httpx.TransportError as error:
+            request = httpx.Request(
+                method,
+                self._url + path,
+                params=params or None,
+                headers=self._headers,
+                json=body,
+                extensions=_TIMEOUTS,
+            )
+            reply = await self._transport.handle_async_request(request)
+            await reply.aread()
+        except (httpx.TransportError, httpx.InvalidURL) as error:
             cause = type(error).__name__
             raise Unavailable(f"{self._name} cannot be reached ({cause})") from error
         try:
@@ -63,4 +69,4 @@ class Peer:
                 return
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._transport.aclose()

@@ -1,6 +1,7 @@
 """An event loop that jumps to its next timer, so that a simulated day takes seconds."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -64,5 +65,11 @@ def run(main: Callable[[Clock], Awaitable[T]], start: float = START) -> T:
         loop = asyncio.get_running_loop()
         return await main(Clock(lambda: start + loop.time()))
 
-    with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
-        return runner.run(with_clock())
+    # A replay makes millions of short-lived objects beside a large heap of long-lived ones.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
+            return runner.run(with_clock())
+    finally:
+        gc.set_threshold(*thresholds)

@@ -44,6 +44,7 @@ _MANY_ROWS = 200
 
 async def allocate(context: Context, pool: str) -> float:
     snapshot, plan = await context.write(_allocate, pool, context.runtime.token)
+    context.pools_as_last_planned[pool] = snapshot.rules.pool
     for _, machine in plan.assignments:
         context.metrics.leases.labels(pool, machine.source).inc()
     if (rows := len(snapshot.leases) + len(snapshot.machines)) > _MANY_ROWS:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from hostler_pool.aws.cloud import Cloud
 from hostler_pool.ledger import Ledger
 from hostler_pool.metrics import Metrics
-from hostler_pool.records import Machine
+from hostler_pool.records import Machine, Pool
 from hostler_pool.spec import Spec
 from hostler_pool.tables import LAUNCHES, MACHINES, VOLUMES
 from hostler_shared.clock import NEVER
@@ -38,6 +38,7 @@ class Context:
         self.lease_news = asyncio.Event()
         self.housekeeping_wanted = asyncio.Event()
 
+        self.pools_as_last_planned: dict[str, Pool] = {}
         self._specs: dict[str, Spec] = {}
         self._unannounced: list[str] = []
 
@@ -68,6 +69,10 @@ class Context:
 
     async def spec(self, id: str) -> Spec:
         return self._specs.get(id) or await self.write(Ledger.spec, id)
+
+    async def recent_pool(self, name: str) -> Pool:
+        """Good enough for estimates, and saves a read at each poll. Never decide on it."""
+        return self.pools_as_last_planned.get(name) or await self.write(Ledger.pool, name)
 
     async def announce_leases(self) -> float:
         """Apart from the work that changed them, so that a slow broker holds up nothing.

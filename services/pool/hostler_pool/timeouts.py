@@ -6,6 +6,7 @@ from hostler_shared.clock import DAY, HOUR, MINUTE
 CONSISTENCY = 5 * MINUTE
 # It is usually a second or two. This is enough where being wrong costs a machine and not a job.
 USUAL_LAG = 30.0
+NEW_ID = 5.0  # well within a boot, so it costs no job anything
 
 # Deadlines of passing states.
 LAUNCH = 5 * MINUTE  # a launch of unknown outcome is repeated this long, then looked for
@@ -22,7 +23,9 @@ JOB_GRACE = 2 * MINUTE  # on top of max_job_time, for the job's start to be repo
 SOON = 2.0
 POLL = 10.0
 SLOW_POLL = MINUTE
-SURVEY = 30.0
+USUAL_STOP = 35.0
+LONGEST_UNWATCHED = 3 * MINUTE  # a machine that is preparing; it may have failed early
+SURVEY = MINUTE
 SURVEY_PER_INSTANCE = 0.02  # a listing of 10,000 instances takes seconds of CPU
 IMAGE_LOOKUP = 15 * MINUTE
 HOUSEKEEPING = 10 * MINUTE

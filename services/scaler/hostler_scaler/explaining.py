@@ -56,7 +56,7 @@ _CAUSES = {
         "Hostler registers it as soon as the limit allows.",
     ),
     "registration": (
-        "GitHub refuses to register a runner",
+        "a runner cannot be registered",
         "Hostler tries again every minute. Run `hostler doctor`.",
     ),
     "runner_group": (

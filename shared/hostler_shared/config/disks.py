@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hostler_shared.config.values import AnyCase, Count, Section
+from hostler_shared.config.values import AnyCase, Number, Section
 
 BASELINE_IOPS = 3000
 BASELINE_THROUGHPUT = 125
@@ -15,11 +15,11 @@ _IOPS_PER_MIB = 4
 class Disk(Section):
     """An encrypted gp3 volume."""
 
-    size: Annotated[Count, Field(ge=1, le=65_536)] = 50
+    size: Annotated[int, Field(ge=1, le=65_536), Number] = 50
     """GiB."""
-    iops: Annotated[Count, Field(ge=BASELINE_IOPS, le=80_000)] = BASELINE_IOPS
+    iops: Annotated[int, Field(ge=BASELINE_IOPS, le=80_000), Number] = BASELINE_IOPS
     """At most 500 for each GiB."""
-    throughput: Annotated[Count, Field(ge=BASELINE_THROUGHPUT, le=2000)] = BASELINE_THROUGHPUT
+    throughput: Annotated[int, Field(ge=BASELINE_THROUGHPUT, le=2000), Number] = BASELINE_THROUGHPUT
     """MiB/s; at most a quarter of `iops`."""
 
     @model_validator(mode="after")
@@ -34,7 +34,7 @@ class Disk(Section):
 class DataDisk(Disk):
     """A second volume, for Docker's and containerd's data."""
 
-    size: Annotated[Count, Field(ge=1, le=65_536)]
+    size: Annotated[int, Field(ge=1, le=65_536), Number]
     """GiB."""
     after_job: Annotated[Literal["wipe", "prune"], AnyCase] = "wipe"
     """`prune` keeps `docker_images` for the next job, and so trusts the last one."""

@@ -15,6 +15,7 @@ from hostler_shared.config.values import (
     Distinct,
     Duration,
     InstanceType,
+    Number,
     Section,
     SecurityGroup,
     Subnet,
@@ -76,7 +77,7 @@ class PoolConfig(Section):
     """In order of preference."""
     max: Count = 100
     """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
-    max_per_repository: Annotated[Count, Field(ge=1)] | None = None
+    max_per_repository: Annotated[int, Field(ge=1), Number] | None = None
     """The most runners that are started for one repository's jobs."""
     idle: Count = 0
     """Runners kept online."""

@@ -77,8 +77,9 @@ Duration = Annotated[
     PlainSerializer(format_duration),
     WithJsonSchema({"anyOf": [{"type": "string", "pattern": f"^(?:{_PART})+$"}, {"const": 0}]}),
 ]
-Count = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_not_a_flag)]
-Price = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+Number = BeforeValidator(_not_a_flag)  # goes last, or bounds are lost from the JSON Schema
+Count = Annotated[int, Field(ge=0, le=100_000), Number]
+Price = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
 Text = Annotated[str, Field(min_length=1, max_length=255)]
 InstanceType = Annotated[
     str, AnyCase, shaped(r"[a-z0-9-]+\.[a-z0-9-]+", "an instance type, such as c7i.2xlarge")

@@ -30,6 +30,7 @@ from hostler_webhook.service import create_webhook
 SERVICES = ("webhook", "scaler", "pool", "reconciler")
 API_TOKEN = "simulated-api-token"
 WEBHOOK_SECRET = "simulated-webhook-secret"
+_WEBHOOK_URL = httpx.URL("http://webhook/webhook")
 
 
 class Deployment:
@@ -118,7 +119,8 @@ class Deployment:
         )
 
     async def _deliver(self, headers: Mapping[str, str], body: bytes) -> int:
-        return (await self.http.post("/webhook", headers=headers, content=body)).status_code
+        request = httpx.Request("POST", _WEBHOOK_URL, headers=headers, content=body)
+        return (await self._network.handle_async_request(request)).status_code
 
     def _start(self, names: Sequence[str]) -> Process:
         clock = self.outside.clock
@@ -162,7 +164,13 @@ class Deployment:
 
         factories: dict[str, Callable[[], Service]] = {
             "webhook": lambda: create_webhook(runtime, [WEBHOOK_SECRET]),
-            "scaler": lambda: create_scaler(runtime, database, github, peer("pool")),
+            "scaler": lambda: create_scaler(
+                runtime,
+                database,
+                github,
+                peer("pool"),
+                watched={name: peer(name) for name in ("webhook", "reconciler")},
+            ),
             "pool": lambda: create_pool(runtime, database, self._aws_of(process)),
             "reconciler": lambda: create_reconciler(runtime, database, github, peer("scaler")),
         }

@@ -6,7 +6,7 @@ from hostler_pool.agent.protocol import Phase
 from hostler_pool.aws.errors import Missing, NotYet
 from hostler_pool.aws.ssm import Answer
 from hostler_pool.context import Context
-from hostler_pool.records import Machine
+from hostler_pool.records import Machine, MachineState, Purpose
 
 
 async def give_order(context: Context, machine: Machine, key: str, value: str) -> None:
@@ -48,8 +48,9 @@ def phase_of(status: str) -> Phase | None:
     return next((phase for phase in Phase if status.split(maxsplit=1)[:1] == [phase]), None)
 
 
-def next_look(now: float, began_at: float, expected: float) -> float:
-    """Leave it alone for most of the time that it usually takes, then look often."""
-    elapsed = now - began_at
-    often = min(max(1.0, elapsed * 0.06), 1.5 * timeouts.POLL)
-    return now + max(often, min(0.7 * expected - elapsed, 2 * timeouts.SLOW_POLL))
+def next_look(now: float, machine: Machine, expected: float) -> float:
+    """Leave it alone for most of the time that it usually takes, then look often enough to add
+    about 2% to the wait of a job, or 6% to the warming of stock."""
+    elapsed = now - (machine.since if machine.state == MachineState.WARMING else machine.began_at)
+    often = max(1.0, elapsed * (0.04 if machine.purpose == Purpose.JOB else 0.12))
+    return now + min(max(often, 0.72 * expected - elapsed), timeouts.LONGEST_UNWATCHED)

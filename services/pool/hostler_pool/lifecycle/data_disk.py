@@ -38,8 +38,6 @@ async def step_data_disk(context: Context, machine: Machine, spec: Spec) -> Mach
 
 async def _identify(context: Context, machine: Machine, spec: Spec) -> Machine | None:
     """Find the volume that the launch made."""
-    if context.clock.now() < machine.since + timeouts.SOON:
-        return None
     instance = await context.cloud.instances.get(machine.instance)
     if not (instance and (volume_id := instance.volumes.get(protocol.DATA_DEVICE))):
         return None

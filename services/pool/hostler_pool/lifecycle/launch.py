@@ -110,10 +110,12 @@ def _record(
         avoid(ledger, launch.pool, refusals)
     LAUNCHES.change(ledger.connection, launch, state="closed", closed_at=ledger.now)
     machines = MACHINES.find(ledger.connection, _MACHINES, pool=launch.pool, launch=launch.id)
+    # A data disk is looked for or attached first, and EC2 does not know a new instance at once.
+    due_at = ledger.now + (timeouts.NEW_ID if ledger.spec(launch.spec).settings.data_disk else 0)
     for machine, instance in zip(machines, instances, strict=False):
         ledger.change_machine(
             machine,
-            wake=ledger.now,
+            wake=due_at,
             state=MachineState.PREPARING if launch.purpose == Purpose.JOB else MachineState.WARMING,
             instance_id=instance.instance_id,
             instance_type=instance.instance_type,

@@ -1,5 +1,6 @@
 """From a running instance to one that wants a runner's config, or is fit to be stock."""
 
+from hostler_pool import timeouts
 from hostler_pool.agent import protocol
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
@@ -24,11 +25,11 @@ async def step_preparing(context: Context, machine: Machine) -> Machine | float:
     spec = await context.spec(machine.spec)
     if data_disk.is_pending(machine, spec):
         return await data_disk.step_data_disk(context, machine, spec)
-    pool = await context.write(Ledger.pool, machine.pool)
+    pool = await context.recent_pool(machine.pool)
     now = context.clock.now()
     if machine.task or _must_confirm(machine, spec) or Health.read(pool.health).is_wary(now):
         expected = Timings(pool.timings, spec.settings, now).prepare(machine.source)
-        outcome = await _confirm(context, machine, protocol.AWAIT_READY, machine.began_at, expected)
+        outcome = await _confirm(context, machine, protocol.AWAIT_READY, expected)
         if outcome is not None:
             return outcome
     await context.write(_become_ready, machine)
@@ -63,10 +64,10 @@ async def step_warming(context: Context, machine: Machine) -> Machine | float:
         return await data_disk.step_data_disk(context, machine, spec)
     expected = 0.0  # a machine that comes back from service is warm already
     if machine.purpose != Purpose.JOB:
-        pool = await context.write(Ledger.pool, machine.pool)
+        pool = await context.recent_pool(machine.pool)
         expected = Timings(pool.timings, spec.settings, context.clock.now()).warm()
     script = protocol.SEAL if machine.purpose == Purpose.VOLUME else protocol.AWAIT_READY
-    if (outcome := await _confirm(context, machine, script, machine.since, expected)) is not None:
+    if (outcome := await _confirm(context, machine, script, expected)) is not None:
         return outcome
     if machine.purpose == Purpose.VOLUME:
         instances = context.cloud.instances
@@ -88,10 +89,13 @@ def _become_stock(ledger: Ledger, machine: Machine) -> Machine:
 
 
 async def _confirm(
-    context: Context, machine: Machine, script: str, began_at: float, expected: float
+    context: Context, machine: Machine, script: str, expected: float
 ) -> Machine | float | None:
     """None once the script has succeeded. Otherwise, what the step should return."""
     settings = (await context.spec(machine.spec)).settings
+    now = context.clock.now()
+    if machine.task is None and now < machine.began_at + min(expected, timeouts.SLOW_POLL) / 2:
+        return next_look(now, machine, expected)  # its SSM agent is not even up yet
     machine, answer = await ask(context, machine, script, settings.prepare_timeout)
     now = context.clock.now()
     if answer and answer.succeeded:
@@ -102,4 +106,4 @@ async def _confirm(
         return await fail(context, machine, "boot_failure", "its SSM agent never came online")
     if now > machine.since + settings.prepare_timeout:
         return await fail(context, machine, "boot_failure", "it was not ready by prepare_timeout")
-    return next_look(now, began_at, expected)
+    return next_look(now, machine, expected)

@@ -10,7 +10,7 @@ from hostler_pool.aws.instances import Instance
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.commands import next_look
-from hostler_pool.lifecycle.outcomes import measure, retire, rules_for
+from hostler_pool.lifecycle.outcomes import measure, retire
 from hostler_pool.planning.rules import Rules
 from hostler_pool.planning.timings import ROOT_REPLACEMENT, Timings
 from hostler_pool.records import Machine, MachineState, Pool, Source, Volume, VolumeState
@@ -80,9 +80,9 @@ async def _request(context: Context, machine: Machine) -> Machine | float:
 
 
 async def _next_look(context: Context, machine: Machine) -> float:
-    rules = await context.write(rules_for, machine.pool)
-    expected = Timings(rules.pool.timings, rules.settings, rules.now).root_replacement()
-    return next_look(rules.now, machine.since, expected)
+    pool, spec = await context.recent_pool(machine.pool), await context.spec(machine.spec)
+    now = context.clock.now()
+    return next_look(now, machine, Timings(pool.timings, spec.settings, now).root_replacement())
 
 
 async def claim_root(context: Context, machine: Machine, instance: Instance) -> None:

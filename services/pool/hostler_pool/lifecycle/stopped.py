@@ -20,7 +20,7 @@ async def step_stopping(context: Context, machine: Machine) -> Machine | float:
     if machine.task_at is None:
         await context.cloud.instances.stop(machine.instance)
         await context.change(machine, task_at=context.clock.now())
-        return context.clock.now() + 2 * timeouts.POLL
+        return context.clock.now() + timeouts.USUAL_STOP
     instance = await context.cloud.instances.get(machine.instance)
     if instance is None or instance.power != "stopped":
         return context.clock.now() + timeouts.POLL

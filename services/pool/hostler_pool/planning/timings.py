@@ -23,6 +23,7 @@ _ASSUMED_CONNECT = {
     Source.REUSED: 15.0,
 }
 _ASSUMED_PULL = 120.0
+_SOONEST_ROOT_REPLACEMENT = 15.0  # it only sets the first look, so it errs on the early side
 
 
 def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -> dict[str, Any]:
@@ -51,7 +52,7 @@ class Timings:
         return self._measured(WARM, self.prepare(Source.COLD))
 
     def root_replacement(self) -> float:
-        return self._measured(ROOT_REPLACEMENT, _ASSUMED_PREPARE[Source.REUSED])
+        return self._measured(ROOT_REPLACEMENT, _SOONEST_ROOT_REPLACEMENT)
 
     def left_of_reset(self, elapsed: float) -> float:
         """One that is running late is expected to run later still."""

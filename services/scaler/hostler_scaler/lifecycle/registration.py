@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from http import HTTPStatus
 
 import structlog
 from sqlalchemy import Connection
@@ -114,6 +115,8 @@ class Registrar:
             try:
                 handed = await context.leases.hand_over(runner.id, registration.config)
             except Refused as refusal:
+                if refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # so would the next be
+                    return await self._blocked(runner, "registration", refusal)
                 return await retire(context, runner, Farewell.CONFIG_LOST, str(refusal))
             except Unavailable as error:
                 context.runtime.failed("hand-over", error)

@@ -1,0 +1,133 @@
+"""Services that die or freeze at the worst moment, and the seeded storms."""
+
+import pytest
+
+from hostler_shared.clock import MINUTE
+from hostler_sim import chaos, virtual_time
+from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, scenario
+
+# Each of these once broke a promise.
+ONCE_FAILED = []
+
+
+@pytest.mark.parametrize("seed", [*range(1, 21), *ONCE_FAILED])
+def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
+    assert chaos.run_seed(seed) == []
+
+
+def changes_something(point):
+    return not any(word in point for word in ("GET", "Describe", "GetCommand"))
+
+
+def one_job(service, strike_at):
+    """Kill `service` at its nth call from the job's arrival. Says how many calls it made."""
+
+    async def play(story):
+        settings = {"min_running_time": "0", "boot_timeout": "2m"}
+        async with story.hostler(services=NO_RECONCILER, **settings) as hostler:
+            calls = 0
+
+            def hazard(process, point):
+                nonlocal calls
+                if service in point and changes_something(point):
+                    calls += 1
+                    if calls == strike_at:
+                        process.kill()
+
+            [job] = story.queue(seconds=5)
+            await story.until(lambda: job.events[0].fate == "delivered", step=0.001)
+            hostler.hazard = hazard
+            for _ in range(60):
+                await story.sleep(10)
+                await hostler.restart()
+                if job.completed_at and not story.live().running:
+                    break
+            assert job.conclusion == "success"
+            assert len(story.aws.instances) <= 2  # a second only to replace the first
+            assert story.aws.calls["CreateFleet"] - len(story.aws.instances) <= 1
+            return calls
+
+    return virtual_time.run(lambda clock: play(Story(clock)))
+
+
+@pytest.mark.parametrize("target", ["aws", "github", "pool"])
+def test_a_kill_before_or_after_any_outside_call_loses_nothing(target):
+    calls = one_job(target, strike_at=None)
+    assert calls >= 2
+    for call in range(1, calls + 1):
+        one_job(target, call)
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_a_kill_between_any_two_state_writes_loses_nothing(start):
+    # "After" one transaction and "before" the next leave the same state, or one tested above.
+    for call in range(2 + 2 * start, 130, 8):
+        one_job("database", call)
+
+
+@scenario
+async def test_a_stale_scale_down_cannot_stop_a_machine_that_was_reused(story):
+    async with story.hostler(replicas=2, min_running_time="2m") as hostler:
+        [first] = await story.run()
+        await story.until(lambda: story.machines("ready"))
+        await story.sleep(2 * MINUTE - 5)
+        sleeper = next(each for each in hostler.processes if "pool" in each.services)
+        sleeper.pause(10 * MINUTE)  # with the machine's time nearly up
+        jobs = await story.start(story.queue(2, seconds=20 * MINUTE))
+        assert [job.instance_id for job in jobs].count(first.instance_id) == 1
+        await story.finish(jobs)
+
+
+@scenario
+async def test_a_machine_that_scale_down_has_won_is_not_lent_while_it_pauses(story):
+    async with story.hostler(replicas=2, min_running_time="1m") as hostler:
+        paused = []
+
+        def pause_before_terminating(process, point):
+            if point == "before aws TerminateInstances" and not paused:
+                paused.append(process)
+                process.pause(10 * MINUTE)
+
+        hostler.hazard = pause_before_terminating
+        [first] = await story.run()
+        await story.until(lambda: paused)
+        jobs = await story.run(2, seconds=20 * MINUTE)
+        assert first.instance_id not in {job.instance_id for job in jobs}
+
+
+@pytest.mark.parametrize("operation", ["CreateReplaceRootVolumeTask", "StopInstances"])
+@scenario
+async def test_a_machine_whose_lock_expired_mid_call_is_never_lent_again(story, operation):
+    stopped = int(operation == "StopInstances")
+    async with story.hostler(replicas=2, min_running_time="30m", stopped=stopped) as hostler:
+        victims = []
+
+        def pause_once(process, point):
+            if point == f"before aws {operation}" and not victims:
+                victims.extend(story.live().running)
+                process.pause(8 * MINUTE)
+
+        hostler.hazard = pause_once
+        if not stopped:
+            await story.run()
+        await story.until(lambda: victims)
+        await story.sleep(4 * MINUTE)
+        [job] = await story.run(seconds=10 * MINUTE)
+        assert job.instance_id not in victims
+        assert "lock_expired" in await story.retired()
+
+
+@scenario
+async def test_after_a_lost_database_running_jobs_finish_and_the_rest_is_cleaned_up(story):
+    async with story.hostler(idle=1, stopped=1, volumes=1, **WITH_IMAGES) as hostler:
+        await story.run()
+        [job] = await story.start(story.queue(seconds=40 * MINUTE))
+        await story.sleep(10 * MINUTE)
+        before = story.live()
+        await hostler.lose_database()
+        await story.finish([job])
+        await story.sleep(15 * MINUTE)
+        after = story.live()
+        old = {*before.running, *before.stopped, *before.volumes}
+        assert len(old) >= 4
+        assert not old & {*after.running, *after.stopped, *after.volumes}

@@ -1,0 +1,226 @@
+"""Taking machines back without killing a job, and leaving nothing behind."""
+
+import pytest
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.aws.catalogue import Image
+from hostler_sim.deployment import Deployment
+from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario
+
+OURS = {"hostler:deployment": "ci", "hostler:pool": "linux"}
+
+
+@scenario
+async def test_a_job_assigned_just_after_the_idle_check_finishes(story):
+    async with story.hostler(services=NO_RECONCILER, idle=1, min_running_time="0") as hostler:
+        await story.stocked()
+        jobs = []
+
+        def slip_a_job_in(process, point):
+            if point.startswith("before github DELETE") and not jobs:
+                jobs.extend(story.queue(seconds=10 * MINUTE, silent=True))
+                process.pause(5)
+
+        hostler.hazard = slip_a_job_in
+        story.reconfigure(idle=0, min_running_time="0")
+        await story.until(lambda: jobs)
+        await story.finish(jobs)
+        assert story.source(jobs[0]) == "idle"
+
+
+@scenario
+async def test_a_job_survives_a_wrong_busy_flag_and_an_accepted_delete(story):
+    async with story.hostler(services=NO_RECONCILER, idle=1, min_running_time="0"):
+        await story.stocked()
+        story.github.faults.busy_flag, story.github.faults.deletes_busy = False, True
+        [job] = await story.start(story.queue(seconds=HOUR, silent=True))
+        await story.sleep(12 * MINUTE)
+        story.reconfigure(idle=0, min_running_time="0")
+        await story.sleep(5 * MINUTE)
+        assert story.github.registrations() == []
+        assert [machine["state"] for machine in await story.machines()] == ["reclaiming"]
+        await story.finish([job])
+        await story.until(lambda: not story.live().running, within=2 * MINUTE)
+
+
+@scenario
+async def test_a_machine_that_gives_no_answer_counts_as_busy_until_max_job_time(story):
+    async with story.hostler(idle=1, min_running_time="0", max_job_time="1h"):
+        await story.stocked()
+        [instance] = story.live().running
+        story.aws.freeze(instance)
+        story.reconfigure(idle=0, min_running_time="0", max_job_time="1h")
+        await story.sleep(55 * MINUTE)
+        assert story.live().running == [instance]
+        await story.sleep(10 * MINUTE)
+        assert await story.retired() == ["max_job_time"]
+
+
+@scenario
+async def test_max_job_time_counts_from_the_jobs_start_and_not_the_runners(story):
+    async with story.hostler(idle=1, max_job_time="1h"):
+        await story.sleep(3 * HOUR)
+        assert await story.launched() == 1
+        [job] = await story.start(story.queue(seconds=5 * HOUR))
+        await story.until(lambda: job.instance_id not in story.live().running, 2 * HOUR, step=10)
+        assert HOUR < story.clock.now() - job.started_at < HOUR + 3 * MINUTE
+
+
+@scenario
+async def test_nothing_is_terminated_on_a_listing_alone(story):
+    async with story.hostler():
+        faults = story.github.faults
+        faults.unlisted_rate, faults.shifting_pages, faults.listing_lag_seconds = 0.7, True, 120
+        faults.never_sent = lambda job, action: action == "in_progress"
+        await story.run(12, seconds=45 * MINUTE)
+        assert await story.launched() <= 13
+
+
+@scenario
+async def test_an_instance_missing_from_ec2s_listings_is_doubted_and_then_cleared(story):
+    async with story.hostler():
+        [job] = await story.start(story.queue(seconds=20 * MINUTE))
+        ec2, ours = story.aws.client("ec2"), [{"Key": "hostler:deployment", "Value": "ci"}]
+        await story.sleep(6 * MINUTE)
+        ec2.delete_tags(Resources=[job.instance_id], Tags=ours)
+        await story.sleep(5 * MINUTE)
+        ec2.create_tags(Resources=[job.instance_id], Tags=ours)
+        await story.finish([job])
+
+
+@scenario
+async def test_a_backlog_of_parameters_is_cleared_while_jobs_run(story):
+    for number in range(9990):
+        story.aws.plant_parameter(f"/hostler/ci/i-{number:017x}/stale")
+    story.aws.plant_parameter("/hostler/ci-2/i-0/theirs")
+    story.aws.faults.boot_hang_rate = 0.1
+    async with story.hostler(services=NO_RECONCILER) as hostler:
+        jobs = story.queue(20)
+        await story.sleep(2 * MINUTE)
+        assert hostler.metric("hostler_ssm_parameters") >= 9990  # what the alert watches
+        await story.finish(jobs, within=30 * MINUTE)
+        await story.until(lambda: not story.live().parameters, step=60)
+        assert list(story.aws.parameters) == ["/hostler/ci-2/i-0/theirs"]
+
+
+@scenario
+async def test_one_stray_that_cannot_be_removed_shields_no_other(story):
+    for number in range(2000):
+        story.github.plant_runner(f"hostler-ci-{number:012}")
+    instances = [story.aws.plant_instance(OURS) for _ in range(500)]
+    story.aws.faults.unterminable = {instances[0]}
+    story.aws.plant_volume(OURS)
+    story.aws.plant_template("hostler/ci/linux/old", OURS)
+    async with story.hostler(services=NO_RECONCILER, max=1000) as hostler:
+        await story.sleep(MINUTE)
+        assert len(story.live().running) == 500  # seen only once so far
+        await story.run()
+        await story.sleep(30 * MINUTE)
+        live = story.live()
+        assert (live.running, live.volumes) == ([instances[0]], [])
+        assert "hostler/ci/linux/old" not in live.launch_templates
+        assert story.github.registrations() == []
+        assert story.clock.now() - hostler.metric("hostler_housekeeping_timestamp_seconds") < 620
+
+
+@scenario
+async def test_what_hostler_did_not_create_is_left_alone(story):
+    instance, volume = story.aws.plant_instance({}), story.aws.plant_volume({"Name": "ci"})
+    story.aws.plant_template("hostler/ci/linux/lookalike", {})
+    story.github.plant_runner("hostler-ci-by-hand", foreign=True)
+    async with story.hostler():
+        await story.run()
+        await story.sleep(HOUR)
+        assert story.aws.instances[instance].state == "running"
+        assert story.aws.volumes[volume].state == "available"
+        [planted] = story.github.registrations()
+        story.github.remove_runner(planted.id)
+
+
+@scenario
+async def test_two_deployments_in_one_account_leave_each_other_alone(story):
+    stock = WITH_IMAGES | {"idle": 1, "stopped": 1, "volumes": 1}
+    theirs = story.config({"other": stock}, {"name": "ci-2"})
+    async with Deployment(story.outside, theirs, services=("scaler", "pool")):
+        await story.sleep(15 * MINUTE)
+        before, [runner] = story.aws.live("ci-2"), story.github.registrations()
+        async with story.hostler(**stock):
+            await story.run(3)
+            await story.sleep(HOUR)
+            assert story.aws.live("ci-2") == before
+            assert runner in story.github.registrations()
+
+
+@scenario
+async def test_a_frozen_machine_is_removed_after_its_job_although_a_terminate_fails(story):
+    async with story.hostler(reuse=False):
+        [job] = await story.start(story.queue())
+        story.aws.freeze(job.instance_id)
+        story.aws.fail_next("TerminateInstances", "InternalError")
+        await story.finish([job])
+        await story.until(lambda: not story.live().running, within=MINUTE)
+        assert story.aws.calls["TerminateInstances"] == 2
+
+
+@scenario
+async def test_the_record_of_a_resource_that_someone_else_removed_is_closed(story):
+    async with story.hostler(idle=1, stopped=1, volumes=1, **WITH_IMAGES):
+        await story.stocked()
+        live, ec2 = story.live(), story.aws.client("ec2")
+        ec2.terminate_instances(InstanceIds=[*live.running, *live.stopped])
+        ec2.delete_volume(VolumeId=live.volumes[0])
+        await story.sleep(25 * MINUTE)
+        assert await story.retired() == ["vanished", "vanished", "warmed", "warmed"]
+        assert story.outside.leftovers(story.deployment.config) == []
+
+
+@pytest.mark.parametrize(
+    "change", [{"image": "ami-0456"}, {"user_script": "true"}, {"root_disk": {"size": 60}}]
+)
+@scenario
+async def test_an_old_generation_gets_no_job_and_goes_a_few_at_a_time(story, change):
+    story.aws.add_image(Image("ami-0456"))
+    async with story.hostler(stopped=8, idle=1):
+        [busy] = await story.start(story.queue(seconds=30 * MINUTE))
+        await story.sleep(5 * MINUTE)
+        old = {*story.live().running, *story.live().stopped}
+        story.reconfigure(stopped=8, idle=1, **change)
+        await story.sleep(15)
+        assert len(old & set(story.live().stopped)) == 5
+        [job] = await story.run()
+        assert job.instance_id not in old
+        await story.sleep(15 * MINUTE)
+        assert old & {*story.live().running, *story.live().stopped} == {busy.instance_id}
+        await story.finish([busy])
+        await story.sleep(10)
+        assert busy.instance_id not in story.live().running
+
+
+@scenario
+async def test_a_removed_pool_is_emptied_once_its_jobs_finish(story):
+    stock = WITH_IMAGES | {"idle": 1, "stopped": 2, "volumes": 2}
+    async with story.hostler({"linux": stock, "other": {}}):
+        [busy] = await story.start(story.queue(seconds=30 * MINUTE))
+        await story.sleep(10 * MINUTE)
+        story.reconfigure({"other": {}})
+        await story.sleep(5 * MINUTE)
+        live = story.live()
+        assert (live.running, live.stopped, live.volumes) == ([busy.instance_id], [], [])
+        await story.finish([busy])
+        await story.sleep(20 * MINUTE)
+        assert [pool["name"] for pool in (await story.get("/v1/pools"))["pools"]] == ["other"]
+        assert story.live().launch_templates == []
+
+
+@scenario
+async def test_old_records_are_pruned(story):
+    async with story.hostler(sections={"retention": "1d"}, services=NO_RECONCILER) as hostler:
+        await story.run(3)
+        await story.sleep(26 * HOUR)
+
+        def count(connection):
+            names = ["scaler_jobs", "scaler_runners", "pool_machines", "pool_leases"]
+            names += ["pool_launches", "pool_usage", "pool_specs"]
+            return [connection.exec_driver_sql(f"SELECT count(*) FROM {n}").scalar() for n in names]
+
+        assert await hostler.database.transact(count) == [0, 0, 0, 0, 0, 0, 1]

@@ -1,0 +1,124 @@
+"""Running the four real services through a story, under virtual time."""
+
+import functools
+import inspect
+from contextlib import asynccontextmanager
+
+from hostler_shared.clock import HOUR
+from hostler_sim import virtual_time
+from hostler_sim.deployment import SERVICES, Deployment
+from hostler_sim.github import JobSpec
+from hostler_sim.outside import Outside, simulated_config
+from hostler_sim.world import World
+
+IMAGE = "ghcr.io/acme/build:1"
+POOL = {"labels": ["x64"], "image": "ami-0123", "instance_types": ["c7i.2xlarge"]}
+WITH_IMAGES = {"docker_images": [IMAGE], "data_disk": {"size": 100}}
+NO_RECONCILER = ("webhook", "scaler", "pool")
+
+
+def scenario(test):
+    """Run an async test under virtual time. Its first argument is a `Story`."""
+
+    @functools.wraps(test)
+    def run(**fixtures):
+        virtual_time.run(lambda clock: test(Story(clock), **fixtures))
+
+    del run.__wrapped__
+    signature = inspect.signature(test)
+    run.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])
+    return run
+
+
+class Story:
+    def __init__(self, clock):
+        self.clock = clock
+        self.outside = Outside(clock, seed=7, world=World(image_gb={IMAGE: 8.0}))
+        self.github, self.aws = self.outside.github, self.outside.aws
+        self.github.add_repository("acme/app")
+
+    def config(self, pools=None, sections=None, **settings):
+        pools = {name: POOL | each for name, each in (pools or {"linux": settings}).items()}
+        return simulated_config(pools, **sections or {})
+
+    @asynccontextmanager
+    async def hostler(
+        self, pools=None, sections=None, *, services=SERVICES, replicas=None, **settings
+    ):
+        """Every story ends alike: the faults stop, each job has run, and only stock is left."""
+        config = self.config(pools, sections, **settings)
+        async with Deployment(
+            self.outside, config, services=services, replicas=replicas
+        ) as running:
+            self.deployment = running
+            await self.sleep(2)
+            yield running
+            self.github.heal()
+            self.aws.heal()
+            running.hazard = None
+            await running.restart()
+            await self.outside.settle(running.config, within=2 * HOUR)
+            assert list(self.outside.violations) == []
+            assert running.metric("hostler_errors_total", kind="bug") == 0
+
+    def reconfigure(self, pools=None, sections=None, **settings):
+        self.deployment.reconfigure(self.config(pools, sections, **settings))
+
+    def queue(self, count=1, seconds=60, labels=("self-hosted", "linux"), repo="acme/app", **run):
+        specs = [JobSpec(tuple(labels), seconds) for _ in range(count)]
+        return list(self.github.start_run(repo, specs, **run).jobs)
+
+    async def sleep(self, seconds):
+        await self.clock.sleep(seconds)
+
+    async def until(self, condition, within=HOUR, step=1.0):
+        deadline = self.clock.now() + within
+        while not await _value(condition()):
+            assert self.clock.now() < deadline, f"not within {within} s"
+            await self.sleep(step)
+
+    async def start(self, jobs, within=HOUR):
+        await self.until(lambda: all(job.started_at for job in jobs), within)
+        return jobs
+
+    async def finish(self, jobs, within=HOUR):
+        await self.until(lambda: all(job.completed_at for job in jobs), within)
+        assert {job.conclusion for job in jobs} == {"success"}
+        return jobs
+
+    async def run(self, count=1, **how):
+        return await self.finish(self.queue(count, **how))
+
+    async def stocked(self):
+        await self.until(lambda: not self.outside.leftovers(self.deployment.config), step=10)
+        await self.sleep(90)
+
+    async def get(self, path, **query):
+        return await self.deployment.api.call("GET", path, **query)
+
+    async def job(self, job):
+        return await self.get(f"/v1/jobs/{job.id}")
+
+    async def machines(self, state=None):
+        return (await self.get("/v1/machines", state=state, limit=1000))["machines"]
+
+    async def retired(self):
+        """The causes for which instances were terminated."""
+        return sorted(m["cause"] for m in await self.machines("terminated") if m["instance_id"])
+
+    async def launched(self):
+        everything = await self.machines() + await self.machines("terminated")
+        return sum(machine["instance_id"] is not None for machine in everything)
+
+    def live(self):
+        return self.aws.live("ci")
+
+    def source(self, job):
+        return self.outside.source_of(job)
+
+    def wait(self, job):
+        return self.outside.wait_of(job)
+
+
+async def _value(result):
+    return await result if inspect.isawaitable(result) else result
