@@ -1,0 +1,93 @@
+"""Running every check, whatever the earlier ones found."""
+
+import logging
+from contextlib import AsyncExitStack
+
+import boto3
+import httpx
+from botocore.exceptions import ProfileNotFound
+
+from hostler.doctor.aws import AwsChecks
+from hostler.doctor.boot import Trial, boot
+from hostler.doctor.findings import Check, Finding
+from hostler.doctor.github import GitHubChecks
+from hostler.doctor.stores import check_broker, check_database
+from hostler.environment import Environment
+from hostler_pool.aws.gateway import Aws, Transport, boto3_transport
+from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.clock import Clock
+from hostler_shared.config import Config, LiveConfig
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import GitHub
+from hostler_shared.peer import Peer
+from hostler_shared.runtime import Runtime
+
+_LOAD = "Load the file that `hostler init` wrote: set -a; . ./hostler.env; set +a"
+
+
+async def examine_deployment(config: Config, trial: Trial | None) -> list[Finding]:
+    logging.disable()  # libraries log the very failures that the findings explain
+    try:
+        aws = boto3_transport(boto3.Session(region_name=config.aws.region))
+    except ProfileNotFound as error:
+        raise HostlerError(f"AWS_PROFILE: {error}") from None
+    return await Examination(config, Environment(), Clock(), aws).run(trial)
+
+
+class Examination:
+    def __init__(
+        self,
+        config: Config,
+        environment: Environment,
+        clock: Clock,
+        aws: Transport,
+        *,
+        github_transport: httpx.AsyncBaseTransport | None = None,
+        hostler_transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._config, self._environment, self._clock = config, environment, clock
+        self._aws = Aws(Runtime(LiveConfig(config), EmbeddedBus(), clock), aws)
+        self._github_transport, self._hostler_transport = github_transport, hostler_transport
+
+    async def run(self, trial: Trial | None = None) -> list[Finding]:
+        config, environment, clock = self._config, self._environment, self._clock
+        findings = self._secrets()
+        async with AsyncExitStack() as stack:
+            github = None
+            try:
+                credentials = environment.github_credentials()
+            except HostlerError as error:
+                remedy = f"A new key can be made in the App's settings. {_LOAD}"
+                findings.append(Check("github-credentials").failed(error, remedy))
+            else:
+                url = config.github.api_url
+                github = GitHub(url, credentials, clock, transport=self._github_transport)
+                stack.push_async_callback(github.close)
+                findings += [each async for each in GitHubChecks(config, github, clock).run()]
+            findings += [await check_database(environment), await check_broker(environment)]
+            if trial:  # ahead of the dry runs, some of which need a machine
+                findings.append(await self._boot(trial, github, stack))
+        return findings + [each async for each in AwsChecks(config, self._aws, clock).run()]
+
+    def _secrets(self) -> list[Finding]:
+        check, findings = Check("secrets"), []
+        for read in (self._environment.token, self._environment.webhook_secrets):
+            try:
+                read()
+            except HostlerError as error:
+                findings.append(check.failed(error, _LOAD))
+        return findings or [check.passed("the API token and the webhook secret are set")]
+
+    async def _boot(self, trial: Trial, github: GitHub | None, stack: AsyncExitStack) -> Finding:
+        environment = self._environment
+        if github is None or environment.api_token is None:
+            return Check("boot", trial.pool).skipped("it needs the secrets named above")
+
+        def peer(url: str | None) -> Peer:
+            url = url or environment.url
+            peer = Peer("Hostler", url, environment.token(), self._hostler_transport)
+            stack.push_async_callback(peer.close)
+            return peer
+
+        scaler, pool = peer(environment.scaler_url), peer(environment.pool_url)
+        return await boot(trial, scaler, pool, github, self._clock)

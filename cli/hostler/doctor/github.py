@@ -1,0 +1,181 @@
+"""Checks of the credentials, the App's installations, the webhook and the runner groups."""
+
+from collections.abc import AsyncIterator
+from http import HTTPStatus
+
+from pydantic import BaseModel, RootModel
+
+from hostler.doctor.findings import Check, Finding
+from hostler.onboarding.permissions import EVENT, needs
+from hostler_scaler.directory import Directory, NoSuchGroup
+from hostler_shared.api import Timestamp
+from hostler_shared.clock import Clock
+from hostler_shared.config import Config
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import GitHub, GitHubError, NotFound
+from hostler_shared.github.auth import scope_path
+
+_POLLING = "jobs are found by polling, which is slower"
+
+
+class _App(BaseModel):
+    name: str
+    html_url: str
+    events: list[str]
+
+
+class _Installation(BaseModel):
+    html_url: str
+    permissions: dict[str, str]
+    suspended_at: str | None = None
+
+
+class _HookConfig(BaseModel):
+    url: str = ""
+
+
+class _Hook(BaseModel):
+    active: bool
+    events: list[str]
+
+
+class _Delivery(BaseModel):
+    delivered_at: Timestamp
+    status: str
+    status_code: int
+
+
+class GitHubChecks:
+    def __init__(self, config: Config, github: GitHub, clock: Clock) -> None:
+        self._config, self._github, self._directory = config, github, Directory(github, clock)
+
+    async def run(self) -> AsyncIterator[Finding]:
+        checks = self._of_app() if self._github.is_app else self._of_token()
+        try:
+            async for finding in checks:
+                yield finding
+        except HostlerError as error:
+            yield Check("github").refused(error, "Check `github.api_url` and the credentials.")
+
+    async def _of_app(self) -> AsyncIterator[Finding]:
+        check = Check("github-credentials")
+        try:
+            app = (await self._github.request("GET", "/app", None)).parse(_App)
+        except GitHubError as error:
+            yield check.failed(
+                error,
+                "HOSTLER_GITHUB_APP_ID must be the id of the App whose key this is, the key must "
+                "still be listed in the App's settings, and this machine's clock must be right.",
+            )
+            return
+        yield check.passed(f"the key is that of the App {app.name}")
+        yield await self._app_webhook(app)
+        for scope in self._config.github.scopes:
+            async for finding in self._of_installation(app, scope):
+                yield finding
+
+    async def _of_installation(self, app: _App, scope: str) -> AsyncIterator[Finding]:
+        check = Check("github-installation", scope)
+        try:
+            reply = await self._github.request("GET", f"{scope_path(scope)}/installation", None)
+        except NotFound:
+            remedy = f"Check the name, and install it at {app.html_url}/installations/new"
+            yield check.failed("the App is not installed there", remedy)
+            return
+        installation = reply.parse(_Installation)
+        if installation.suspended_at:
+            yield check.failed("it is suspended", f"Unsuspend it at {installation.html_url}")
+            return
+        yield check.passed("the App is installed")
+
+        check, granted = Check("github-permissions", scope), installation.permissions
+        unmet = [need for need in needs(self._config, scope) if not need.is_met_by(granted)]
+        for need in unmet:
+            yield (check.failed if need.essential else check.warned)(
+                f"the App lacks {need.permission}: {need.level}, {need.purpose}",
+                f"Add it in the App's settings, then accept the change at {installation.html_url}",
+            )
+        if not unmet:
+            yield check.passed("the App has all that this config needs")
+        if not any(need.essential for need in unmet):
+            async for finding in self._groups(scope):
+                yield finding
+
+    async def _app_webhook(self, app: _App) -> Finding:
+        check = Check("webhook")
+        try:
+            hook = (await self._github.request("GET", "/app/hook/config", None)).parse(_HookConfig)
+        except NotFound:
+            hook = _HookConfig()
+        subscribe = "subscribe to Workflow job under Permissions & events"
+        if not hook.url:
+            return check.warned(
+                f"the App has no webhook, so {_POLLING}",
+                f"In the App's settings, set the webhook's URL and secret, and {subscribe}.",
+            )
+        if EVENT not in app.events:
+            remedy = f"In the App's settings, {subscribe}."
+            return check.failed(f"the App is not subscribed to {EVENT}", remedy)
+        reply = await self._github.request("GET", "/app/hook/deliveries", None)
+        deliveries = reply.parse(RootModel[list[_Delivery]]).root
+        last = max(deliveries, key=lambda each: each.delivered_at, default=None)
+        if last and last.status_code == HTTPStatus.UNAUTHORIZED:
+            return check.failed(
+                "the latest delivery was refused for its signature",
+                "Set the App's webhook secret to HOSTLER_WEBHOOK_SECRET, and redeliver an event.",
+            )
+        if last and not HTTPStatus.OK <= last.status_code < HTTPStatus.MULTIPLE_CHOICES:
+            return check.warned(
+                f"the latest delivery failed: {last.status}",
+                "Start Hostler, and let GitHub reach it at the webhook URL in the App's settings.",
+            )
+        return check.passed(f"the App is subscribed to {EVENT}")
+
+    async def _of_token(self) -> AsyncIterator[Finding]:
+        """A token's permissions cannot be listed, so this shows only that it may read."""
+        for scope in self._config.github.scopes:
+            check = Check("github-credentials", scope)
+            try:
+                await self._github.request("GET", f"{scope_path(scope)}/actions/runners", scope)
+            except GitHubError as error:
+                wanted = "repo" if "/" in scope else "admin:org and repo"
+                yield check.failed(
+                    error,
+                    f"Check the name. HOSTLER_GITHUB_TOKEN must be an unexpired token of an "
+                    f"administrator of {scope}; a classic one needs {wanted}.",
+                )
+                continue
+            yield check.passed("the token can list runners")
+            yield await self._scope_webhook(scope)
+            async for finding in self._groups(scope):
+                yield finding
+
+    async def _scope_webhook(self, scope: str) -> Finding:
+        check = Check("webhook", scope)
+        try:
+            hooks = [
+                hook
+                async for page in self._github.pages(f"{scope_path(scope)}/hooks", scope)
+                for hook in page.parse(RootModel[list[_Hook]]).root
+            ]
+        except GitHubError:
+            return check.skipped("the token may not list webhooks")
+        if any(hook.active and {EVENT, "*"} & set(hook.events) for hook in hooks):
+            return check.passed(f"a webhook is subscribed to {EVENT}")
+        return check.warned(
+            f"no webhook is subscribed to {EVENT}, so {_POLLING}",
+            "Add one for Workflow jobs, with Hostler's /webhook and HOSTLER_WEBHOOK_SECRET.",
+        )
+
+    async def _groups(self, scope: str) -> AsyncIterator[Finding]:
+        if "/" in scope:  # a repository's runners are in no group
+            return
+        check = Check("runner-group", scope)
+        for name in dict.fromkeys(pool.runner_group for pool in self._config.pools.values()):
+            try:
+                await self._directory.group_id(scope, name)
+            except NoSuchGroup as error:
+                remedy = "Create it under Actions in the organization's settings, or name another."
+                yield check.failed(error, remedy)
+            else:
+                yield check.passed(f"{name} exists")

@@ -1,0 +1,31 @@
+"""Writing new files, and never over old ones."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from hostler_shared.errors import HostlerError
+
+
+def create(path: Path, text: str, *, secret: bool) -> None:
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if secret else 0o666)
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise HostlerError(f"{path} exists, and is never overwritten: move it away") from None
+    except OSError as error:
+        raise HostlerError(f"cannot create {path}: {error.strerror}") from None
+
+
+def require_creatable(path: Path) -> None:
+    """GitHub shows an App's key once, so it must be certain beforehand that it can be saved."""
+    create(path, "", secret=True)
+    path.unlink()
+
+
+def environment_text(variables: Mapping[str, str]) -> str:
+    """In the form that a shell, systemd and Docker Compose all read."""
+    lines = [f"{name}={shlex.quote(value)}\n" for name, value in variables.items()]
+    return "# Hostler's secrets. Keep this file out of version control.\n" + "".join(lines)

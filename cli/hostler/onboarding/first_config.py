@@ -1,0 +1,134 @@
+"""The commented config that `hostler init` writes, and the questions behind it."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import typer
+import yaml
+
+from hostler.onboarding.images import AMAZON_LINUX, architecture_of, parse_image
+from hostler_shared.config.deployment import GitHubConfig
+from hostler_shared.errors import HostlerError
+
+_NAME = "ci"
+_INSTANCE_PROFILE = "hostler-{name}-runner"  # as the Terraform module names it
+_INSTANCE_TYPES = ["c7i.2xlarge", "m7i.2xlarge"]
+
+_TEMPLATE = """\
+# Hostler's settings. `hostler check` validates this file, and `hostler schema` lists every key.
+# A running Hostler picks up changes. Secrets go in the environment, never here.
+
+# Marks everything that this deployment owns. Changing it makes a new deployment.
+name: {name}
+
+github:
+  api_url: {api_url}
+  # Runners are registered on these organizations...
+  organizations: {organizations}
+  # ...and on these repositories, as owner/name. All other jobs are ignored.
+  repositories: {repositories}
+
+aws:
+  region: {region}
+  # Use several zones: a stockout is usually in one.
+  subnets: {subnets}
+  # Runners need no inbound rule. With none listed, the VPC's default group applies.
+  security_groups: {security_groups}
+  instance_profile: {instance_profile}
+
+pools:
+  # A job reaches this pool with `runs-on: [self-hosted, linux]`.
+  linux:
+    labels: {labels}
+    # ami-ID, ssm:/parameter/path, or {{name: pattern, owner: account}}
+    image: {image}
+    # In order of preference. The later ones serve when the first is out of stock.
+    instance_types: {instance_types}
+    # The most machines at work at one time, and so the ceiling on your bill.
+    max: 20
+    # GiB
+    root_disk: {{size: 50}}
+    # A finished machine gets a fresh root volume, and waits this long for another job.
+    min_running_time: 5m
+
+    # Each of these shortens the wait, and is paid for while no job runs.
+    # stopped: 2   # warmed, stopped machines: you pay for their disks
+    # idle: 1      # runners already online: you pay for the machines
+    # docker_images: [ghcr.io/acme/build:1]   # pulled before the job arrives
+"""
+
+
+@dataclass(frozen=True)
+class Answers:
+    name: str | None = None
+    organizations: list[str] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)
+    api_url: str | None = None
+    region: str | None = None
+    subnets: list[str] = field(default_factory=list)
+    security_groups: list[str] = field(default_factory=list)
+    instance_profile: str | None = None
+    image: str | None = None
+    instance_types: list[str] = field(default_factory=list)
+
+    @property
+    def suffice(self) -> bool:
+        return bool((self.organizations or self.repositories) and self.region and self.subnets)
+
+
+def ask(question: str, option: str, default: str | None = None) -> str:
+    try:
+        answer = typer.prompt(question, default, show_default=bool(default), err=True)
+    except typer.Abort:
+        raise HostlerError(f"\nno answer was given: pass {option}") from None
+    return str(answer).strip()
+
+
+def words(*texts: str) -> list[str]:
+    """Lists are typed with commas, spaces or both."""
+    return " ".join(texts).replace(",", " ").split()
+
+
+def complete(given: Answers) -> Answers:
+    """Ask for what the options left out."""
+    name = given.name or ask("A name for this deployment", "--name", _NAME)
+    scopes = [*given.organizations, *given.repositories] or words(
+        ask("Organizations, or repositories as owner/name", "--organization or --repository")
+    )
+    profile = _INSTANCE_PROFILE.format(name=name)
+    return replace(
+        given,
+        name=name,
+        organizations=[scope for scope in scopes if "/" not in scope],
+        repositories=[scope for scope in scopes if "/" in scope],
+        region=given.region or ask("AWS region", "--region"),
+        subnets=given.subnets or words(ask("Subnet ids, in several zones", "--subnet")),
+        security_groups=given.security_groups
+        or words(ask("Security group ids, if any", "--security-group", "")),
+        instance_profile=given.instance_profile
+        or ask("The runners' instance profile", "--instance-profile", profile),
+    )
+
+
+def render(answers: Answers) -> str:
+    name = answers.name or _NAME
+    types = answers.instance_types or _INSTANCE_TYPES
+    architecture = architecture_of(types[0])
+    values = vars(answers) | {
+        "name": name,
+        "api_url": answers.api_url or GitHubConfig.model_fields["api_url"].default,
+        "instance_profile": answers.instance_profile or _INSTANCE_PROFILE.format(name=name),
+        "image": parse_image(answers.image or AMAZON_LINUX.format(architecture)),
+        "instance_types": types,
+        "labels": ["arm64" if architecture == "arm64" else "x64"],
+    }
+    return _TEMPLATE.format_map({key: _inline(value) for key, value in values.items()})
+
+
+def _inline(value: object) -> str:
+    """Quoted where YAML would read it as something else, as it would an organization `no`."""
+    flow = isinstance(value, list | dict)
+    text = yaml.safe_dump(
+        {"key": value}, default_flow_style=None if flow else False, width=math.inf
+    )
+    return text.removeprefix("key: ").strip()

@@ -1,0 +1,91 @@
+"""`hostler init`: a config, an App and secrets, or else nothing at all."""
+
+import asyncio
+import re
+import secrets
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from hostler.checking import load_launchable
+from hostler.onboarding.files import create, environment_text, require_creatable
+from hostler.onboarding.first_config import Answers, ask, complete, render
+from hostler.onboarding.manifest import CreatedApp, ManifestFlow
+from hostler.options import tell
+from hostler_shared.config import parse_config
+from hostler_shared.errors import HostlerError
+
+_WEBHOOK_URL = re.compile(r"https?://[^\s/@]+(/\S*)?")
+
+
+@dataclass(frozen=True)
+class AppChoices:
+    webhook_url: str | None
+    personal: bool
+    port: int
+
+
+def initialize(path: Path, answers: Answers, app: AppChoices | None) -> list[Path]:
+    """A config that exists is kept, and decides the App's permissions. Returns the new files."""
+    env_file, key_file = path.with_name("hostler.env"), path.with_name("hostler.pem")
+    is_new = not path.exists()
+    if not is_new and answers != Answers():
+        raise HostlerError(
+            f"{path} exists, and is never overwritten: "
+            "edit it and leave out the options that describe it, or pass another --config"
+        )
+    wanted = {path: is_new, env_file: True, key_file: app is not None}
+    files = [file for file in wanted if wanted[file]]
+    for file in files:
+        require_creatable(file)
+
+    if is_new and not answers.suffice:
+        answers = complete(answers)
+        if app and app.webhook_url is None:
+            question = "The URL at which GitHub will reach Hostler (none: poll for jobs)"
+            app = replace(app, webhook_url=ask(question, "--webhook-url", ""))
+    text = render(answers) if is_new else None
+    config = parse_config(yaml.safe_load(text), path) if text else load_launchable(path)
+
+    def save(created: CreatedApp | None) -> None:
+        if created:
+            create(key_file, created.pem.get_secret_value(), secret=True)
+        create(env_file, environment_text(_variables(created, key_file)), secret=True)
+        if text:
+            create(path, text, secret=False)
+
+    if app:
+        flow = ManifestFlow(config, _endpoint(app.webhook_url), personal=app.personal)
+        created = asyncio.run(flow.run(app.port, _invite, save))
+        scopes = ", ".join(config.github.scopes)
+        tell(f"The App is created. Install it on {scopes}: {created.install_url}")
+    else:
+        save(None)
+        tell(f"Add HOSTLER_GITHUB_TOKEN, or an App's id and key file, to {env_file}.")
+    return files
+
+
+def _invite(url: str) -> None:
+    tell(f"To create the GitHub App, open {url}")
+
+
+def _endpoint(url: str | None) -> str | None:
+    if not url:
+        return None
+    if not (match := _WEBHOOK_URL.fullmatch(url)):
+        raise HostlerError("--webhook-url: expected a URL, such as https://ci.example.com/webhook")
+    return url if match[1] not in (None, "/") else f"{url.rstrip('/')}/webhook"
+
+
+def _variables(app: CreatedApp | None, key_file: Path) -> dict[str, str]:
+    variables = {
+        "HOSTLER_API_TOKEN": secrets.token_hex(),
+        "HOSTLER_WEBHOOK_SECRET": secrets.token_hex(),
+    }
+    if app:
+        variables["HOSTLER_GITHUB_APP_ID"] = str(app.id)
+        variables["HOSTLER_GITHUB_PRIVATE_KEY_FILE"] = str(key_file.absolute())
+        if app.webhook_secret:  # GitHub chooses it, for an App that has a webhook
+            variables["HOSTLER_WEBHOOK_SECRET"] = app.webhook_secret.get_secret_value()
+    return variables

@@ -1,0 +1,43 @@
+"""The least that a GitHub App must be allowed, which depends on the config."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from hostler_shared.config import Config
+
+EVENT = "workflow_job"
+
+
+class Need(NamedTuple):
+    permission: str
+    level: Literal["read", "write"]
+    purpose: str
+    essential: bool = True  # False if Hostler carries on without it
+
+    def is_met_by(self, granted: Mapping[str, str]) -> bool:
+        return granted.get(self.permission) in (self.level, "write", "admin")
+
+
+def needs(config: Config, scope: str) -> Iterator[Need]:
+    pools = config.pools.values()
+    yield Need("metadata", "read", "to list repositories")
+    yield Need("actions", "read", "to hear of jobs, and find missed ones")
+    if any(pool.rerun_interrupted for pool in pools):
+        yield Need("actions", "write", "for `rerun_interrupted`")
+    if "/" in scope:
+        yield Need("administration", "write", "to register runners on a repository")
+        return
+    yield Need("organization_self_hosted_runners", "write", "to register runners")
+    if any(pool.max_per_repository for pool in pools):
+        purpose = "to tie runners to a repository, for `max_per_repository`"
+        yield Need("administration", "write", purpose, essential=False)
+
+
+def least_permissions(config: Config) -> dict[str, str]:
+    """For all of the config's scopes together, since an App has one set."""
+    permissions: dict[str, str] = {}
+    for scope in config.github.scopes:
+        for need in needs(config, scope):
+            if not need.is_met_by(permissions):
+                permissions[need.permission] = need.level
+    return permissions

@@ -1,0 +1,172 @@
+"""Converting the scale-config.yml of PyTorch's scaler into pools."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from hostler.onboarding.images import AMAZON_LINUX, architecture_of, parse_image
+from hostler_shared.config import ConfigError, PoolConfig
+from hostler_shared.config.deployment import PoolName
+from hostler_shared.config.pool import Image
+from hostler_shared.config.reading import read_yaml, validate
+from hostler_shared.config.values import AnyCase, Count, InstanceType
+from hostler_shared.errors import HostlerError
+
+_FLEET = re.compile(r"(lf\.)?(c\.)?")  # a variant's name goes after it
+_POOL_NAME = TypeAdapter[str](PoolName)
+_IMAGE = TypeAdapter[Image](Image)
+_MOST_POOLS = 1000
+
+
+class RunnerType(BaseModel):
+    model_config = ConfigDict(extra="allow", str_strip_whitespace=True)
+
+    instance_type: InstanceType
+    os: Annotated[Literal["linux", "windows"], AnyCase]
+    disk_size: Count
+    is_ephemeral: bool = False
+    min_available: int | None = None
+    max_available: int | None = None
+    labels: list[str] | None = None
+    ami: str | None = None
+    ami_experiment: object = None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the file does not say."""
+
+    images: dict[str, str | None]  # by the option that names them
+    max: int
+    prefix: str
+
+
+class Conversion:
+    def __init__(self, path: Path, choices: Choices) -> None:
+        _check(choices)
+        self._choices = choices
+        self._notes: defaultdict[str, list[str]] = defaultdict(list)  # the labels that each is of
+        self._assumptions = Counter[str]()  # the pools that each was made for
+        self.pools: dict[str, dict[str, Any]] = {}
+
+        document = read_yaml(path)
+        types = document.get("runner_types") if isinstance(document, dict) else None
+        if not isinstance(types, dict) or not types:
+            raise ConfigError(path, ["expected `runner_types`, with a runner type under it"])
+        if unknown := [str(key) for key in document if key != "runner_types"]:
+            self._notes["unknown top-level keys are ignored"] = unknown
+        for count, (label, settings) in enumerate(self._with_variants(types), 1):
+            if count > _MOST_POOLS:
+                raise ConfigError(
+                    path, [f"has over {_MOST_POOLS:,} labels, the most pools allowed"]
+                )
+            try:
+                self._add(label, settings)
+            except ConfigError as error:
+                self._notes[f"left out, since {'; '.join(error.problems)}"].append(label)
+
+    def text(self) -> str:
+        return yaml.safe_dump(
+            {"pools": self.pools}, sort_keys=False, default_flow_style=None, width=200
+        )
+
+    def notes(self) -> Iterator[str]:
+        for assumption, count in self._assumptions.items():
+            yield f"{count} pool{'s' * (count != 1)}: {assumption}"
+        for note, labels in self._notes.items():
+            yield f"{note} ({len(labels)}): {', '.join(labels)}"
+
+    def _with_variants(self, types: dict[Any, Any]) -> Iterator[tuple[str, object]]:
+        for key, settings in types.items():
+            label = str(key).strip()
+            if not isinstance(settings, dict):
+                yield label, settings
+                continue
+            base = {key: value for key, value in settings.items() if key != "variants"}
+            yield label, base
+            variants = settings.get("variants") or {}
+            if not isinstance(variants, dict):
+                self._notes["`variants` is left out, since it is no mapping"].append(label)
+                continue
+            for name, changes in variants.items():
+                changed = base | (changes or {}) if isinstance(changes, dict | None) else changes
+                yield _variant_label(label, str(name)), changed
+
+    def _add(self, label: str, settings: object) -> None:
+        old = validate(RunnerType, settings, label)
+        name = self._choices.prefix + label
+        if old.os == "windows":
+            raise ConfigError(label, ["Hostler runs only Linux"])
+        if not _accepts(_POOL_NAME, name):
+            raise ConfigError(label, ["a pool's name is up to 64 letters, digits and ._-"])
+        if any(name.lower() == taken.lower() for taken in self.pools):
+            raise ConfigError(label, ["an earlier type has the same label"])
+
+        assumptions = []
+        limit = old.max_available if old.max_available and old.max_available > 0 else None
+        if limit is None:
+            assumptions.append(f"no limit until now; `max` is {self._choices.max} (see --max)")
+        pool: dict[str, Any] = {
+            "image": self._image(label, old, assumptions),
+            "instance_types": [old.instance_type],
+            "root_disk": {"size": old.disk_size},
+            "max": limit or self._choices.max,
+        }
+        if old.labels:  # prefixed too, or these runners would take the old scaler's jobs
+            pool["labels"] = [self._choices.prefix + each for each in old.labels]
+        validate(PoolConfig, pool, label)
+        self.pools[name] = pool
+        self._assumptions.update(assumptions)
+        for note in _losses(old):
+            self._notes[note].append(label)
+
+    def _image(self, label: str, old: RunnerType, assumptions: list[str]) -> object:
+        if old.ami:
+            return parse_image(old.ami if "|" in old.ami else f"{old.ami}|amazon")
+        architecture = architecture_of(old.instance_type)
+        has_gpu = ".nvidia.gpu" in label.lower()
+        option = "--gpu-image" if has_gpu else "--image"
+        if architecture == "arm64":
+            option = "--arm64-image"
+        if chosen := self._choices.images[option]:
+            return parse_image(chosen)
+        drivers = ", which has no NVIDIA driver" if has_gpu else ""
+        assumptions.append(f"the image is Amazon Linux 2023{drivers} (see {option})")
+        return AMAZON_LINUX.format(architecture)
+
+
+def _variant_label(label: str, variant: str) -> str:
+    return _FLEET.sub(lambda fleet: f"{fleet[0]}{variant}.", label, count=1)
+
+
+def _losses(old: RunnerType) -> Iterator[str]:
+    if not old.is_ephemeral:
+        yield "not ephemeral until now; each runner will take one job"
+    if old.min_available:
+        yield "`min_available` is not carried over; set `idle` if you want to pay for idle runners"
+    if old.ami_experiment:
+        yield "`ami_experiment` is not carried over; try the image in a pool of its own"
+    for key in old.model_extra or ():
+        yield f"the unknown key `{key}` is ignored"
+
+
+def _check(choices: Choices) -> None:
+    if not _accepts(_POOL_NAME, f"{choices.prefix}x"):
+        raise HostlerError("--prefix: expected letters, digits and ._-, such as hostler.")
+    for option, image in choices.images.items():
+        if image is not None and not _accepts(_IMAGE, parse_image(image)):
+            raise HostlerError(f"{option}: expected ami-ID, ssm:/parameter/path or PATTERN|OWNER")
+
+
+def _accepts(kind: TypeAdapter[Any], value: object) -> bool:
+    try:
+        kind.validate_python(value)
+    except ValidationError:
+        return False
+    return True

@@ -1,0 +1,58 @@
+# yaml-language-server: $schema=../docs/hostler.schema.json
+#
+# A team's everyday CI: quick in working hours, and nearly free at night.
+
+name: ci
+
+github:
+  organizations: [acme]
+
+aws:
+  region: us-east-1
+  subnets: [subnet-0a, subnet-0b, subnet-0c]
+  security_groups: [sg-01]
+  instance_profile: hostler-ci-runner
+
+# For every pool that does not say otherwise.
+defaults:
+  image: ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+  root_disk: {size: 80}
+  max_job_time: 2h
+  tags: {team: platform}
+  # Runs as root on each fresh root volume. Bake an image once this takes long.
+  user_script: |
+    apt-get update
+    apt-get install -y build-essential unzip
+
+pools:
+  # runs-on: [self-hosted, linux]
+  linux:
+    instance_types: [c7i.2xlarge, m7i.2xlarge]
+    max: 40
+    stopped: 2
+    time_zone: Europe/Berlin
+    schedule:
+      - {days: mon-fri, hours: 8-19, idle: 1, stopped: 6, min_running_time: 10m}
+
+  # runs-on: [self-hosted, linux-arm64]
+  linux-arm64:
+    image: ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/arm64/hvm/ebs-gp3/ami-id
+    instance_types: [c7g.2xlarge, m7g.2xlarge]
+    max: 10
+
+  # runs-on: [self-hosted, nightly]
+  # Nobody waits for these, so they run on spot, and again if they are interrupted.
+  nightly:
+    instance_types: [c7i.2xlarge, m7i.2xlarge, c5.2xlarge]
+    max: 30
+    market: spot-first
+    # The App needs to write to Actions for this.
+    rerun_interrupted: 1
+
+  # runs-on: [self-hosted, release]
+  # A new machine for each job, in a group that admits only the release workflow.
+  release:
+    instance_types: [c7i.2xlarge]
+    max: 2
+    reuse: false
+    runner_group: Release
