@@ -23,6 +23,7 @@ RECENT_SECONDS = DAY
 RECENT_JOBS = 2000
 LISTED_QUEUED = 20
 LISTED_OTHERS = 10
+LISTED_RECENT = 5
 _SOURCES = ("idle", "reused", "stopped", "volume", "cold")
 
 
@@ -47,7 +48,7 @@ def read_records(connection: Connection, config: Config, now: float) -> Records:
     for job in served:
         by_pool[job.pool].append(job)
 
-    latest = [job.id for job in recent if job.started_at][:LISTED_OTHERS]
+    latest = [job.id for job in recent if job.started_at][:LISTED_RECENT]
     found, explainer = JOBS.get_many(connection, latest), Explainer(connection, config, now)
 
     def views(jobs: Iterable[Job]) -> list[JobView]:

@@ -32,14 +32,18 @@ function say(selector, text) {
   $(selector).hidden = !text;
 }
 
-// Only what has changed is replaced, so that a selection or a focused link elsewhere survives.
-function show(sections) {
-  const main = $("main");
-  if (main.children.length !== sections.length) return main.replaceChildren(...sections);
-  sections.forEach((section, index) => {
-    if (!section.isEqualNode(main.children[index])) main.children[index].replaceWith(section);
+// Only what has changed is replaced, so that focus, selection and scrolling survive an update.
+function update(parent, wanted) {
+  const present = [...parent.childNodes];
+  if (present.length !== wanted.length) return parent.replaceChildren(...wanted);
+  wanted.forEach((node, index) => {
+    const alike = node.cloneNode().isEqualNode(present[index].cloneNode());
+    if (alike) update(present[index], [...node.childNodes]);
+    else present[index].replaceWith(node);
   });
 }
+
+const show = (sections) => update($("main"), sections);
 
 async function refresh(signal) {
   const job = fragment().get("job");
