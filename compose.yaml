@@ -1,0 +1,117 @@
+# A local Hostler, against a simulated GitHub and AWS: see docs/local.md.
+# The secrets here are public. Use them nowhere else.
+name: hostler
+
+x-settings:
+  - &config {HOSTLER_CONFIG: /etc/hostler/hostler.yaml}
+  - &webhook-secret {HOSTLER_WEBHOOK_SECRET: development-webhook-secret}
+  - &api-token {HOSTLER_API_TOKEN: development-api-token}
+  - &github-token {HOSTLER_GITHUB_TOKEN: simulated-personal-token}
+  - &broker {HOSTLER_AMQP_URL: "amqp://hostler:development-password@rabbitmq:5672/"}
+  - &database {HOSTLER_DATABASE_URL: "postgresql://hostler:development-password@postgres:5432/hostler"}
+
+x-healthy: &healthy {condition: service_healthy}
+
+x-health-timing: &health-timing
+  interval: 5s
+  timeout: 10s
+  retries: 3
+  start_period: 60s
+
+x-hostler: &hostler
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 20s
+  volumes: ["./deploy/compose:/etc/hostler:ro"]
+  depends_on: {rabbitmq: *healthy, postgres: *healthy, simulator: *healthy}
+  healthcheck:
+    <<: *health-timing
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+
+services:
+  webhook:
+    <<: *hostler
+    command: [serve, webhook, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: [*config, *broker, *webhook-secret]
+    depends_on: {rabbitmq: *healthy}
+
+  scaler:
+    <<: *hostler
+    command: [serve, scaler, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: [*config, *broker, *database, *api-token, *github-token]
+      HOSTLER_POOL_URL: http://pool:8080
+      HOSTLER_RECONCILER_URL: http://reconciler:8080
+      HOSTLER_WEBHOOK_URL: http://webhook:8080
+
+  pool:
+    <<: *hostler
+    command: [serve, pool, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: [*config, *broker, *database, *api-token]
+      AWS_ENDPOINT_URL: http://simulator:8080/aws
+      AWS_ACCESS_KEY_ID: simulated-key-id
+      AWS_SECRET_ACCESS_KEY: simulated-secret-key
+      AWS_EC2_METADATA_DISABLED: "true"
+
+  reconciler:
+    <<: *hostler
+    command: [serve, reconciler, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: [*config, *broker, *database, *api-token, *github-token]
+      HOSTLER_SCALER_URL: http://scaler:8080
+
+  simulator:
+    build: .
+    restart: unless-stopped
+    command: [simulator, --host=0.0.0.0, --port=8080, "--webhook-url=http://webhook:8080/webhook"]
+    environment: *webhook-secret
+    ports: ["127.0.0.1:9090:8080"]
+    healthcheck:
+      <<: *health-timing
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
+
+  proxy:
+    image: nginx:1.28
+    restart: unless-stopped
+    user: nginx
+    working_dir: /tmp
+    entrypoint: [nginx]
+    command: [-p, ., -e, stderr, -c, /etc/hostler/nginx.conf]
+    volumes: ["./deploy/compose:/etc/hostler:ro"]
+    ports: ["127.0.0.1:8080:8080"]
+    # nginx looks a name up once, so it must restart when a service's container is replaced.
+    depends_on:
+      webhook: &upstream {condition: service_healthy, restart: true}
+      scaler: *upstream
+      pool: *upstream
+      reconciler: *upstream
+    healthcheck:
+      <<: *health-timing
+      test: [CMD, curl, -fsS, "http://127.0.0.1:8080/readyz"]
+
+  rabbitmq:
+    image: rabbitmq:4.2
+    restart: unless-stopped
+    hostname: rabbitmq # its data is filed under this name
+    environment:
+      RABBITMQ_DEFAULT_USER: hostler
+      RABBITMQ_DEFAULT_PASS: development-password
+    healthcheck:
+      <<: *health-timing
+      # Not rabbitmq-diagnostics: run as root during start-up, it can create a cookie file that
+      # the server cannot read.
+      test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/5672"]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: hostler
+      POSTGRES_PASSWORD: development-password
+      POSTGRES_DB: hostler
+    healthcheck:
+      <<: *health-timing
+      # Over TCP, since the server that sets up a new database answers only on its socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=hostler]
