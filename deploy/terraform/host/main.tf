@@ -1,0 +1,127 @@
+# One machine that runs Hostler embedded, behind Caddy.
+
+terraform {
+  required_providers {
+    aws = { source = "hashicorp/aws" }
+  }
+}
+
+# They are made empty and filled by hand, so that no secret is ever in Terraform's state.
+resource "aws_secretsmanager_secret" "file" {
+  for_each    = toset(["hostler.yaml", "hostler.env", "hostler.pem"])
+  name        = "${var.name}/${each.key}"
+  description = "The file ${each.key}, as hostler init writes it"
+}
+
+resource "aws_iam_role" "host" {
+  name               = "${var.name}-host"
+  assume_role_policy = var.assume_role_policy
+}
+
+resource "aws_iam_instance_profile" "host" {
+  name = aws_iam_role.host.name
+  role = aws_iam_role.host.name
+}
+
+resource "aws_iam_role_policy_attachment" "pool" {
+  role       = aws_iam_role.host.name
+  policy_arn = var.pool_policy_arn
+}
+
+resource "aws_iam_role_policy" "ssm_agent" {
+  name   = "ssm-agent"
+  role   = aws_iam_role.host.name
+  policy = file("${path.module}/../policies/ssm-agent.json")
+}
+
+resource "aws_iam_role_policy" "files" {
+  name = "files"
+  role = aws_iam_role.host.name
+  policy = templatefile("${path.module}/../policies/secrets.json.tftpl", {
+    secrets = jsonencode([for secret in aws_secretsmanager_secret.file : secret.arn])
+  })
+}
+
+data "aws_subnet" "host" {
+  id = var.settings.subnet_id
+}
+
+resource "aws_security_group" "host" {
+  name        = "${var.name}-host"
+  description = "The host of Hostler: HTTPS only"
+  vpc_id      = data.aws_subnet.host.vpc_id
+}
+
+# Let's Encrypt publishes no addresses. Caddy decides who may reach more than /webhook.
+resource "aws_vpc_security_group_ingress_rule" "https" {
+  security_group_id = aws_security_group.host.id
+  ip_protocol       = "tcp"
+  from_port         = 443
+  to_port           = 443
+  cidr_ipv4         = "0.0.0.0/0"
+}
+
+resource "aws_vpc_security_group_egress_rule" "anywhere" {
+  security_group_id = aws_security_group.host.id
+  ip_protocol       = "-1"
+  cidr_ipv4         = "0.0.0.0/0"
+}
+
+data "aws_ssm_parameter" "ubuntu" {
+  count = var.settings.image_id == null ? 1 : 0
+  name  = "/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id"
+}
+
+resource "aws_instance" "host" {
+  ami                    = coalesce(var.settings.image_id, one(data.aws_ssm_parameter.ubuntu[*].insecure_value))
+  instance_type          = var.settings.instance_type
+  subnet_id              = var.settings.subnet_id
+  vpc_security_group_ids = [aws_security_group.host.id]
+  iam_instance_profile   = aws_iam_instance_profile.host.name
+
+  user_data = templatefile("${path.module}/boot.sh.tftpl", {
+    package     = var.settings.package
+    domain      = var.settings.domain
+    admin_cidrs = join(" ", concat(["127.0.0.1/32"], var.settings.admin_cidrs))
+    fetch       = file("${path.module}/fetch-files")
+    secret_path = var.name
+    region      = var.region
+  })
+
+  metadata_options {
+    http_tokens                 = "required"
+    http_put_response_hop_limit = 1
+  }
+
+  root_block_device {
+    volume_type = "gp3"
+    volume_size = 30
+    encrypted   = true
+  }
+
+  # Never hostler:deployment, or Hostler would take its own host for a stray machine. The Name on
+  # the volume keeps it out of reach of the pool's right to tag replacement roots.
+  tags        = { Name = "${var.name}-host" }
+  volume_tags = { Name = "${var.name}-host" }
+
+  # The database is on this disk, so the machine is replaced only when you ask for that.
+  lifecycle {
+    ignore_changes = [ami, user_data]
+  }
+
+  depends_on = [aws_vpc_security_group_egress_rule.anywhere]
+}
+
+resource "aws_eip" "host" {
+  domain   = "vpc"
+  instance = aws_instance.host.id
+}
+
+resource "aws_route53_record" "host" {
+  count   = var.settings.zone_id == null ? 0 : 1
+  zone_id = var.settings.zone_id
+  name    = var.settings.domain
+  type    = "A"
+  ttl     = 300
+  records = [aws_eip.host.public_ip]
+}

@@ -1,0 +1,24 @@
+variable "name" {
+  description = "Starts the name of each resource."
+  type        = string
+}
+
+variable "settings" {
+  description = "The parent module's `host`, which describes and validates it."
+  type        = any
+}
+
+variable "region" {
+  description = "Where the secrets are."
+  type        = string
+}
+
+variable "assume_role_policy" {
+  description = "Lets EC2 assume the host's role."
+  type        = string
+}
+
+variable "pool_policy_arn" {
+  description = "What the pool service may do."
+  type        = string
+}

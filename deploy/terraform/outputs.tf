@@ -1,0 +1,44 @@
+locals {
+  aws_section = {
+    region           = local.place.region
+    subnets          = var.subnet_ids
+    security_groups  = [aws_security_group.runner.id]
+    instance_profile = aws_iam_instance_profile.runner.name
+  }
+}
+
+output "aws_section" {
+  description = "The `aws` section of hostler.yaml."
+  value       = yamlencode({ aws = local.aws_section })
+}
+
+output "init_options" {
+  description = "The same, with the name and the webhook's URL, as options for `hostler init`."
+  value = join(" ", concat([
+    "--name ${var.name}",
+    "--region ${local.aws_section.region}",
+    "--subnet ${join(",", local.aws_section.subnets)}",
+    "--security-group ${join(",", local.aws_section.security_groups)}",
+    "--instance-profile ${local.aws_section.instance_profile}",
+  ], [for host in module.host : "--webhook-url ${host.webhook_url}"]))
+}
+
+output "pool_policy_arn" {
+  description = "Attach it to the role of whatever runs the pool service."
+  value       = aws_iam_policy.pool.arn
+}
+
+output "runner_role_name" {
+  description = "For policies that your jobs need. Every job of every pool gets them."
+  value       = aws_iam_role.runner.name
+}
+
+output "host_instance_id" {
+  description = "For `aws ssm start-session`."
+  value       = one(module.host[*].instance_id)
+}
+
+output "host_address" {
+  description = "Point the domain here, unless `host.zone_id` has done so."
+  value       = one(module.host[*].address)
+}
