@@ -39,19 +39,16 @@ async def test_a_warm_volume_goes_to_a_new_instance_in_its_zone_and_dies_with_it
 
 @scenario
 async def test_jobs_take_the_quickest_sources_first_and_the_metrics_say_so(story):
-    async with story.hostler(idle=1, stopped=1, volumes=1, **WITH_IMAGES) as hostler:
+    buffers = WITH_IMAGES | {"stopped": 1, "volumes": 1, "min_running_time": "20m"}
+    async with story.hostler(idle=1, **buffers) as hostler:
         await story.run(seconds=1)
-        await story.until(lambda: story.machines("ready"))
-        await story.until(lambda: story.live().stopped and story.live().volumes)
-        await story.sleep(30)
-        if not await story.machines("ready"):
-            pytest.fail("the reset machine has run out its time")
+        await story.sleep(12 * MINUTE)
         await hostler.http.get("/metrics")
         for state, count in {"ready": 1, "leased": 1, "stopped": 1, "resetting": 0}.items():
             assert hostler.metric("hostler_machines", pool="linux", state=state) == count
         assert hostler.metric("hostler_volumes", pool="linux", state="ready") == 1
 
-        story.reconfigure(idle=0, stopped=1, volumes=1, **WITH_IMAGES)
+        story.reconfigure(idle=0, **buffers)
         jobs = await story.start(story.queue(5, seconds=20 * MINUTE))
         by_wait = [story.source(job) for job in sorted(jobs, key=story.wait)]
         assert by_wait == ["idle", "reused", "stopped", "volume", "cold"]

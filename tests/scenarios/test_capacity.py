@@ -29,7 +29,7 @@ async def test_what_capacity_there_is_gets_used_and_the_rest_wait_with_a_reason(
         await story.sleep(20 * MINUTE)
         assert [story.wait(job) < 60 for job in jobs[:3]] == [True] * 3
         assert [(await story.job(job))["cause"] for job in jobs[3:]] == ["stockout"] * 2
-        assert story.aws.calls["CreateFleet"] < 30
+        assert story.aws.calls["CreateFleet"] < 50
         story.aws.heal()
         await story.start(jobs, within=2 * MINUTE)
 

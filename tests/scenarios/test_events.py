@@ -57,12 +57,10 @@ async def test_a_consumer_killed_before_its_acknowledgement_launches_nothing_twi
     async with story.hostler(services=NO_RECONCILER, replicas=1, reuse=False) as hostler:
 
         def kill_once_committed(process, point):
-            if "scaler" in process.services and point == "after database":
-                if process.runtime.metrics.get_sample_value(
-                    "hostler_job_events_total", {"origin": "webhook"}
-                ):
-                    hostler.hazard = None
-                    process.kill()
+            has_events = hostler.metric("hostler_job_events_total") > 0
+            if "scaler" in process.services and point == "after database" and has_events:
+                hostler.hazard = None
+                process.kill()
 
         hostler.hazard = kill_once_committed
         jobs = story.queue(10, seconds=200)

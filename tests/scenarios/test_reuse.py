@@ -105,7 +105,6 @@ async def test_prune_keeps_the_images_so_the_machine_is_back_sooner(story):
         pulls = {}
         for pool in ("wipes", "prunes"):
             await story.run(labels=[pool])
-            await story.until(lambda: story.get("/v1/machines", pool=pool, state="ready"))
             await story.sleep(5 * MINUTE)
             [job] = await story.run(labels=[pool])
             record = story.aws.job_records[job.id]

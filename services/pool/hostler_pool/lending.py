@@ -121,7 +121,7 @@ def release(ledger: Ledger, name: str, how: Release) -> Lease:
     completed = how.evidence == "job_completed"
     if completed and lease.machine and not (machine and machine.proven):
         _worked(ledger, lease, 0)
-    if machine and machine.state == MachineState.LEASED and machine.token is None:
+    if machine and machine.state == MachineState.LEASED and not (machine.token or machine.detail):
         ledger.change_machine(machine, state=MachineState.READY)
     elif machine and (completed or machine.state == MachineState.LEASED):
         ledger.change_machine(

@@ -97,7 +97,7 @@ class Machine(Row):
     hinted: bool = False  # there is a new finish tag
     doubted: bool = False  # a listing disagreed with this record
     cause: str | None = None  # why it is being retired
-    detail: str | None = None
+    detail: str | None = None  # while it is leased: what its agent said on giving up
 
     @property
     def instance(self) -> str:

@@ -1,5 +1,6 @@
 """What every part of the scaler works with."""
 
+import re
 from typing import Any
 
 from sqlalchemy import Connection
@@ -18,7 +19,7 @@ from hostler_shared.runtime import Runtime
 from hostler_shared.storage.database import Database
 from hostler_shared.storage.worker import Worker
 
-NAME_LENGTH = 12
+_NAME_LENGTH = 12
 
 
 class Context:
@@ -28,7 +29,7 @@ class Context:
         self.leases = Leases(pool)
         self.directory = Directory(github, runtime.clock)
         self.metrics = Metrics(runtime.metrics)
-        self.name_prefix = f"hostler-{runtime.config.current.name}-"
+        self._name_prefix = f"hostler-{runtime.config.current.name}-"
 
         self.planner = Passes("planning", runtime)
         self.runners = Worker("runner", RUNNERS, runtime, database)
@@ -39,7 +40,12 @@ class Context:
         return self.runtime.config.current
 
     def new_runner_name(self) -> str:
-        return self.name_prefix + self.runtime.token(NAME_LENGTH)
+        return self._name_prefix + self.runtime.token(_NAME_LENGTH)
+
+    def is_ours(self, runner_name: str) -> bool:
+        """The whole name counts: the prefix of deployment `ci` also begins those of `ci-2`."""
+        pattern = f"{re.escape(self._name_prefix)}[a-z0-9]{{{_NAME_LENGTH}}}"
+        return re.fullmatch(pattern, runner_name) is not None
 
     async def change(self, runner: Runner, note: str | None = None, **changes: Any) -> Runner:
         now = self.clock.now()

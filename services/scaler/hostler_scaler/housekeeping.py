@@ -1,6 +1,5 @@
 """Removing registrations and leases that are ours and that no runner accounts for."""
 
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -10,7 +9,7 @@ import structlog
 from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
-from hostler_scaler.context import NAME_LENGTH, Context
+from hostler_scaler.context import Context
 from hostler_scaler.tables import JOBS, RUNNERS
 from hostler_shared.api.leases import LeaseView, Release
 from hostler_shared.clock import HOUR
@@ -29,7 +28,6 @@ class Housekeeper:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._ours = re.compile(f"{re.escape(context.name_prefix)}[a-z0-9]{{{NAME_LENGTH}}}")
         self._first_seen: dict[str, float] = {}
 
     async def sweep(self) -> float:
@@ -39,7 +37,7 @@ class Housekeeper:
         for scope in await context.database.transact(_scopes, context.config.github.scopes):
             try:
                 for runner in await context.github.list_runners(scope):
-                    if self._ours.fullmatch(runner.name):
+                    if context.is_ours(runner.name):
                         found[runner.name] = partial(context.github.delete_runner, scope, runner.id)
             except HostlerError as error:
                 context.runtime.failed("housekeeping", error)

@@ -110,7 +110,9 @@ def _following(runner: Runner, job: Job, now: float) -> Runner:
         due_at=now,
     )
     if job.state == JobState.COMPLETED:
-        farewell = Farewell.CANCELLED if job.conclusion == "cancelled" else Farewell.COMPLETED
+        # The last two are Hostler's own conclusions, which prove nothing about the machine.
+        doubtful = job.conclusion in ("cancelled", "deleted", "run_ended")
+        farewell = Farewell.CANCELLED if doubtful else Farewell.COMPLETED
         return replace(took, state=RunnerState.RETIRING, farewell=farewell, closed_at=None)
     if runner.state == RunnerState.CLOSED:
         return runner

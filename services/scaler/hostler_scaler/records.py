@@ -54,6 +54,7 @@ class Job(Row):
     hold: str | None = None
     disputed_at: float | None = None  # its events disagreed
     taken_runner: str | None = None  # went busy with a job that no event has named
+    missing_since: float | None = None  # GitHub has answered 404 ever since
     passed_over: int = 0
     not_before: float | None = None
     may_rerun: bool = False

@@ -20,12 +20,14 @@ PATIENCE = 45.0  # an idle runner takes a job in a second or two; longer is susp
 RAMP_WINDOW = 5 * MINUTE  # held jobs that start within it earn their run more runners
 REST_LAG = 30.0  # the API can trail a webhook by 20 s
 REQUEUE = MINUTE  # GitHub takes a job back from a runner that has not accepted it by then
+MISSING = 10 * MINUTE  # of 404s, before a job is taken to have been deleted
 HELD_CHECK = 5 * MINUTE
 JOB_CHECK = HOUR  # the last net, under webhooks and the reconciler
 LOOKUP_LIFE = 5.0  # one answer serves all the jobs of a run
 PASSED_OVER_PAUSE = 15.0  # doubles each time
 LONGEST_PASSED_OVER_PAUSE = 5 * MINUTE
 INTERRUPTION_NEWS = 3 * MINUTE  # EC2 may name the cause after GitHub has failed the job
+FAIL_FAST = MINUTE  # for a failed job to take the rest of its matrix down
 RUN_END_CHECK = MINUTE
 
 HOUSEKEEPING = 10 * MINUTE

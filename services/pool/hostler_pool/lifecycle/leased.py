@@ -31,9 +31,10 @@ async def step_leased(context: Context, machine: Machine) -> Machine | float:
         machine, status = await probe(context, machine)
         if status is None:
             return rules.now + timeouts.SOON
-        if phase_of(status) in (Phase.EXITED, Phase.FAILED):
+        over = phase_of(status) in (Phase.EXITED, Phase.FAILED)
+        await context.change(machine, hinted=False, detail=status if over else None)
+        if over:
             await context.write(_recall, machine, "runner_exited", status)
-        await context.change(machine, hinted=False)
     if machine.resets and rules.settings.max_age and not unfit:
         return min(deadline, machine.in_service_at + rules.settings.max_age)
     return deadline

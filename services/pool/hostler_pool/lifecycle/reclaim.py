@@ -25,8 +25,8 @@ async def step_reclaiming(context: Context, machine: Machine) -> Machine | float
 
     if machine.token:
         if await withdraw_config(context, machine):
-            if release.never_online:
-                return await fail(context, machine, "boot_failure", _NEVER_ONLINE)
+            if machine.detail or release.never_online:
+                return await fail(context, machine, *agent_failure(machine.detail or _NEVER_ONLINE))
             return await context.write(_take_back_unused, machine, release)
         machine = await context.change(machine, token=None)
 

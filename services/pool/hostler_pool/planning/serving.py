@@ -10,6 +10,7 @@ from hostler_pool.planning.offerings import Offerings
 from hostler_pool.planning.plan import Order, Plan, Snapshot, Wait
 from hostler_pool.planning.timings import Timings
 from hostler_pool.records import Lease, Machine, MachineState, Mode, Purpose, Source, VolumeState
+from hostler_shared.api.leases import ORDINARY_WAITS
 
 # While this many launches are unanswered, further leases gather into the next batch.
 MAX_OPEN_LAUNCHES = 4
@@ -87,6 +88,12 @@ class _Server:
         return left
 
     def provide_for(self, lease: Lease) -> Wait:
+        wait = self._provide_for(lease)
+        if self._health.backing_off and wait.cause in ORDINARY_WAITS:
+            return self._unhealthy()  # the machine on its way is only a trial
+        return wait
+
+    def _provide_for(self, lease: Lease) -> Wait:
         if machine := _take(self._coming, lease):
             if machine.state == MachineState.LAUNCHING:
                 return _launching(lease)
@@ -150,6 +157,9 @@ class _Server:
         if self._allowance > 0 and (refused := self._offerings.latest_refusal()):
             return Wait(refused.cause, refused.detail)
         self._plan.look_again(max(self._health.retry_at, self._rules.now + timeouts.POLL))
+        return self._unhealthy()
+
+    def _unhealthy(self) -> Wait:
         return Wait(self._health.cause or "boot_failure", self._health.detail)
 
 

@@ -22,7 +22,15 @@ async def step_job(context: Context, job: Job) -> Job | float:
         return await step_rerun(context, job) if job.may_rerun else NEVER
     if job.pool is None:
         return NEVER
-    event = await _ask(context, job)
+    try:
+        event = await _ask(context, job)
+    except NotFound:
+        now = context.clock.now()
+        if job.missing_since is None:
+            job = await context.database.transact(JOBS.change, job, missing_since=now)
+        if now < (job.missing_since or now) + timeouts.MISSING:
+            return now + timeouts.REST_LAG  # GitHub has passing 404s too
+        event = _closing(job, "deleted", now)
     await take_job_events(context, [event])
     refusal = None
     if event.status == "queued" and job.hold:
@@ -34,17 +42,17 @@ async def step_job(context: Context, job: Job) -> Job | float:
 
 async def _ask(context: Context, job: Job) -> JobEvent:
     directory, now = context.directory, context.clock.now()
-    try:
-        events = await directory.run_jobs(job.repository, job.run_id)
-        event = next((event for event in events if event.id == job.id), None)
-        event = event or await context.github.get_job(job.repository, job.id, "lookup")
-        overdue = job.hold or now > job.queued_at + timeouts.HELD_CHECK
-        unstarted = event.status in (JobState.QUEUED, JobState.WAITING)
-        if not (unstarted and overdue and (await directory.run(job.repository, job.run_id)).ended):
-            return event
-        conclusion = "run_ended"
-    except NotFound:
-        conclusion = "deleted"
+    events = await directory.run_jobs(job.repository, job.run_id)
+    event = next((event for event in events if event.id == job.id), None)
+    event = event or await context.github.get_job(job.repository, job.id, "lookup")
+    overdue = job.hold or now > job.queued_at + timeouts.HELD_CHECK
+    unstarted = event.status in (JobState.QUEUED, JobState.WAITING)
+    if unstarted and overdue and (await directory.run(job.repository, job.run_id)).ended:
+        return _closing(job, "run_ended", now)
+    return event
+
+
+def _closing(job: Job, conclusion: str, now: float) -> JobEvent:
     return JobEvent(
         id=job.id,
         run_id=job.run_id,
@@ -74,7 +82,7 @@ def _conclude(connection: Connection, asked: Job, refusal: str | None, now: floa
     job = JOBS.get(connection, asked.id, lock=True)
     if job is None or job.state == JobState.COMPLETED:
         return NEVER
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {"missing_since": None} if job.missing_since else {}
     note = None
     if asked.taken_runner:
         changes["taken_runner"] = None

@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("hold", sa.Text),
         sa.Column("disputed_at", sa.Double),
         sa.Column("taken_runner", sa.Text),
+        sa.Column("missing_since", sa.Double),
         sa.Column("passed_over", sa.BigInteger, nullable=False),
         sa.Column("not_before", sa.Double),
         sa.Column("may_rerun", sa.Boolean, nullable=False),

@@ -1,0 +1,19 @@
+"""Every benchmark, or those named, one after another: `python -m benchmarks [NAME...]`."""
+
+import subprocess
+import sys
+
+NAMES = (
+    *("sources", "capacity", "recovery", "costs", "chaos"),  # under virtual time
+    *("faults", "webhook", "latency", "intake", "scale", "memory"),
+)
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"no benchmark is named {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")
+    failed = False
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n== {name}", flush=True)
+        # A process each, so that none inherits another's heap.
+        failed |= bool(subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode)
+    sys.exit(failed)

@@ -1,0 +1,128 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hostler_pool.aws.catalog import Image, TypeFacts
+from hostler_pool.planning.health import Health
+from hostler_pool.planning.plan import Plan, Snapshot
+from hostler_pool.planning.rules import Rules
+from hostler_pool.planning.serving import serve
+from hostler_pool.planning.stock import keep_stock
+from hostler_pool.records import Lease, Machine, Pool, Volume
+from hostler_pool.spec import Build, Spec
+from hostler_sim.outside import simulated_config
+from tests.support.scenario import POOL, WITH_IMAGES
+
+NOW = 1_000_000.0
+BUILD = Build(
+    image=Image(id="ami-0123", architecture="x86_64", root_device="/dev/xvda", root_gib=8),
+    zones={"subnet-0a": "a"},
+    types={"c7i.2xlarge": TypeFacts(architectures=["x86_64"], xen=False, metal=False)},
+    warm_type="t3.medium",
+    user_data="",
+    generation="now",
+)
+ids = itertools.count()
+
+
+def machine(state, age=0, **fields):
+    times = dict.fromkeys(("created_at", "since", "began_at", "in_service_at"), NOW - age)
+    purpose = "stopped" if state in ("stopped", "warming") else "job"
+    source = "reused" if state == "resetting" else "cold"
+    usual = {"pool": "linux", "spec": "", "generation": "now", "subnet": "subnet-0a"}
+    fields = {"purpose": purpose, "source": source, **usual, **times, **fields}
+    return Machine(id=f"m{next(ids)}", state=state, **fields)
+
+
+def volume():
+    fields = {"pool": "linux", "spec": "", "generation": "now", "zone": "a"}
+    return Volume(id=f"v{next(ids)}", state="ready", created_at=NOW, since=NOW, **fields)
+
+
+def plan(leases, machines=(), volumes=(), leased=0, row=None, **settings):
+    config = simulated_config({"linux": POOL | WITH_IMAGES | settings})
+    spec = Spec.of(config, "linux").model_copy(update={"build": BUILD})
+    pool = Pool(id="linux", state="active", spec="", **row or {})
+    waiting = [
+        Lease(id=f"l{n}", state="waiting", pool="linux", scope="acme", wanted_since=n, created_at=0)
+        for n in range(leases)
+    ]
+    in_use = leased + sum(each.purpose == "job" for each in machines)
+    snapshot, made = Snapshot(Rules.of(pool, spec, NOW), waiting, machines, volumes, in_use), Plan()
+    serve(snapshot, made)
+    keep_stock(snapshot, made)
+    return made
+
+
+def choice(made):
+    if made.assignments:
+        return "ready"
+    orders = [order for order in made.orders if order.purpose == "job"]
+    return ("volume" if orders[0].volume else "cold") if orders else made.waits[0][1].cause
+
+
+SLOW_STARTS = {"timings": {"connect:stopped": [[NOW, 500]]}}
+STOCKOUT = {"refusals": {"c7i.2xlarge subnet-0a on-demand": [NOW, "stockout", "none left"]}}
+BACKING_OFF = {"health": vars(Health(failures=3, retry_at=NOW + 1, cause="boot_failure"))}
+
+
+@pytest.mark.parametrize(
+    ("machines", "volumes", "row", "expected"),
+    [
+        ([machine("ready"), machine("stopped")], 1, {}, "ready"),
+        ([machine("stopped")], 1, {}, "starting"),
+        ([machine("stopped")], 1, SLOW_STARTS, "volume"),
+        ([machine("stopped")], 1, {"disabled": ["stopped", "volume"]}, "cold"),
+        ([machine("stopped", generation="old")], 0, {}, "cold"),
+        ([machine("ready", scope="solo/tool")], 0, {}, "cold"),
+        ([machine("preparing")], 1, {}, "preparing"),
+        ([machine("resetting", age=5)], 1, {}, "volume"),
+        ([machine("resetting", age=190)], 1, {}, "resetting"),
+        ([machine("resetting", age=5), machine("stopped")], 1, STOCKOUT, "resetting"),
+        ([machine("stopped")], 1, STOCKOUT, "stockout"),
+        ([machine("stopped")], 1, BACKING_OFF, "boot_failure"),
+    ],
+)
+def test_a_lease_gets_the_source_that_is_ready_soonest(machines, volumes, row, expected):
+    stock = [volume() for _ in range(volumes)]
+    assert choice(plan(1, machines, stock, row=row, stopped=1, volumes=1)) == expected
+
+
+STATES = ["launching", "preparing", "ready", "resetting", "warming", "stopped", "terminating"]
+
+
+@given(
+    st.integers(0, 12),
+    st.lists(st.tuples(st.sampled_from(STATES), st.sampled_from([0, 900])), max_size=10),
+    st.integers(0, 8),
+    st.integers(0, 3),
+)
+def test_no_plan_passes_max_overfills_a_buffer_or_uses_anything_twice(leases, states, leased, size):
+    machines, stock = [machine(*each) for each in states], [volume() for _ in range(2)]
+    made = plan(leases, machines, stock, leased, max=8, stopped=size, volumes=size)
+
+    in_use = leased + sum(each.purpose == "job" for each in machines)
+    more = len(made.starts) + sum(order.purpose == "job" for order in made.orders)
+    assert more <= max(0, 8 - in_use)
+    stopped = sum(each.purpose == "stopped" for each in machines)
+    refills = len(made.shelvings) + sum(order.purpose == "stopped" for order in made.orders)
+    assert refills == max(0, size - stopped)
+    used = [each for _, each in made.assignments] + [each for each, _ in made.retirements]
+    used += (
+        made.starts + made.shelvings + made.discards + [o.volume for o in made.orders if o.volume]
+    )
+    assert len({each.id for each in used}) == len(used)
+    assert len(made.assignments) + len(made.waits) == leases
+
+
+def test_failures_from_before_the_last_success_do_not_add_up():
+    health = Health().worked(now=100)
+    for _ in range(5):
+        health = health.failed(began_at=50, now=400, cause="boot_failure", detail="")
+    assert not health.backing_off
+    for _ in range(3):
+        health = health.failed(began_at=101, now=400, cause="boot_failure", detail="")
+    assert (health.allowance(459), health.allowance(460)) == (0, 1)
+    assert health.tried(460).retry_at == 580

@@ -1,0 +1,81 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hostler_scaler.demand import Queued, Running
+from hostler_scaler.plan import Snapshot, make_plan
+from hostler_scaler.records import Runner
+from hostler_shared.config import PoolConfig
+from tests.support.scenario import POOL
+
+NOW = 10_000.0
+ids = itertools.count()
+
+
+def jobs(count, scope="acme", repository="acme/app", hold=None):
+    return [Queued(next(ids), scope, repository, 1, NOW - 5, hold) for _ in range(count)]
+
+
+def runners(count, state, age=0, **fields):
+    times = dict.fromkeys(("wanted_since", "created_at", "since", "handed_at"), NOW - age)
+    fields = {"pool": "linux", "scope": "acme", "shape": "now", **times, **fields}
+    return [Runner(id=f"r{next(ids)}", state=state, **fields) for _ in range(count)]
+
+
+def plan(queued=(), supply=(), running=(), **settings):
+    pool = PoolConfig(**POOL, **settings)
+    return make_plan(Snapshot(NOW, pool, "acme", pool.idle, "now", queued, running, supply))
+
+
+@pytest.mark.parametrize(
+    ("queued", "supply", "settings", "added", "retired"),
+    [
+        (jobs(3), [], {}, 3, 0),
+        (jobs(3), runners(1, "waiting") + runners(1, "starting") + runners(1, "idle"), {}, 0, 0),
+        (jobs(1), runners(2, "idle"), {"idle": 2}, 1, 0),
+        (jobs(2, scope="solo/tool"), runners(2, "idle"), {"idle": 2}, 2, 0),
+        ([], runners(2, "waiting"), {}, 0, 2),
+        ([], runners(2, "idle", age=299), {}, 0, 0),
+        ([], runners(2, "idle", age=300), {"idle": 1}, 0, 1),
+        (jobs(50), [], {"max": 10}, 11, 0),
+        (jobs(50, hold="not_taken"), [], {}, 1, 0),
+        (jobs(1, hold="runner_group") + jobs(5), [], {}, 0, 0),
+        (jobs(1), runners(1, "idle", shape="earlier"), {}, 1, 1),
+        (jobs(1), runners(3, "idle", age=999, kept_until=NOW + 1), {}, 1, 0),
+    ],
+)
+def test_runners_are_counted_against_jobs(queued, supply, settings, added, retired):
+    made = plan(queued, supply, **settings)
+    assert (len(made.additions), len(made.retirements)) == (added, retired)
+
+
+def test_new_runners_are_pinned_only_while_a_repository_is_over_its_cap():
+    running = [Running("acme/app", 1, NOW)]
+    other = jobs(1, repository="acme/lib")
+    calm = plan(jobs(1) + other, running=running, max_per_repository=2)
+    assert [want.pin for want in calm.additions] == [None, None]
+    crowded = plan(jobs(9) + other, running=running, max_per_repository=2)
+    assert sorted(want.pin for want in crowded.additions) == ["acme/app", "acme/lib"]
+
+
+def test_a_job_at_the_cap_displaces_one_idle_runner_of_another_scope_and_only_once():
+    queued, idle = jobs(1, scope="solo/tool"), runners(3, "idle")
+    starved = {"scope": "solo/tool", "cause": "cap"}
+    assert len(plan(queued, idle + runners(1, "waiting", **starved), idle=3).retirements) == 1
+    again = plan(queued, idle[:2] + runners(1, "waiting", checked_at=NOW - 1, **starved), idle=3)
+    assert (again.retirements, again.additions) == ([], [])
+
+
+@given(st.lists(st.integers(0, 6), min_size=5, max_size=5), st.randoms())
+def test_the_plan_meets_the_totals_in_any_order(counts, rng):
+    queued, idle, waiting, starting, online = counts
+    supply = runners(waiting, "waiting") + runners(starting, "starting", age=999)
+    supply += runners(online, "idle", age=999)
+    rng.shuffle(supply)
+    made = plan(jobs(queued), supply, idle=idle)
+    assert len(supply) + len(made.additions) - len(made.retirements) == queued + idle
+    assert not (made.additions and made.retirements)
+    gone = [runner.state for runner, _ in made.retirements]
+    assert "idle" not in gone or len(gone) > waiting + starting
