@@ -80,4 +80,6 @@ async def _pools(client: Client, pool: str | None) -> list[str]:
     if pool is not None:
         return [segment("pool", pool)]
     listed = await client.call("pool", "GET /v1/pools", PoolList)
-    return [each.name for each in listed.pools if each.mode != "removed"]
+    if not (names := [each.name for each in listed.pools if each.mode != "removed"]):
+        raise HostlerError("the pool service has no pools yet: nothing was changed")
+    return names

@@ -1,0 +1,164 @@
+"""`hostler why` names each cause of waiting, with all four services under virtual time."""
+
+import pytest
+
+from hostler.operating.client import Client
+from hostler.operating.why import Reference, describe_job, look_up, parse_reference
+from hostler_shared.clock import MINUTE
+from hostler_shared.errors import HostlerError
+from hostler_sim.github import JobSpec
+from tests.support.scenario import NO_RECONCILER, scenario
+
+RUN = "https://github.com/acme/app/actions/runs/11"
+BRIEF = {"services": NO_RECONCILER, "reuse": False, "min_running_time": "10s"}
+
+
+async def why(story, job):
+    """The cause as one word, and the report's lines by their first word."""
+    view = await look_up(Client(lambda _: story.deployment.api), Reference("job", job.id))
+    lines = (line.partition(" ") for line in describe_job(view).splitlines())
+    return view.cause, {first: rest.strip() for first, _, rest in lines}
+
+
+async def why_after(story, seconds, **how):
+    (job,) = story.queue(**how)
+    await story.sleep(seconds)
+    return await why(story, job)
+
+
+@scenario
+async def test_no_matching_pool_names_the_label_and_the_nearest_pool(story):
+    async with story.hostler(**BRIEF):
+        spec = JobSpec(("self-hosted", "linux", "gpu"), 60, ours=False)
+        (job,) = story.github.start_run("acme/app", [spec]).jobs
+        await story.sleep(10)
+        cause, said = await why(story, job)
+        assert cause == "no_pool"
+        assert said["Why"] == "no pool matches: the nearest is linux, which lacks gpu"
+
+
+@scenario
+async def test_the_cap(story):
+    async with story.hostler(max=1, **BRIEF):
+        await story.start(story.queue(seconds=5 * MINUTE))
+        cause, said = await why_after(story, 10)
+        assert cause == "cap"
+        assert said["Why"].startswith("the pool is at its max")
+
+
+@scenario
+async def test_a_stockout(story):
+    async with story.hostler(**BRIEF):
+        story.aws.faults.stockouts.add(("*", "*", "*"))
+        cause, said = await why_after(story, 30)
+        assert cause == "stockout"
+        assert "EC2 has no capacity" in said["Why"]
+        assert "instance_types" in said["Next"]
+
+
+@scenario
+async def test_a_quota(story):
+    async with story.hostler(**BRIEF):
+        story.aws.faults.vcpu_quota = 4
+        cause, said = await why_after(story, 30)
+        assert cause == "quota"
+        assert "vCPU limit of 4" in said["Why"]
+
+
+@pytest.mark.parametrize("fault", ["boot_failure_rate", "boot_hang_rate"])
+@scenario
+async def test_a_boot_failure(story, fault):
+    async with story.hostler(**BRIEF):
+        setattr(story.aws.faults, fault, 1.0)
+        (job,) = story.queue()
+        await story.sleep(MINUTE)
+
+        async def is_named():
+            cause, said = await why(story, job)
+            return cause == "boot_failure" and "fail to boot" in said["Why"]
+
+        await story.until(is_named, within=30 * MINUTE, step=20)
+
+
+@scenario
+async def test_approval(story):
+    async with story.hostler(**BRIEF):
+        spec = JobSpec(("self-hosted", "linux"), 60, approval=True)
+        (job,) = story.github.start_run("acme/app", [spec]).jobs
+        await story.sleep(MINUTE)
+        cause, said = await why(story, job)
+        assert (cause, said["Status"]) == ("approval", "waiting")
+        assert "approval" in said["Why"]
+        story.github.approve(job.id)
+
+
+@scenario
+async def test_a_rate_limit(story):
+    async with story.hostler(**BRIEF):
+        story.github.faults.secondary_limit_rate = 1.0
+        cause, said = await why_after(story, 2 * MINUTE)
+        assert cause == "rate_limit"
+        assert "rate limit" in said["Why"]
+
+
+@scenario
+async def test_a_paused_pool(story):
+    async with story.hostler(**BRIEF) as hostler:
+        await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "paused"})
+        cause, said = await why_after(story, 10)
+        assert cause == "paused"
+        assert said["Why"].startswith("the pool is paused")
+        assert "hostler resume" in said["Next"]
+        await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "active"})
+
+
+@pytest.mark.parametrize("exists", [True, False])
+@scenario
+async def test_a_runner_group_that_shuts_the_repository_out_or_does_not_exist(story, exists):
+    if exists:
+        story.github.add_repository("acme/other")
+        story.github.add_group("builders", repositories=["acme/other"])
+    async with story.hostler(runner_group="builders", **BRIEF):
+        cause, said = await why_after(story, 5 * MINUTE)
+        assert cause == "runner_group"
+        assert "builders" in said["Why"]
+        story.github.add_group("builders")
+
+
+@scenario
+async def test_a_job_that_ran_has_its_machine_and_no_reason(story):
+    async with story.hostler(**BRIEF):
+        (job,) = await story.run()
+        await story.sleep(10)
+        cause, said = await why(story, job)
+        assert cause is None
+        assert "Why" not in said
+        assert said["Status"] == "completed: success"
+        assert said["Machine"] == f"{job.instance_id} (cold)"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "id"),
+    [
+        (" 22\n", "job", 22),
+        (f"{RUN}/job/22", "job", 22),
+        (f"{RUN}/job/22?pr=5#step:3:1", "job", 22),
+        ("https://github.com/acme/app/runs/22?check_suite_focus=true", "job", 22),
+        ("https://github.com/acme/app/pull/5/checks?check_run_id=22", "job", 22),
+        ("https://api.github.com/repos/acme/app/actions/jobs/22", "job", 22),
+        ("https://api.github.com/repos/acme/app/check-runs/22", "job", 22),
+        ("http://127.0.0.1:8080/#job=22", "job", 22),
+        (RUN, "run", 11),
+        (f"{RUN}/attempts/2", "run", 11),
+        (f"{RUN}/jobs/33", "run", 11),
+        ("https://api.github.com/repos/acme/app/actions/runs/11/jobs", "run", 11),
+    ],
+)
+def test_what_a_person_pastes(text, kind, id):
+    assert parse_reference(text) == (kind, id)
+
+
+@pytest.mark.parametrize("text", ["", "-1", "1.5", "9" * 19, "²", "https://github.com/acme/app/5"])
+def test_anything_else_is_refused(text):
+    with pytest.raises(HostlerError, match="expected a job's id"):
+        parse_reference(text)
