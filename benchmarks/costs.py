@@ -8,6 +8,7 @@ import argparse
 import asyncio
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import product
 from statistics import median
 
 from hostler_sim import workloads
@@ -50,16 +51,17 @@ async def compare(name: str, seed: int, factor: float, executor: Executor) -> fl
 
 
 async def measure(names: list[str], seeds: int, factors: list[float], executor: Executor) -> None:
+    found: dict[str, list[float | None]] = {name: [] for name in names}
+    for seed, name in product(range(1, seeds + 1), names):
+        found[name].append(await compare(name, seed, 1, executor))
     for name in names:
-        found = [await compare(name, seed, 1, executor) for seed in range(1, seeds + 1)]
-        if ratios := [ratio for ratio in found if ratio]:
+        if ratios := [ratio for ratio in found[name] if ratio]:
             print(
                 f"== {name} (simulated): median 1/{median(ratios):.1f}, from 1/{min(ratios):.1f} "
                 f"to 1/{max(ratios):.1f}; the wait was met on {len(ratios)} of {seeds} seeds"
             )
-    for name in names:
-        for factor in factors:
-            await compare(name, 1, factor, executor)
+    for factor, name in product(factors, names):
+        await compare(name, 1, factor, executor)
 
 
 def main() -> None:

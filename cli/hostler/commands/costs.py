@@ -23,7 +23,9 @@ def _finite(value: float | None) -> float | None:
 
 def _epoch(text: str) -> float:
     time = datetime.fromisoformat(text)
-    return max(0.0, time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    if not 2000 <= time.year < 2100:
+        raise typer.BadParameter("expected a time in this century")
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 WorldPath = Annotated[
@@ -177,10 +179,10 @@ def report(
     from hostler_shared.config import load_config
     from hostler_sim.study.world_file import read_world
 
-    end = min(math.inf if until is None else until, Clock().now())
-    start = max(0.0, end - days * DAY) if since is None else since
+    end = Clock().now() if until is None else until
+    start = end - days * DAY if since is None else since
     if start >= end:
-        raise HostlerError("--since must be before --until, and in the past")
+        raise HostlerError("--since must be before --until, which is now by default")
     if split is not None and not start < split < end:
         raise HostlerError("--split must lie within the period")
     if timings and as_json:

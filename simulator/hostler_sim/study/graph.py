@@ -51,7 +51,7 @@ def _figure(findings: Findings) -> Figure:
         for policy, points in findings.curves.items():
             _plot(axes, policy, points, rank)
         axes.set(title=title, xscale="log", yscale="log")
-        axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.0f} hours (log scale)")
+        axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.1f} hours (log scale)")
         axes.grid(color="#e8e8e8")
     _label_ticks(panels[0])
     _mark_target(panels[0], findings)
@@ -82,7 +82,7 @@ def _plot(axes: Axes, policy: str, points: Sequence[Point], rank: str) -> None:
     )
     if policy not in ("cold", "combined", "present") and rank == "p95":
         size = str(points[-1].size)
-        axes.annotate(size, places[-1], (6, -3), textcoords="offset points", color=colour)
+        axes.annotate(size, places[-1], (9, -3), textcoords="offset points", color=colour)
 
 
 def _mark_target(axes: Axes, findings: Findings) -> None:
@@ -96,21 +96,27 @@ def _mark_target(axes: Axes, findings: Findings) -> None:
         axes.annotate(
             f"{point.label}\n${point.outcome.cost.overhead:,.2f}",
             place,
-            (-10, -12),
+            (0, -13),
             textcoords="offset points",
-            ha="right",
+            ha="center",
             va="top",
             fontweight="bold",
+            bbox={"color": "white", "alpha": 0.85, "pad": 1},
+            zorder=6,
         )
 
 
 def _label_ticks(axes: Axes) -> None:
-    axes.margins(x=0.14, y=0.08)
+    axes.margins(x=0.1, y=0.13)
     axes.set_ylabel("Wait (log scale)")
-    for axis, form in ((axes.xaxis, "${:,g}"), (axes.yaxis, "{:,g} s")):
+    for axis, form in ((axes.xaxis, _dollars), (axes.yaxis, "{:,g} s".format)):
         axis.set_major_locator(LogLocator(subs=(1, 3)))
-        axis.set_major_formatter(FuncFormatter(form.format))
+        axis.set_major_formatter(FuncFormatter(form))
         axis.set_minor_formatter(NullFormatter())
+
+
+def _dollars(usd: float, _: object) -> str:
+    return f"${usd:.2f}" if 0.01 <= usd < 1 else f"${usd:,g}"
 
 
 def _place(point: Point, rank: str) -> tuple[float, float]:

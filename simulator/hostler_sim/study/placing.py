@@ -64,7 +64,7 @@ def place(
             f"Use --map LABEL=POOL, with a pool among {_names(config)}"
         )
     repositories = tuple(sorted({run.repository for run in runs}))
-    note = f"{left_out.total():,} jobs match no pool and are left out. Their labels: {commonest}."
+    note = f"Jobs that match no pool are left out: {left_out.total():,}. Labels: {commonest}."
     return replace(workload, runs=tuple(runs), repositories=repositories), [note] * bool(left_out)
 
 

@@ -1,5 +1,6 @@
 """Reading recent jobs: from GitHub, or from a deployment's own history."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -87,8 +88,9 @@ class GitHubHistory:
 
 
 def _traced(at: float, duration: float, labels: Sequence[str], repository: str) -> TracedJob:
-    lower = tuple(sorted({label.lower() for label in labels}))
-    return TracedJob(at, max(duration, 0.0), lower, repository.lower())
+    # A trace separates labels by spaces, and a job that names only a runner group has none.
+    words = {re.sub(r"[\s,]+", "-", label.lower()) for label in labels if label} or {"unlabelled"}
+    return TracedJob(at, max(duration, 0.0), tuple(sorted(words)), repository.lower())
 
 
 def _second(epoch: int) -> str:

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from statistics import fmean
 from typing import Any
 
-from hostler_shared.clock import DAY, HOUR, MINUTE, Clock
+from hostler_shared.clock import HOUR, MINUTE, Clock
 from hostler_shared.config import Config
 from hostler_sim import virtual_time, workloads
 from hostler_sim.aws.billing import Cost
@@ -19,6 +19,7 @@ from hostler_sim.study.scenario import Scenario, types_used
 
 STEPS = ("notice", "boot", "set_up", "hand_over", "connect")
 _SERVICES = ("webhook", "scaler", "pool")  # no webhook is lost, so the reconciler can rest
+_PATIENCE = 4 * HOUR
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,12 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
 
 
 async def _play(scenario: Scenario, outside: Outside) -> None:
-    """Ends early if, for a whole day, jobs are queued and none is running."""
+    """Ends early if jobs stay queued while none is running."""
     playing = asyncio.create_task(outside.play(scenario.workload))
-    while not (await asyncio.wait([playing], timeout=DAY))[0]:
-        day_ago, records = outside.clock.now() - DAY, outside.aws.job_records.values()
-        stuck = any(job.created_at <= day_ago for job in outside.github.stranded())
-        if stuck and all(each.ended_at and each.ended_at <= day_ago for each in records):
+    while not (await asyncio.wait([playing], timeout=_PATIENCE))[0]:
+        long_ago, records = outside.clock.now() - _PATIENCE, outside.aws.job_records.values()
+        stuck = any(job.created_at <= long_ago for job in outside.github.stranded())
+        if stuck and all(each.ended_at and each.ended_at <= long_ago for each in records):
             playing.cancel()
             return
     playing.result()

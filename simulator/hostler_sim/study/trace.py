@@ -57,10 +57,12 @@ def write_trace(jobs: Iterable[TracedJob], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
-        writer.writerows(
-            (iso_time(job.queued_at), f"{job.duration:.3f}", " ".join(job.labels), job.repository)
-            for job in jobs
-        )
+        for job in jobs:
+            # The space keeps a spreadsheet from running a label as a formula.
+            labels = re.sub(r"^(?=[=+@-])", " ", " ".join(job.labels))
+            writer.writerow(
+                (iso_time(job.queued_at), f"{job.duration:.3f}", labels, job.repository)
+            )
 
 
 def _jobs(text: str) -> Iterator[TracedJob]:

@@ -1,0 +1,68 @@
+"""The cost commands that call out, over real HTTP: to Hostler, to GitHub and to AWS."""
+
+import asyncio
+import json
+import time
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from hostler.main import app
+from hostler.serving import listen, serving
+from hostler_shared.api import iso_time
+from hostler_shared.clock import HOUR, Clock
+from hostler_sim.github import JobSpec
+from hostler_sim.outside import Outside, simulated_config
+from hostler_sim.server import simulator_app
+from hostler_sim.study.trace import read_trace
+from hostler_sim.world import Timings, World
+from tests.support.served import TOKEN, served
+
+
+async def run(command, **variables):
+    result = await asyncio.to_thread(
+        CliRunner().invoke, app, command.split(), None, variables, False
+    )
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+async def test_report_reads_a_running_hostler():
+    async with served() as hostler:
+        await hostler.queue(status="in_progress")
+        variables = {"HOSTLER_URL": hostler.url, "HOSTLER_API_TOKEN": TOKEN}
+        command = f"report --until {iso_time(time.time() + HOUR)}"  # its clock runs fast
+        shown = await run(command, **variables)
+        measures = json.loads(await run(f"{command} --json", **variables))
+
+    assert [(row["name"], row["jobs"]) for row in measures["repositories"]] == [("acme/app", 1)]
+    assert [row["name"] for row in measures["pools"]] == ["linux"]
+    assert "Day (UTC)" in shown
+
+
+async def test_someone_who_has_deployed_nothing_gets_their_jobs_at_awss_prices(
+    tmp_path, monkeypatch
+):
+    world = World(Timings().scaled(0), instance_prices={"c7i.2xlarge": 3.0})
+    outside = Outside(Clock(), world=world)
+    job = outside.github.start_run("acme/app", [JobSpec(("ubuntu-latest",), 1.0)]).jobs[0]
+    while job.status != "completed":  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    monkeypatch.chdir(tmp_path)
+    config = simulated_config({"linux": {"image": "ami-1", "instance_types": ["c7i.2xlarge"]}})
+    (tmp_path / "hostler.yaml").write_text(yaml.safe_dump(config.model_dump(mode="json")))
+
+    with listen("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with serving(simulator_app(outside), listener):
+            shown = await run(
+                f"simulate --org ACME --github-url {url}/github --days 0.01 --aws-prices "
+                "--map ubuntu-latest=linux --policy cold --workers 1 --json",
+                HOSTLER_GITHUB_TOKEN=outside.github.token,
+                AWS_ENDPOINT_URL=f"{url}/aws",
+            )
+
+    [cold], [kept] = json.loads(shown)["policies"], read_trace(tmp_path / "simulation/jobs.csv")
+    assert (kept.repository, kept.labels) == ("acme/app", ("ubuntu-latest",))
+    assert cold["cost_usd"]["jobs"] == pytest.approx(kept.duration * 3.0 / HOUR, abs=1e-4)

@@ -1,0 +1,154 @@
+"""Replays of a user's jobs and pools, and what they are billed."""
+
+from dataclasses import replace
+
+import pytest
+
+from hostler_shared.clock import HOUR
+from hostler_shared.errors import HostlerError
+from hostler_sim import virtual_time, workloads
+from hostler_sim.outside import simulated_config
+from hostler_sim.study.placing import workload_of
+from hostler_sim.study.policies import Mix, Sizing
+from hostler_sim.study.replay import replay
+from hostler_sim.study.scenario import build_scenario
+from hostler_sim.study.trace import TracedJob
+from hostler_sim.study.world_file import WorldFile
+
+START = virtual_time.START
+POOL = {"image": "ami-0theirs", "instance_types": ["c7i.2xlarge"], "labels": ["x64"]}
+
+
+def job(offset=0, seconds=60, labels=("x64",), repository="acme/app"):
+    return TracedJob(START + offset, seconds, labels, repository)
+
+
+def scenario_of(jobs, pools, world=None, mapping=None, hours=0, **sections):
+    workload = workload_of("trace", jobs, START, max(jobs[-1].queued_at, START + hours * HOUR))
+    config = pools and simulated_config(pools, **sections)
+    return build_scenario(workload, 1, WorldFile.model_validate(world or {}), config, mapping)
+
+
+def test_the_bill_is_what_comes_out_on_paper():
+    """Two hours, with two running machines and one stopped, and one job of half an hour.
+
+    At these prices a machine costs $1 an hour, and its disk $0.10 for size, $0.02 for IOPS and
+    $0.01 for throughput. Steps take no time, so the buffers are always full, and the job's machine
+    is a fourth. Its replacement in the stopped buffer warms for the minimum minute, at $0.60.
+    """
+    disk = {"size": 73, "iops": 4000, "throughput": 225}
+    prices = {
+        "instances": {"c7i.2xlarge": 1.0, "t3.medium": 0.6},
+        "gp3_gb_month": 1.0,
+        "gp3_iops_month": 0.0146,
+        "gp3_throughput_month": 0.073,
+    }
+    scenario = scenario_of(
+        [job(HOUR / 2, HOUR / 2)],
+        {"linux": POOL | {"root_disk": disk}},
+        {"prices": prices},
+        hours=2,
+    )
+    instant = replace(scenario.world, timings=scenario.world.timings.scaled(0))
+
+    outcome = replay(
+        replace(scenario, world=instant), {"linux": {"idle": 2, "stopped": 1, "reuse": False}}
+    )
+
+    cost = outcome.cost
+    assert outcome.billed_seconds == pytest.approx(2 * HOUR)
+    assert cost.jobs == pytest.approx(0.5 * 1.13)
+    assert cost.instances == pytest.approx(2 * 2 * 1.0, rel=0.005)
+    assert cost.warm_ups == pytest.approx(0.6 / 60)
+    assert (cost.storage, cost.iops, cost.throughput) == pytest.approx((0.6, 0.12, 0.06), rel=0.005)
+    assert cost.overhead == pytest.approx(4.79, rel=0.005)
+
+
+def test_a_config_may_name_what_the_simulated_account_lacks():
+    pools = {
+        "arm": {
+            "image": {"name": "runner-*", "owner": "self"},
+            "instance_types": ["r8g.large"],
+            "subnets": ["subnet-0theirs"],
+            "runner_group": "Builders",
+            "docker_images": ["postgres:17"],
+            "user_script": "make tools",
+            "stopped": 1,
+        },
+        "spot": POOL | {"instance_types": ["z1d.large"], "market": "spot"},
+        "unused": POOL | {"labels": [], "idle": 50},
+    }
+    world = {
+        "image_gb": {"postgres:17": 0.5},
+        "user_script_seconds": "20s",
+        "prices": {"instances": {"r8g.large": 0.12}, "spot_instances": {"z1d.large": 0.06}},
+    }
+    jobs = [
+        job(0, HOUR, ("ubuntu-latest",), "globex/site"),
+        job(1, HOUR, ("self-hosted", "x64"), "someone/else"),
+        job(2, HOUR, ("macos-15",), "globex/site"),
+    ]
+    scenario = scenario_of(
+        jobs,
+        pools,
+        world,
+        {"ubuntu-latest": "arm"},
+        github={"organizations": [], "repositories": ["globex/site"]},
+        aws={"region": "eu-west-1", "subnets": ["subnet-0x"], "instance_profile": "theirs"},
+    )
+
+    outcome = replay(scenario, {})
+
+    assert outcome.summary["violations"] == []
+    assert outcome.summary["completed"] == 2
+    assert set(outcome.steps) == {"stopped", "cold"}
+    assert outcome.cost.jobs == pytest.approx(0.12 + 0.06 + 2 * 50 * 0.08 / 730)
+    assert scenario.notes == (
+        "Jobs that match no pool are left out: 1. Labels: macos-15 (1).",
+        "Pools without jobs are left out, with their costs: unused.",
+        "Prices that were not given are those of us-east-1, not eu-west-1.",
+    )
+
+
+def test_the_steps_of_a_wait_add_up_to_it():
+    outcome = replay(scenario_of([job(labels=("anything",))], None), {})
+
+    steps = outcome.steps["cold"]
+    assert sum(steps.values()) == pytest.approx(outcome.p95, abs=0.05)
+    assert max(steps, key=steps.get) == "set_up"  # 15 GB of images
+
+
+def test_a_replay_whose_jobs_can_never_run_ends_and_meets_no_target():
+    outcome = replay(scenario_of([job()], {"linux": POOL | {"max": 0}}), {})
+
+    assert outcome.summary["completed"] == 0
+    assert outcome.summary["violations"][0].startswith("stranded")
+    assert not outcome.meets(HOUR)
+
+
+@pytest.mark.parametrize(
+    ("pool", "message"),
+    [
+        ({"docker_images": ["postgres:17"]}, "the size of postgres:17 is unknown"),
+        ({"docker_images": [workloads.BUILD_IMAGE], "root_disk": {"size": 8}}, "do not fit"),
+        ({"user_script": "true"}, "set `user_script_seconds`"),
+        ({"instance_types": ["r8i.large"]}, "r8i.large has no price"),
+        ({"market": "spot-first"}, "spot c7i.2xlarge has no price"),
+        ({"labels": ["gpu"]}, r"no job matches a pool. Their labels: x64 \(1\). Use --map"),
+    ],
+)
+def test_what_is_unknown_is_an_error_before_any_replay(pool, message):
+    with pytest.raises(HostlerError, match=message):
+        scenario_of([job()], {"linux": POOL | pool})
+
+
+def test_each_pool_gets_a_buffer_that_follows_its_demand_and_what_it_can_do():
+    pools = {"big": POOL | {"data_disk": {"size": 20}}, "small": POOL | {"max": 1}}
+    jobs = [job(labels=("big",))] * 8 + [job(labels=("small",))] * 2
+
+    settings = Sizing(scenario_of(jobs, pools)).settings(Mix(idle=8, stopped=8, volumes=4))
+
+    assert settings == {
+        "big": {"idle": 8, "stopped": 8, "volumes": 4, "reuse": False},
+        "small": {"idle": 1, "stopped": 2, "volumes": 0, "reuse": False},
+    }
