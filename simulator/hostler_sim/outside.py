@@ -87,10 +87,8 @@ class Outside:
         live, now = self.aws.live(config.name), self.clock.now()
         pools = [pool.at(now) for pool in config.pools.values()]
         idle = sum(pool.idle for pool in pools)
-        prefix = f"hostler-{config.name}-"
-        runners = [
-            each.name for each in self.github.registrations() if each.name.startswith(prefix)
-        ]
+        names = (each.name for each in self.github.registrations())
+        runners = [name for name in names if name.rpartition("-")[0] == f"hostler-{config.name}"]
         found = {
             "running instances": (live.running, idle),
             "stopped instances": (live.stopped, sum(pool.stopped for pool in pools)),
@@ -110,11 +108,15 @@ class Outside:
     async def settle(self, config: Config, within: float, step: float = 60.0) -> None:
         """Wait for every job to run and for only the stock to be left. Record it if they do not."""
         deadline = self.clock.now() + within
-        while self.clock.now() < deadline and (self.github.stranded() or self.leftovers(config)):
+        while self.clock.now() < deadline and (self._has_work() or self.leftovers(config)):
             await self.clock.sleep(step)
         self.record_stranded()
         for leftover in self.leftovers(config):
             self.violations.record("leak", leftover, self.clock.now())
+
+    def _has_work(self) -> bool:
+        jobs = self.github.jobs.values()
+        return any(job.ours and (job.runnable or job.status == "in_progress") for job in jobs)
 
     def record_stranded(self) -> None:
         for job in self.github.stranded():

@@ -41,7 +41,7 @@ def volume():
     return Volume(id=f"v{next(ids)}", state="ready", created_at=NOW, since=NOW, **fields)
 
 
-def plan(leases, machines=(), volumes=(), leased=0, row=None, **settings):
+def plan(leases, machines=(), stock=(), leased=0, row=None, **settings):
     config = simulated_config({"linux": POOL | WITH_IMAGES | settings})
     spec = Spec.of(config, "linux").model_copy(update={"build": BUILD})
     pool = Pool(id="linux", state="active", spec="", **row or {})
@@ -50,7 +50,7 @@ def plan(leases, machines=(), volumes=(), leased=0, row=None, **settings):
         for n in range(leases)
     ]
     in_use = leased + sum(each.purpose == "job" for each in machines)
-    snapshot, made = Snapshot(Rules.of(pool, spec, NOW), waiting, machines, volumes, in_use), Plan()
+    snapshot, made = Snapshot(Rules.of(pool, spec, NOW), waiting, machines, stock, in_use), Plan()
     serve(snapshot, made)
     keep_stock(snapshot, made)
     return made

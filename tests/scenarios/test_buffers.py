@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
-from tests.support.scenario import IMAGE, WITH_IMAGES, scenario
+from tests.support.scenario import IMAGE, WITH_IMAGES, unaided
 
 
-@scenario
+@unaided
 async def test_a_stopped_machine_is_warmed_on_the_cheap_type_and_started_on_the_pools(story):
     async with story.hostler(stopped=1, reuse=False, **WITH_IMAGES):
         await story.stocked()
@@ -23,7 +23,7 @@ async def test_a_stopped_machine_is_warmed_on_the_cheap_type_and_started_on_the_
         assert story.wait(job) < 30
 
 
-@scenario
+@unaided
 async def test_a_warm_volume_goes_to_a_new_instance_in_its_zone_and_dies_with_it(story):
     async with story.hostler(volumes=1, reuse=False, **WITH_IMAGES):
         await story.stocked()
@@ -37,7 +37,7 @@ async def test_a_warm_volume_goes_to_a_new_instance_in_its_zone_and_dies_with_it
         assert story.wait(job) < 60
 
 
-@scenario
+@unaided
 async def test_jobs_take_the_quickest_sources_first_and_the_metrics_say_so(story):
     buffers = WITH_IMAGES | {"stopped": 1, "volumes": 1, "min_running_time": "20m"}
     async with story.hostler(idle=1, **buffers) as hostler:
@@ -69,7 +69,7 @@ async def test_jobs_take_the_quickest_sources_first_and_the_metrics_say_so(story
         assert 60 < mean("launch") < 200
 
 
-@scenario
+@unaided
 async def test_stock_is_spread_over_the_zones(story):
     async with story.hostler(stopped=6, volumes=3, **WITH_IMAGES):
         await story.stocked()
@@ -78,7 +78,7 @@ async def test_stock_is_spread_over_the_zones(story):
         assert len({story.aws.volumes[id].zone for id in live.volumes}) == 3
 
 
-@scenario
+@unaided
 async def test_a_buffer_is_made_once_whatever_the_replicas_restarts_and_lag(story):
     story.aws.settings.listing_lag_seconds = 25
     async with story.hostler(replicas=2, stopped=3, volumes=2, **WITH_IMAGES) as hostler:
@@ -90,7 +90,7 @@ async def test_a_buffer_is_made_once_whatever_the_replicas_restarts_and_lag(stor
         assert len(story.aws.instances) == 5
 
 
-@scenario
+@unaided
 async def test_a_refused_start_tries_the_pools_other_types(story):
     async with story.hostler(stopped=1, instance_types=["c7i.2xlarge", "m7i.2xlarge"]):
         await story.stocked()
@@ -100,7 +100,7 @@ async def test_a_refused_start_tries_the_pools_other_types(story):
         assert story.aws.instances[job.instance_id].kind.name == "m7i.2xlarge"
 
 
-@scenario
+@unaided
 async def test_a_machine_that_cannot_start_goes_back_to_stock_and_holds_up_nobody(story):
     async with story.hostler({"a": {"stopped": 1}, "b": {"instance_types": ["c5.2xlarge"]}}):
         await story.stocked()
@@ -114,7 +114,7 @@ async def test_a_machine_that_cannot_start_goes_back_to_stock_and_holds_up_nobod
 
 
 @pytest.mark.parametrize("failure", ["error", "back to stopped", "hang", "crash"])
-@scenario
+@unaided
 async def test_a_start_that_fails_any_way_leaves_no_machine_behind(story, failure):
     async with story.hostler(stopped=1) as hostler:
         await story.stocked()
@@ -141,7 +141,7 @@ async def test_a_start_that_fails_any_way_leaves_no_machine_behind(story, failur
         assert first not in (*story.live().running, *story.live().stopped)
 
 
-@scenario
+@unaided
 async def test_a_machine_that_hangs_while_stopping_is_never_started(story):
     story.aws.faults.stop_hang_rate = 1.0
     async with story.hostler(stopped=1, reuse=False):
@@ -154,7 +154,7 @@ async def test_a_machine_that_hangs_while_stopping_is_never_started(story):
         assert await story.retired() == ["finished", "stop_failure"]
 
 
-@scenario
+@unaided
 async def test_a_reset_machine_that_no_job_wanted_joins_a_short_buffer(story):
     story.aws.faults.stockouts = {("t3.medium", "*", "*")}
     async with story.hostler(stopped=1, **WITH_IMAGES):
@@ -167,7 +167,7 @@ async def test_a_reset_machine_that_no_job_wanted_joins_a_short_buffer(story):
         assert (job.instance_id, story.wait(job) < 30) == (stopped, True)
 
 
-@scenario
+@unaided
 async def test_a_reused_machine_swaps_its_used_disk_for_a_warm_volume(story):
     async with story.hostler(volumes=6, **WITH_IMAGES):
         await story.stocked()
@@ -182,7 +182,7 @@ async def test_a_reused_machine_swaps_its_used_disk_for_a_warm_volume(story):
         assert story.source(second) == "reused"
 
 
-@scenario
+@unaided
 async def test_a_failed_pull_is_reported_and_retried_ever_more_slowly(story):
     story.aws.faults.pull_failure_rate = 1.0
     async with story.hostler(stopped=1, **WITH_IMAGES):
@@ -193,7 +193,7 @@ async def test_a_failed_pull_is_reported_and_retried_ever_more_slowly(story):
         assert 5 <= await story.launched() <= 17
 
 
-@scenario
+@unaided
 async def test_stock_is_renewed_after_refresh_after_without_emptying_the_buffer(story):
     async with story.hostler(stopped=6, volumes=1, refresh_after="1h", **WITH_IMAGES):
         await story.stocked()
@@ -205,7 +205,7 @@ async def test_stock_is_renewed_after_refresh_after_without_emptying_the_buffer(
         assert fewest == 3
 
 
-@scenario
+@unaided
 async def test_surplus_stock_is_deleted(story):
     async with story.hostler(stopped=3, volumes=3, **WITH_IMAGES):
         await story.stocked()
@@ -214,7 +214,7 @@ async def test_surplus_stock_is_deleted(story):
         assert (len(story.live().stopped), len(story.live().volumes)) == (1, 2)
 
 
-@scenario
+@unaided
 async def test_ready_check_runs_on_the_final_type_and_retires_a_machine_that_fails_it(story):
     story.aws.faults.ready_check_failure_rate = 1.0
     gpu = {"instance_types": ["g5.4xlarge"], "ready_check": "nvidia-smi"}
@@ -230,7 +230,7 @@ async def test_ready_check_runs_on_the_final_type_and_retires_a_machine_that_fai
         await story.finish([job])
 
 
-@scenario
+@unaided
 async def test_a_warm_type_of_the_wrong_architecture_is_named_before_anything_launches(story):
     async with story.hostler(stopped=1, warm_type="t4g.medium"):
         await story.sleep(5 * MINUTE)
@@ -242,7 +242,7 @@ async def test_a_warm_type_of_the_wrong_architecture_is_named_before_anything_la
         assert story.aws.instances[story.live().stopped[0]].kind.name == "t4g.medium"
 
 
-@scenario
+@unaided
 async def test_buffers_follow_their_schedule(story):
     # The story begins at midnight UTC on a Monday, which is 05:30 in Kolkata.
     schedule = [{"days": "mon-fri", "hours": "6-7", "idle": 2, "stopped": 1}]

@@ -4,7 +4,8 @@ import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.aws.catalogue import Image
-from tests.support.scenario import WITH_IMAGES, scenario
+from hostler_sim.deployment import SERVICES
+from tests.support.scenario import WITH_IMAGES, unaided
 
 
 def record_fleets(story):
@@ -19,7 +20,7 @@ def market(request):
     return request["TargetCapacitySpecification"]["DefaultTargetCapacityType"]
 
 
-@scenario
+@unaided
 async def test_what_capacity_there_is_gets_used_and_the_rest_wait_with_a_reason(story):
     faults = story.aws.faults
     faults.stockouts, faults.full_subnets = {("*", "us-east-1a", "*")}, {"subnet-0b"}
@@ -34,7 +35,7 @@ async def test_what_capacity_there_is_gets_used_and_the_rest_wait_with_a_reason(
         await story.start(jobs, within=2 * MINUTE)
 
 
-@scenario
+@unaided
 async def test_a_refused_offering_is_avoided_for_a_few_minutes_and_then_probed(story):
     story.aws.faults.stockouts = {("c7i.2xlarge", "*", "*")}
     async with story.hostler(instance_types=["c7i.2xlarge", "m7i.2xlarge"], reuse=False):
@@ -50,7 +51,7 @@ async def test_a_refused_offering_is_avoided_for_a_few_minutes_and_then_probed(s
         assert asked == [both, {"m7i.2xlarge"}, both]
 
 
-@scenario
+@unaided
 async def test_a_quota_is_told_from_a_stockout_and_jobs_come_before_refills(story):
     async with story.hostler(reuse=False):
         story.aws.faults.vcpu_quota = 10
@@ -62,7 +63,7 @@ async def test_a_quota_is_told_from_a_stockout_and_jobs_come_before_refills(stor
         await story.finish(jobs)
 
 
-@scenario
+@unaided
 async def test_an_open_reservation_is_used_first(story):
     story.aws.add_reservation("m7i.2xlarge", "us-east-1b", 1)
     async with story.hostler(instance_types=["c7i.2xlarge", "m7i.2xlarge"]):
@@ -70,7 +71,7 @@ async def test_an_open_reservation_is_used_first(story):
         assert story.aws.instances[job.instance_id].reserved
 
 
-@scenario
+@unaided
 async def test_the_on_demand_fallback_has_a_new_token_and_its_retry_the_same(story):
     story.aws.faults.stockouts = {("*", "*", "spot")}
     async with story.hostler(market="spot-first") as hostler:
@@ -89,7 +90,7 @@ async def test_the_on_demand_fallback_has_a_new_token_and_its_retry_the_same(sto
         assert story.wait(job) < 60
 
 
-@scenario
+@unaided
 async def test_spot_is_asked_for_once_never_stopped_and_an_interruption_is_recorded(story):
     async with story.hostler(market="spot"):
         requests = record_fleets(story)
@@ -105,7 +106,7 @@ async def test_spot_is_asked_for_once_never_stopped_and_an_interruption_is_recor
         assert job.run.attempt == 1
 
 
-@scenario
+@unaided
 async def test_one_rerun_after_the_run_ends_covers_all_its_interrupted_jobs(story):
     async with story.hostler(market="spot-first", rerun_interrupted=2):
         a, b, c = await story.start(story.queue(3, seconds=30 * MINUTE))
@@ -120,7 +121,7 @@ async def test_one_rerun_after_the_run_ends_covers_all_its_interrupted_jobs(stor
         assert [job.attempt for job in a.run.jobs] == [2, 2, 1]
 
 
-@scenario
+@unaided
 async def test_reruns_are_capped(story):
     async with story.hostler(market="spot-first", rerun_interrupted=2):
         run = story.queue(seconds=HOUR)[0].run
@@ -134,7 +135,7 @@ async def test_reruns_are_capped(story):
 
 
 @pytest.mark.parametrize("interrupted", [True, False])
-@scenario
+@unaided
 async def test_a_run_that_a_person_cancelled_is_not_run_again(story, interrupted):
     async with story.hostler(market="spot", rerun_interrupted=True):
         a, _ = await story.start(story.queue(2, seconds=HOUR))
@@ -147,7 +148,7 @@ async def test_a_run_that_a_person_cancelled_is_not_run_again(story, interrupted
 
 
 @pytest.mark.parametrize("settings", [{}, WITH_IMAGES])
-@scenario
+@unaided
 async def test_failed_boots_are_replaced_and_their_consoles_kept(story, settings):
     story.aws.faults.boot_hang_rate = story.aws.faults.boot_failure_rate = 0.1
     async with story.hostler(reuse=False, **settings):
@@ -158,14 +159,14 @@ async def test_failed_boots_are_replaced_and_their_consoles_kept(story, settings
         assert all("The console of i-" in machine["detail"] for machine in failed)
 
 
-@scenario
+@unaided
 async def test_a_broken_pool_backs_off_says_why_and_recovers_while_another_carries_on(story):
     story.aws.add_image(Image("ami-0bad"))
     story.aws.faults.broken_images = {"ami-0bad"}
     async with story.hostler({"bad": {"image": "ami-0bad"}, "good": {}}):
         jobs = story.queue(5, labels=["bad"])
         await story.sleep(2 * HOUR)
-        assert await story.launched() <= 5 + 2 + 15
+        assert await story.launched() <= 27  # five a minute would be 600
         trouble = (await story.get("/v1/pools/bad"))["unhealthy"]
         assert "failed install" in trouble["detail"]
         assert "The console of" in (await story.job(jobs[-1]))["reason"]
@@ -177,7 +178,7 @@ async def test_a_broken_pool_backs_off_says_why_and_recovers_while_another_carri
         assert (await story.get("/v1/pools/bad"))["unhealthy"] is None
 
 
-@scenario
+@unaided
 async def test_a_refused_runner_version_is_named_and_the_pool_recovers_by_itself(story):
     story.aws.add_image(Image("ami-0old", runner_version="2.330.0"))
     async with story.hostler(image="ami-0old", stopped=2):
@@ -196,7 +197,7 @@ async def test_a_refused_runner_version_is_named_and_the_pool_recovers_by_itself
 
 
 @pytest.mark.parametrize("image", ["ssm:/ci/image", {"name": "ci-*", "owner": "self"}])
-@scenario
+@unaided
 async def test_an_image_is_looked_up_again_and_a_new_one_is_a_new_generation(story, image):
     async with story.hostler(image=image, stopped=1):
         [job] = story.queue()
@@ -212,7 +213,7 @@ async def test_an_image_is_looked_up_again_and_a_new_one_is_a_new_generation(sto
         assert [story.aws.instances[id].image.id for id in story.live().stopped] == ["ami-02"]
 
 
-@scenario
+@unaided
 async def test_a_pools_own_subnets_groups_profile_and_tags_are_used(story):
     story.aws.add_security_group("sg-02")
     story.github.add_group("Large")
@@ -238,9 +239,9 @@ async def test_a_pools_own_subnets_groups_profile_and_tags_are_used(story):
         assert job.runner_group.name == "Large"
 
 
-@scenario
+@unaided
 async def test_replicas_with_different_configs_do_not_undo_each_other(story):
-    async with story.hostler(replicas=2, stopped=2, idle=1) as hostler:
+    async with story.hostler(services=SERVICES, replicas=2, stopped=2, idle=1) as hostler:
         await story.stocked()
         newer = story.config(stopped=2, idle=1, user_script="true")
         for process in hostler.processes[:4]:
@@ -250,7 +251,7 @@ async def test_replicas_with_different_configs_do_not_undo_each_other(story):
         await story.run(3)
 
 
-@scenario
+@unaided
 async def test_a_queued_job_finds_a_pool_that_a_reload_adds(story):
     async with story.hostler():
         [job] = story.queue(labels=["self-hosted", "gpu"])

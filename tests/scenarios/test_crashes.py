@@ -4,7 +4,7 @@ import pytest
 
 from hostler_shared.clock import MINUTE
 from hostler_sim import chaos, virtual_time
-from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, scenario
+from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, unaided
 
 # Each of these once broke a promise.
 ONCE_FAILED = []
@@ -24,7 +24,7 @@ def one_job(service, strike_at):
 
     async def play(story):
         settings = {"min_running_time": "0", "boot_timeout": "2m"}
-        async with story.hostler(services=NO_RECONCILER, **settings) as hostler:
+        async with story.hostler(**settings) as hostler:
             calls = 0
 
             def hazard(process, point):
@@ -47,7 +47,7 @@ def one_job(service, strike_at):
             assert story.aws.calls["CreateFleet"] - len(story.aws.instances) <= 1
             return calls
 
-    return virtual_time.run(lambda clock: play(Story(clock)))
+    return virtual_time.run(lambda clock: play(Story(clock, NO_RECONCILER)))
 
 
 @pytest.mark.parametrize("target", ["aws", "github", "pool"])
@@ -65,7 +65,7 @@ def test_a_kill_between_any_two_state_writes_loses_nothing(start):
         one_job("database", call)
 
 
-@scenario
+@unaided
 async def test_a_stale_scale_down_cannot_stop_a_machine_that_was_reused(story):
     async with story.hostler(replicas=2, min_running_time="2m") as hostler:
         [first] = await story.run()
@@ -78,7 +78,7 @@ async def test_a_stale_scale_down_cannot_stop_a_machine_that_was_reused(story):
         await story.finish(jobs)
 
 
-@scenario
+@unaided
 async def test_a_machine_that_scale_down_has_won_is_not_lent_while_it_pauses(story):
     async with story.hostler(replicas=2, min_running_time="1m") as hostler:
         paused = []
@@ -96,7 +96,7 @@ async def test_a_machine_that_scale_down_has_won_is_not_lent_while_it_pauses(sto
 
 
 @pytest.mark.parametrize("operation", ["CreateReplaceRootVolumeTask", "StopInstances"])
-@scenario
+@unaided
 async def test_a_machine_whose_lock_expired_mid_call_is_never_lent_again(story, operation):
     stopped = int(operation == "StopInstances")
     async with story.hostler(replicas=2, min_running_time="30m", stopped=stopped) as hostler:
@@ -117,7 +117,7 @@ async def test_a_machine_whose_lock_expired_mid_call_is_never_lent_again(story, 
         assert "lock_expired" in await story.retired()
 
 
-@scenario
+@unaided
 async def test_after_a_lost_database_running_jobs_finish_and_the_rest_is_cleaned_up(story):
     async with story.hostler(idle=1, stopped=1, volumes=1, **WITH_IMAGES) as hostler:
         await story.run()

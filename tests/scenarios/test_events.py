@@ -5,13 +5,14 @@ import itertools
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.deployment import SERVICES
 from hostler_sim.github import JobSpec
-from tests.support.scenario import NO_RECONCILER, scenario
+from tests.support.scenario import unaided
 
 LABELS = ("self-hosted", "linux")
 
 
-@scenario
+@unaided
 async def test_a_queued_job_gets_a_machine_that_then_goes_away(story):
     async with story.hostler(reuse=False):
         [job] = await story.run()
@@ -26,9 +27,9 @@ async def test_a_queued_job_gets_a_machine_that_then_goes_away(story):
 
 @pytest.mark.parametrize("failure", [404, 502, 429, "timeout", "lost"])
 @pytest.mark.parametrize("kind", ["groups", "register"])
-@scenario
+@unaided
 async def test_a_batch_outlives_a_passing_github_error(story, kind, failure):
-    async with story.hostler(services=NO_RECONCILER, reuse=False):
+    async with story.hostler(reuse=False):
         story.github.fail_next(kind, failure)
         jobs = await story.run(10, seconds=200)
         assert max(map(story.wait, jobs)) < 3 * MINUTE
@@ -40,9 +41,9 @@ async def test_a_batch_outlives_a_passing_github_error(story, kind, failure):
     "operation",
     ["CreateLaunchTemplate", "CreateFleet", "PutParameter", "CreateTags", "TerminateInstances"],
 )
-@scenario
+@unaided
 async def test_a_batch_outlives_a_passing_aws_error(story, operation, failure):
-    async with story.hostler(services=NO_RECONCILER, reuse=False):
+    async with story.hostler(reuse=False):
         if failure == "lost":
             story.aws.lose_next_reply(operation)
         else:
@@ -52,9 +53,9 @@ async def test_a_batch_outlives_a_passing_aws_error(story, operation, failure):
         assert len(story.aws.instances) == 10
 
 
-@scenario
+@unaided
 async def test_a_consumer_killed_before_its_acknowledgement_launches_nothing_twice(story):
-    async with story.hostler(services=NO_RECONCILER, replicas=1, reuse=False) as hostler:
+    async with story.hostler(replicas=1, reuse=False) as hostler:
 
         def kill_once_committed(process, point):
             has_events = hostler.metric("hostler_job_events_total") > 0
@@ -72,9 +73,9 @@ async def test_a_consumer_killed_before_its_acknowledgement_launches_nothing_twi
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-@scenario
+@unaided
 async def test_an_approved_job_runs_in_any_order_of_its_events(story, order):
-    async with story.hostler(services=NO_RECONCILER):
+    async with story.hostler():
         story.github.faults.hold = lambda job, action: action in ("queued", "waiting")
         [job] = story.github.start_run("acme/app", [JobSpec(LABELS, 60, approval=True)]).jobs
         await story.sleep(MINUTE)
@@ -86,9 +87,9 @@ async def test_an_approved_job_runs_in_any_order_of_its_events(story, order):
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(2))))
-@scenario
+@unaided
 async def test_a_job_that_waits_for_approval_is_not_demand(story, order):
-    async with story.hostler(services=NO_RECONCILER, min_running_time="1m"):
+    async with story.hostler(min_running_time="1m"):
         story.github.faults.hold = lambda job, action: True
         [job] = story.github.start_run("acme/app", [JobSpec(LABELS, 60, approval=True)]).jobs
         await story.sleep(MINUTE)
@@ -100,9 +101,9 @@ async def test_a_job_that_waits_for_approval_is_not_demand(story, order):
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-@scenario
+@unaided
 async def test_a_completed_job_never_comes_back_to_life(story, order):
-    async with story.hostler(services=NO_RECONCILER, idle=1):
+    async with story.hostler(idle=1):
         await story.stocked()
         story.github.faults.hold = lambda job, action: True
         [job] = await story.run(seconds=5)
@@ -112,9 +113,9 @@ async def test_a_completed_job_never_comes_back_to_life(story, order):
         assert (await story.job(job))["status"] == "completed"
 
 
-@scenario
+@unaided
 async def test_jobs_whose_runners_were_taken_by_later_ones_get_more(story):
-    async with story.hostler(services=NO_RECONCILER, reuse=False):
+    async with story.hostler(reuse=False):
         story.github.faults.hold = lambda job, action: action == "queued"
         jobs = story.queue(10, seconds=HOUR)
         await story.sleep(1)
@@ -126,9 +127,9 @@ async def test_jobs_whose_runners_were_taken_by_later_ones_get_more(story):
         assert await story.launched() == 10
 
 
-@scenario
+@unaided
 async def test_a_runner_taken_by_an_unknown_job_is_replaced_and_the_history_says_so(story):
-    async with story.hostler(services=NO_RECONCILER):
+    async with story.hostler():
         [thief] = story.queue(seconds=HOUR, silent=True)
         await story.sleep(1)
         [job] = await story.finish(story.queue(), within=5 * MINUTE)
@@ -138,9 +139,9 @@ async def test_a_runner_taken_by_an_unknown_job_is_replaced_and_the_history_says
         assert any("was taken by a job that Hostler was not told of" in text for text in texts)
 
 
-@scenario
+@unaided
 async def test_replacements_slow_down_while_unknown_jobs_keep_taking_them(story):
-    async with story.hostler(services=NO_RECONCILER, reuse=False):
+    async with story.hostler(reuse=False):
         thieves = story.queue(30, seconds=HOUR, silent=True)
         await story.sleep(1)
         [job] = story.queue()
@@ -150,7 +151,7 @@ async def test_replacements_slow_down_while_unknown_jobs_keep_taking_them(story)
         await story.finish([job], within=10 * MINUTE)
 
 
-@scenario
+@unaided
 async def test_the_runner_of_a_cancelled_job_is_retired_after_min_running_time(story):
     async with story.hostler(min_running_time="10m"):
         [job] = story.queue()
@@ -162,9 +163,9 @@ async def test_the_runner_of_a_cancelled_job_is_retired_after_min_running_time(s
         assert story.live().running == story.github.registrations() == []
 
 
-@scenario
+@unaided
 async def test_a_matrix_that_runs_one_at_a_time_is_not_launched_for_over_and_over(story):
-    async with story.hostler(reuse=False, min_running_time="2m"):
+    async with story.hostler(services=SERVICES, reuse=False, min_running_time="2m"):
         jobs = story.queue(50, seconds=3 * MINUTE, max_parallel=1)
         await story.sleep(15 * MINUTE)
         assert len(story.live().running) <= 4
@@ -173,7 +174,7 @@ async def test_a_matrix_that_runs_one_at_a_time_is_not_launched_for_over_and_ove
         assert await story.launched() <= 50 + 50 + 10
 
 
-@scenario
+@unaided
 async def test_a_hold_lifts_quickly_once_its_jobs_start(story):
     async with story.hostler(reuse=False, min_running_time="1m"):
         story.github.add_group("Default", workflows=["other.yml"])
@@ -185,7 +186,7 @@ async def test_a_hold_lifts_quickly_once_its_jobs_start(story):
 
 
 @pytest.mark.parametrize("public", [False, True])
-@scenario
+@unaided
 async def test_a_repository_outside_the_runner_group_is_diagnosed_and_costs_little(story, public):
     story.github.add_repository("acme/app", private=not public)
     story.github.add_group("ci", repositories=None if public else ["acme/other"])
@@ -205,9 +206,9 @@ async def test_a_repository_outside_the_runner_group_is_diagnosed_and_costs_litt
         await story.finish(jobs, within=10 * MINUTE)
 
 
-@scenario
+@unaided
 async def test_a_ghost_runner_stops_counting_as_supply(story):
-    async with story.hostler(services=NO_RECONCILER, min_running_time="30m"):
+    async with story.hostler(min_running_time="30m"):
         [cancelled] = story.queue()
         await story.sleep(10)
         story.github.cancel_job(cancelled.id)
@@ -221,7 +222,7 @@ async def test_a_ghost_runner_stops_counting_as_supply(story):
         assert story.wait(job) < 3 * MINUTE
 
 
-@scenario
+@unaided
 async def test_labels_start_a_machine_only_if_its_runner_could_take_the_job(story):
     pools = {"Linux": {"labels": ["X64", "big"]}}
     async with story.hostler(pools, reuse=False):
@@ -240,7 +241,7 @@ async def test_labels_start_a_machine_only_if_its_runner_could_take_the_job(stor
         assert [(await story.job(job))["pool"] for job in run.jobs] == [None] * 3
 
 
-@scenario
+@unaided
 async def test_a_misspelt_label_and_an_unknown_type_are_explained_without_a_storm(story):
     pools = {"linux-large": {}, "gpu": {"instance_types": ["g9.nonsense"]}}
     async with story.hostler(pools):
@@ -258,7 +259,7 @@ async def test_a_misspelt_label_and_an_unknown_type_are_explained_without_a_stor
         await story.finish([gpu], within=3 * MINUTE)
 
 
-@scenario
+@unaided
 async def test_repository_and_organization_runners_keep_to_their_scopes(story):
     sections = {"github": {"repositories": ["solo/tool"]}}
     story.github.add_repository("solo/tool")

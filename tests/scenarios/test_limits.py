@@ -3,16 +3,17 @@
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.deployment import SERVICES
 from hostler_sim.github import JobSpec
-from tests.support.scenario import NO_RECONCILER, scenario
+from tests.support.scenario import unaided
 
 TWO_SCOPES = {"github": {"repositories": ["solo/tool"]}}
 
 
-@scenario
+@unaided
 async def test_the_cap_holds_with_two_of_each_service_and_lagging_listings(story):
     story.aws.settings.listing_lag_seconds = 20
-    async with story.hostler(replicas=2, max=100, idle=40, reuse=False):
+    async with story.hostler(services=SERVICES, replicas=2, max=100, idle=40, reuse=False):
         jobs = story.queue(250, seconds=150) + story.queue(250, seconds=150)
         most = 0
         while not all(job.completed_at for job in jobs):
@@ -23,7 +24,7 @@ async def test_the_cap_holds_with_two_of_each_service_and_lagging_listings(story
 
 
 @pytest.mark.parametrize("kept", [{"idle": 2}, {"min_running_time": "5h"}])
-@scenario
+@unaided
 async def test_at_the_cap_a_job_displaces_another_scopes_unused_machine(story, kept):
     story.github.add_repository("solo/tool")
     async with story.hostler(sections=TWO_SCOPES, max=2, **kept):
@@ -36,7 +37,7 @@ async def test_at_the_cap_a_job_displaces_another_scopes_unused_machine(story, k
         story.reconfigure(sections=TWO_SCOPES, max=2)
 
 
-@scenario
+@unaided
 async def test_at_the_cap_the_oldest_job_goes_first_whatever_its_scope(story):
     story.github.add_repository("solo/tool")
     async with story.hostler(sections=TWO_SCOPES, max=1):
@@ -48,7 +49,7 @@ async def test_at_the_cap_the_oldest_job_goes_first_whatever_its_scope(story):
         assert jobs == sorted(jobs, key=lambda job: job.started_at)
 
 
-@scenario
+@unaided
 async def test_one_repositorys_matrix_leaves_room_for_the_others(story):
     async with story.hostler(max=10, max_per_repository=4, reuse=False):
         matrix = story.queue(20, seconds=20 * MINUTE)
@@ -60,10 +61,10 @@ async def test_one_repositorys_matrix_leaves_room_for_the_others(story):
         assert await story.launched() == 22
 
 
-@scenario
+@unaided
 async def test_a_burst_is_paced_and_batched_and_every_machine_gets_its_config(story):
     story.aws.faults.throttle_rate = 0.05  # others in the account use the same buckets
-    async with story.hostler(services=NO_RECONCILER, reuse=False):
+    async with story.hostler(reuse=False):
         story.reconfigure(reuse=False, max=200)
         jobs = await story.run(200, seconds=5 * MINUTE)
         assert max(map(story.wait, jobs)) < 3 * MINUTE
@@ -73,7 +74,7 @@ async def test_a_burst_is_paced_and_batched_and_every_machine_gets_its_config(st
         assert story.github.calls.count("refused") == 0
 
 
-@scenario
+@unaided
 async def test_forty_pools_long_names_and_a_large_config_fit_awss_limits(story):
     story.github.settings.config_bytes = 5000
     settings = {
@@ -87,14 +88,14 @@ async def test_forty_pools_long_names_and_a_large_config_fit_awss_limits(story):
         assert (await story.job(jobs[0]))["name"] == "ビルド 🚀" * 100
 
 
-@scenario
+@unaided
 async def test_a_config_too_large_for_ssm_is_named_and_not_retried_in_a_storm(story):
     story.github.settings.config_bytes = 9000
-    async with story.hostler(services=NO_RECONCILER):
+    async with story.hostler():
         [job] = story.queue()
         await story.sleep(10 * MINUTE)
         assert "too large for SSM" in (await story.job(job))["reason"]
-        assert story.github.calls.count(kind="register") <= 12
+        assert story.github.calls.count(kind="register") <= 22  # a 409 and a new one, each minute
         assert await story.launched() == 1
         story.github.settings.config_bytes = 4200
         await story.finish([job], within=3 * MINUTE)

@@ -3,13 +3,13 @@
 import pytest
 from botocore.exceptions import ClientError
 
-from hostler_shared.clock import HOUR, MINUTE
-from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario
+from hostler_shared.clock import MINUTE
+from tests.support.scenario import WITH_IMAGES, unaided
 
 FINISHED, REQUESTED = "EphemeralRunnerFinished", "EBSVolumeReplacementRequestTm"
 
 
-@scenario
+@unaided
 async def test_a_finished_machine_is_reset_at_once_and_serves_the_next_job(story):
     async with story.hostler():
         [first] = await story.run()
@@ -30,7 +30,7 @@ async def test_a_finished_machine_is_reset_at_once_and_serves_the_next_job(story
         assert story.wait(second) < 12
 
 
-@scenario
+@unaided
 async def test_min_running_time_counts_from_the_end_of_the_reset(story):
     async with story.hostler(min_running_time="10m"):
         await story.run(seconds=30 * MINUTE)
@@ -45,7 +45,7 @@ async def test_min_running_time_counts_from_the_end_of_the_reset(story):
     ("after", "stockout", "source"),
     [(2, False, "cold"), (70, False, "reused"), (2, True, "reused")],
 )
-@scenario
+@unaided
 async def test_a_reset_is_waited_for_if_it_beats_a_launch_or_none_is_possible(
     story, after, stockout, source
 ):
@@ -59,7 +59,7 @@ async def test_a_reset_is_waited_for_if_it_beats_a_launch_or_none_is_possible(
 
 
 @pytest.mark.parametrize("fault", ["reset_failure_rate", "reset_detached_rate", "reset_hang_rate"])
-@scenario
+@unaided
 async def test_a_machine_whose_reset_fails_is_retired_and_leaves_no_volume(story, fault):
     setattr(story.aws.faults, fault, 1.0)
     async with story.hostler(min_running_time="1h", **WITH_IMAGES):
@@ -71,7 +71,7 @@ async def test_a_machine_whose_reset_fails_is_retired_and_leaves_no_volume(story
         assert second.instance_id != first.instance_id
 
 
-@scenario
+@unaided
 async def test_a_pruned_disk_that_is_still_too_full_is_replaced_by_a_clean_one(story):
     story.aws.faults.full_disk_rate = 1.0
     settings = WITH_IMAGES | {"data_disk": {"size": 100, "after_job": "prune"}}
@@ -85,7 +85,7 @@ async def test_a_pruned_disk_that_is_still_too_full_is_replaced_by_a_clean_one(s
 
 @pytest.mark.parametrize("instance_type", ["c7i.2xlarge", "g5.4xlarge", "c4.2xlarge"])
 @pytest.mark.parametrize("volumes", [0, 3])
-@scenario
+@unaided
 async def test_the_next_job_finds_nothing_on_any_disk(story, instance_type, volumes):
     settings = WITH_IMAGES | {"instance_types": [instance_type], "instance_store": "scratch"}
     async with story.hostler(min_running_time="20m", volumes=volumes, **settings):
@@ -98,7 +98,7 @@ async def test_the_next_job_finds_nothing_on_any_disk(story, instance_type, volu
         assert len({job.instance_id for job in jobs}) == 1
 
 
-@scenario
+@unaided
 async def test_prune_keeps_the_images_so_the_machine_is_back_sooner(story):
     prune = {"data_disk": {"size": 100, "after_job": "prune"}}
     async with story.hostler({"wipes": WITH_IMAGES, "prunes": WITH_IMAGES | prune}):
@@ -123,7 +123,7 @@ async def test_prune_keeps_the_images_so_the_machine_is_back_sooner(story):
         ({}, 1),
     ],
 )
-@scenario
+@unaided
 async def test_what_limits_reuse(story, settings, machines):
     async with story.hostler(**settings):
         used = set()
@@ -136,7 +136,7 @@ async def test_what_limits_reuse(story, settings, machines):
 
 
 @pytest.mark.parametrize("after", [-20, 3, 40, 150])
-@scenario
+@unaided
 async def test_reuse_can_be_turned_off_at_any_moment(story, after):
     async with story.hostler(min_running_time="1h"):
         [first] = await story.start(story.queue(seconds=60))
@@ -148,7 +148,7 @@ async def test_reuse_can_be_turned_off_at_any_moment(story, after):
         assert second.instance_id != first.instance_id
 
 
-@scenario
+@unaided
 async def test_a_forged_finish_tag_does_not_stop_the_job(story):
     async with story.hostler():
         [job] = await story.start(story.queue(seconds=30 * MINUTE))
@@ -162,7 +162,7 @@ async def test_a_forged_finish_tag_does_not_stop_the_job(story):
 
 
 @pytest.mark.parametrize("delay", [30, 200, 260])
-@scenario
+@unaided
 async def test_a_late_finish_tag_does_not_harm_the_next_job(story, delay):
     async with story.hostler():
         [first] = await story.run()
@@ -176,7 +176,7 @@ async def test_a_late_finish_tag_does_not_harm_the_next_job(story, delay):
         assert second.instance_id == first.instance_id
 
 
-@scenario
+@unaided
 async def test_kept_credentials_reach_no_other_config(story):
     async with story.hostler():
         [first] = await story.run()
@@ -210,7 +210,7 @@ async def test_kept_credentials_reach_no_other_config(story):
         await story.finish(jobs)
 
 
-@scenario
+@unaided
 async def test_no_github_credential_or_config_is_in_any_tag_user_data_or_api_reply(story):
     sent = []
     story.aws.on_call = lambda _, operation, params, reply: sent.append((operation, params))
@@ -225,11 +225,12 @@ async def test_no_github_credential_or_config_is_in_any_tag_user_data_or_api_rep
         assert token not in replies
 
 
-@scenario
+@unaided
 async def test_the_finish_tag_frees_a_machine_whose_events_were_all_lost(story):
-    async with story.hostler(services=NO_RECONCILER, min_running_time="1h"):
+    async with story.hostler(min_running_time="1h"):
         story.github.faults.never_sent = lambda job, action: action != "queued"
         [job] = await story.run(seconds=5 * MINUTE)
         await story.until(lambda: story.machines("ready"), within=4 * MINUTE)
         assert (await story.job(job))["status"] == "completed"
-        await story.sleep(HOUR)
+        assert await story.launched() == 1
+        story.reconfigure()

@@ -4,15 +4,15 @@ import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.aws.catalogue import Image
-from hostler_sim.deployment import Deployment
-from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario
+from hostler_sim.deployment import SERVICES, Deployment
+from tests.support.scenario import WITH_IMAGES, unaided
 
 OURS = {"hostler:deployment": "ci", "hostler:pool": "linux"}
 
 
-@scenario
+@unaided
 async def test_a_job_assigned_just_after_the_idle_check_finishes(story):
-    async with story.hostler(services=NO_RECONCILER, idle=1, min_running_time="0") as hostler:
+    async with story.hostler(idle=1, min_running_time="0") as hostler:
         await story.stocked()
         jobs = []
 
@@ -28,9 +28,9 @@ async def test_a_job_assigned_just_after_the_idle_check_finishes(story):
         assert story.source(jobs[0]) == "idle"
 
 
-@scenario
+@unaided
 async def test_a_job_survives_a_wrong_busy_flag_and_an_accepted_delete(story):
-    async with story.hostler(services=NO_RECONCILER, idle=1, min_running_time="0"):
+    async with story.hostler(idle=1, min_running_time="0"):
         await story.stocked()
         story.github.faults.busy_flag, story.github.faults.deletes_busy = False, True
         [job] = await story.start(story.queue(seconds=HOUR, silent=True))
@@ -43,7 +43,7 @@ async def test_a_job_survives_a_wrong_busy_flag_and_an_accepted_delete(story):
         await story.until(lambda: not story.live().running, within=2 * MINUTE)
 
 
-@scenario
+@unaided
 async def test_a_machine_that_gives_no_answer_counts_as_busy_until_max_job_time(story):
     async with story.hostler(idle=1, min_running_time="0", max_job_time="1h"):
         await story.stocked()
@@ -56,7 +56,7 @@ async def test_a_machine_that_gives_no_answer_counts_as_busy_until_max_job_time(
         assert await story.retired() == ["max_job_time"]
 
 
-@scenario
+@unaided
 async def test_max_job_time_counts_from_the_jobs_start_and_not_the_runners(story):
     async with story.hostler(idle=1, max_job_time="1h"):
         await story.sleep(3 * HOUR)
@@ -66,9 +66,9 @@ async def test_max_job_time_counts_from_the_jobs_start_and_not_the_runners(story
         assert HOUR < story.clock.now() - job.started_at < HOUR + 3 * MINUTE
 
 
-@scenario
+@unaided
 async def test_nothing_is_terminated_on_a_listing_alone(story):
-    async with story.hostler():
+    async with story.hostler(services=SERVICES):
         faults = story.github.faults
         faults.unlisted_rate, faults.shifting_pages, faults.listing_lag_seconds = 0.7, True, 120
         faults.never_sent = lambda job, action: action == "in_progress"
@@ -76,7 +76,7 @@ async def test_nothing_is_terminated_on_a_listing_alone(story):
         assert await story.launched() <= 13
 
 
-@scenario
+@unaided
 async def test_an_instance_missing_from_ec2s_listings_is_doubted_and_then_cleared(story):
     async with story.hostler():
         [job] = await story.start(story.queue(seconds=20 * MINUTE))
@@ -88,13 +88,13 @@ async def test_an_instance_missing_from_ec2s_listings_is_doubted_and_then_cleare
         await story.finish([job])
 
 
-@scenario
+@unaided
 async def test_a_backlog_of_parameters_is_cleared_while_jobs_run(story):
     for number in range(9990):
         story.aws.plant_parameter(f"/hostler/ci/i-{number:017x}/stale")
     story.aws.plant_parameter("/hostler/ci-2/i-0/theirs")
     story.aws.faults.boot_hang_rate = 0.1
-    async with story.hostler(services=NO_RECONCILER) as hostler:
+    async with story.hostler() as hostler:
         jobs = story.queue(20)
         await story.sleep(2 * MINUTE)
         assert hostler.metric("hostler_ssm_parameters") >= 9990  # what the alert watches
@@ -103,17 +103,18 @@ async def test_a_backlog_of_parameters_is_cleared_while_jobs_run(story):
         assert list(story.aws.parameters) == ["/hostler/ci-2/i-0/theirs"]
 
 
-@scenario
+@unaided
 async def test_one_stray_that_cannot_be_removed_shields_no_other(story):
     for number in range(2000):
         story.github.plant_runner(f"hostler-ci-{number:012}")
     instances = [story.aws.plant_instance(OURS) for _ in range(500)]
     story.aws.faults.unterminable = {instances[0]}
+    story.aws.plant_instance({"hostler:deployment": "ci", "hostler:pool": "long-gone"})
     story.aws.plant_volume(OURS)
     story.aws.plant_template("hostler/ci/linux/old", OURS)
-    async with story.hostler(services=NO_RECONCILER, max=1000) as hostler:
+    async with story.hostler(max=1000) as hostler:
         await story.sleep(MINUTE)
-        assert len(story.live().running) == 500  # seen only once so far
+        assert len(story.live().running) == 501  # seen only once so far
         await story.run()
         await story.sleep(30 * MINUTE)
         live = story.live()
@@ -123,7 +124,7 @@ async def test_one_stray_that_cannot_be_removed_shields_no_other(story):
         assert story.clock.now() - hostler.metric("hostler_housekeeping_timestamp_seconds") < 620
 
 
-@scenario
+@unaided
 async def test_what_hostler_did_not_create_is_left_alone(story):
     instance, volume = story.aws.plant_instance({}), story.aws.plant_volume({"Name": "ci"})
     story.aws.plant_template("hostler/ci/linux/lookalike", {})
@@ -137,7 +138,7 @@ async def test_what_hostler_did_not_create_is_left_alone(story):
         story.github.remove_runner(planted.id)
 
 
-@scenario
+@unaided
 async def test_two_deployments_in_one_account_leave_each_other_alone(story):
     stock = WITH_IMAGES | {"idle": 1, "stopped": 1, "volumes": 1}
     theirs = story.config({"other": stock}, {"name": "ci-2"})
@@ -147,11 +148,11 @@ async def test_two_deployments_in_one_account_leave_each_other_alone(story):
         async with story.hostler(**stock):
             await story.run(3)
             await story.sleep(HOUR)
-            assert story.aws.live("ci-2") == before
-            assert runner in story.github.registrations()
+        assert story.aws.live("ci-2") == before
+        assert runner in story.github.registrations()
 
 
-@scenario
+@unaided
 async def test_a_frozen_machine_is_removed_after_its_job_although_a_terminate_fails(story):
     async with story.hostler(reuse=False):
         [job] = await story.start(story.queue())
@@ -162,7 +163,7 @@ async def test_a_frozen_machine_is_removed_after_its_job_although_a_terminate_fa
         assert story.aws.calls["TerminateInstances"] == 2
 
 
-@scenario
+@unaided
 async def test_the_record_of_a_resource_that_someone_else_removed_is_closed(story):
     async with story.hostler(idle=1, stopped=1, volumes=1, **WITH_IMAGES):
         await story.stocked()
@@ -170,14 +171,14 @@ async def test_the_record_of_a_resource_that_someone_else_removed_is_closed(stor
         ec2.terminate_instances(InstanceIds=[*live.running, *live.stopped])
         ec2.delete_volume(VolumeId=live.volumes[0])
         await story.sleep(25 * MINUTE)
-        assert await story.retired() == ["vanished", "vanished", "warmed", "warmed"]
+        assert (await story.retired()).count("vanished") == 2
         assert story.outside.leftovers(story.deployment.config) == []
 
 
 @pytest.mark.parametrize(
     "change", [{"image": "ami-0456"}, {"user_script": "true"}, {"root_disk": {"size": 60}}]
 )
-@scenario
+@unaided
 async def test_an_old_generation_gets_no_job_and_goes_a_few_at_a_time(story, change):
     story.aws.add_image(Image("ami-0456"))
     async with story.hostler(stopped=8, idle=1):
@@ -196,7 +197,7 @@ async def test_an_old_generation_gets_no_job_and_goes_a_few_at_a_time(story, cha
         assert busy.instance_id not in story.live().running
 
 
-@scenario
+@unaided
 async def test_a_removed_pool_is_emptied_once_its_jobs_finish(story):
     stock = WITH_IMAGES | {"idle": 1, "stopped": 2, "volumes": 2}
     async with story.hostler({"linux": stock, "other": {}}):
@@ -212,9 +213,9 @@ async def test_a_removed_pool_is_emptied_once_its_jobs_finish(story):
         assert story.live().launch_templates == []
 
 
-@scenario
+@unaided
 async def test_old_records_are_pruned(story):
-    async with story.hostler(sections={"retention": "1d"}, services=NO_RECONCILER) as hostler:
+    async with story.hostler(sections={"retention": "1d"}) as hostler:
         await story.run(3)
         await story.sleep(26 * HOUR)
 

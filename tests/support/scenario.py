@@ -5,6 +5,7 @@ import inspect
 from contextlib import asynccontextmanager
 
 from hostler_shared.clock import HOUR
+from hostler_shared.logs import configure_logs
 from hostler_sim import virtual_time
 from hostler_sim.deployment import SERVICES, Deployment
 from hostler_sim.github import JobSpec
@@ -17,12 +18,12 @@ WITH_IMAGES = {"docker_images": [IMAGE], "data_disk": {"size": 100}}
 NO_RECONCILER = ("webhook", "scaler", "pool")
 
 
-def scenario(test):
+def scenario(test, services=SERVICES):
     """Run an async test under virtual time. Its first argument is a `Story`."""
 
     @functools.wraps(test)
     def run(**fixtures):
-        virtual_time.run(lambda clock: test(Story(clock), **fixtures))
+        virtual_time.run(lambda clock: test(Story(clock, services), **fixtures))
 
     del run.__wrapped__
     signature = inspect.signature(test)
@@ -30,23 +31,27 @@ def scenario(test):
     return run
 
 
+def unaided(test):
+    """A scenario without the reconciler, so that it cannot pass by being rescued."""
+    return scenario(test, NO_RECONCILER)
+
+
 class Story:
-    def __init__(self, clock):
-        self.clock = clock
+    def __init__(self, clock, services=SERVICES):
+        configure_logs("warning")
+        self.clock, self.services = clock, services
         self.outside = Outside(clock, seed=7, world=World(image_gb={IMAGE: 8.0}))
         self.github, self.aws = self.outside.github, self.outside.aws
         self.github.add_repository("acme/app")
 
     def config(self, pools=None, sections=None, **settings):
-        pools = {name: POOL | each for name, each in (pools or {"linux": settings}).items()}
+        pools = {name: POOL | settings | each for name, each in (pools or {"linux": {}}).items()}
         return simulated_config(pools, **sections or {})
 
     @asynccontextmanager
-    async def hostler(
-        self, pools=None, sections=None, *, services=SERVICES, replicas=None, **settings
-    ):
+    async def hostler(self, pools=None, sections=None, *, services=None, replicas=None, **settings):
         """Every story ends alike: the faults stop, each job has run, and only stock is left."""
-        config = self.config(pools, sections, **settings)
+        config, services = self.config(pools, sections, **settings), services or self.services
         async with Deployment(
             self.outside, config, services=services, replicas=replicas
         ) as running:

@@ -24,8 +24,9 @@ from hostler_pool.records import (
     Source,
     VolumeState,
 )
-from hostler_pool.tables import LEASES, MACHINES, VOLUMES
+from hostler_pool.tables import LEASES, MACHINES, POOLS, VOLUMES
 from hostler_shared.api.leases import LeaseState
+from hostler_shared.clock import NEVER
 from hostler_shared.storage.rows import one_of
 
 _POOL = bindparam("pool", type_=sa.Text)
@@ -43,6 +44,9 @@ _MANY_ROWS = 200
 
 
 async def allocate(context: Context, pool: str) -> float:
+    known = pool in context.pools_as_last_planned
+    if not (known or await context.database.transact(POOLS.get, pool)):
+        return NEVER  # an orphan's tag can name any pool
     snapshot, plan = await context.write(_allocate, pool, context.runtime.token)
     context.pools_as_last_planned[pool] = snapshot.rules.pool
     for _, machine in plan.assignments:

@@ -82,6 +82,7 @@ class Machine(Row):
     data_volume: str | None = None
     spent_volume: str | None = None  # to be detached
     must_attach: bool = False
+    has_warm_volume: bool = False  # so it has nothing to pull
     data_mode: str | None = None  # an order that is still to be given
 
     # The runner.

@@ -75,6 +75,7 @@ _CAUSES = {
         "its repository is at max_per_repository",
         "It is served when one of that repository's jobs ends.",
     ),
+    "unavailable": ("GitHub or the pool service does not answer", "Hostler tries every 3 s."),
     "unknown_pool": (
         "the pool service does not know its pool",
         "Compare the services' config hashes in `hostler status`.",

@@ -23,6 +23,7 @@ REQUEUE = MINUTE  # GitHub takes a job back from a runner that has not accepted 
 MISSING = 10 * MINUTE  # of 404s, before a job is taken to have been deleted
 HELD_CHECK = 5 * MINUTE
 JOB_CHECK = HOUR  # the last net, under webhooks and the reconciler
+LOOKUP = 10.0  # a replacement waits this long at most for GitHub to say what became of a job
 LOOKUP_LIFE = 5.0  # one answer serves all the jobs of a run
 PASSED_OVER_PAUSE = 15.0  # doubles each time
 LONGEST_PASSED_OVER_PAUSE = 5 * MINUTE

@@ -52,5 +52,5 @@ def next_look(now: float, machine: Machine, expected: float) -> float:
     """Leave it alone for most of the time that it usually takes, then look often enough to add
     about 2% to the wait of a job, or 6% to the warming of stock."""
     elapsed = now - (machine.since if machine.state == MachineState.WARMING else machine.began_at)
-    often = max(1.0, elapsed * (0.04 if machine.purpose == Purpose.JOB else 0.12))
+    often = max(timeouts.SOON, elapsed * (0.04 if machine.purpose == Purpose.JOB else 0.12))
     return now + min(max(often, 0.72 * expected - elapsed), timeouts.LONGEST_UNWATCHED)

@@ -90,7 +90,7 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
         if volume := ledger.volume_of(machine):
             ledger.change_volume(volume, VolumeState.ATTACHED)
         ledger.durations.append((machine.pool, "attach", ledger.now - machine.since))
-        return ledger.change_machine(machine, must_attach=False, task_at=None)
+        return ledger.change_machine(machine, must_attach=False, has_warm_volume=True, task_at=None)
 
     return await context.write(record)
 

@@ -29,6 +29,8 @@ async def step_preparing(context: Context, machine: Machine) -> Machine | float:
     now = context.clock.now()
     if machine.task or _must_confirm(machine, spec) or Health.read(pool.health).is_wary(now):
         expected = Timings(pool.timings, spec.settings, now).prepare(machine.source)
+        if machine.source == Source.REUSED and machine.has_warm_volume:
+            expected = 0.0  # the usual time may be that of pulling again
         outcome = await _confirm(context, machine, protocol.AWAIT_READY, expected)
         if outcome is not None:
             return outcome
@@ -46,7 +48,7 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
         return True  # on Xen, the token will need the SSM agent
     if machine.source == Source.STOPPED:
         return False
-    pulls = settings.docker_images and machine.source != Source.VOLUME
+    pulls = settings.docker_images and not machine.has_warm_volume
     cleans = settings.data_disk and machine.source == Source.REUSED
     return bool(settings.user_script or pulls or cleans)
 

@@ -41,7 +41,7 @@ async def step_reclaiming(context: Context, machine: Machine) -> Machine | float
         return await fail(context, machine, *agent_failure(status))
     if release.never_online:
         return await fail(context, machine, "boot_failure", f"{_NEVER_ONLINE} ({status})")
-    if phase == Phase.EXITED and not machine.proven:
+    if phase == Phase.EXITED and machine.detail and not machine.proven:  # before it was released
         return await fail(context, machine, "boot_failure", "its runner exited without a job")
     return await context.write(take_back, machine, release)
 

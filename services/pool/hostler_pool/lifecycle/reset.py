@@ -29,6 +29,8 @@ def begin_reset(ledger: Ledger, machine: Machine, rules: Rules) -> Machine:
         resets=machine.resets + 1,
         token=None,
         hinted=False,
+        detail=None,
+        has_warm_volume=False,
         root_volume=None,
         data_mode=rules.settings.data_disk.after_job if rules.settings.data_disk else None,
     )

@@ -49,6 +49,7 @@ def upgrade() -> None:
         sa.Column("data_volume", sa.Text),
         sa.Column("spent_volume", sa.Text),
         sa.Column("must_attach", sa.Boolean, nullable=False),
+        sa.Column("has_warm_volume", sa.Boolean, nullable=False),
         sa.Column("data_mode", sa.Text),
         sa.Column("token", sa.Text),
         sa.Column("active_at", sa.Double),

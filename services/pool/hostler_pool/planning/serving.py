@@ -27,15 +27,15 @@ def serve(snapshot: Snapshot, plan: Plan) -> None:
         wait = Wait("image", rules.pool.problem)
     else:
         server = _Server(snapshot, plan)
-        for lease in server.assign_ready():
-            plan.waits.append((lease, server.provide_for(lease)))
+        for lease in snapshot.leases:
+            server.serve(lease)
         return
     plan.waits += ((lease, wait) for lease in snapshot.leases)
 
 
 class _Server:
     def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
-        self._plan, self._leases, self._rules = plan, snapshot.leases, snapshot.rules
+        self._plan, self._rules = plan, snapshot.rules
         rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
         self._offerings = Offerings(pool.refusals, rules.spec, now)
         self._timings = Timings(pool.timings, rules.settings, now)
@@ -76,22 +76,15 @@ class _Server:
             for machine in snapshot.machines
         )
 
-    def assign_ready(self) -> list[Lease]:
-        """Returns the leases that are left."""
-        left = []
-        for lease in self._leases:
-            # After `max` is lowered, the machines over it are not lent again.
-            if self._room >= 0 and (machine := _take(self._ready, lease)):
-                self._plan.assignments.append((lease, machine))
-            else:
-                left.append(lease)
-        return left
-
-    def provide_for(self, lease: Lease) -> Wait:
+    def serve(self, lease: Lease) -> None:
+        # After `max` is lowered, the machines over it are not lent again.
+        if self._room >= 0 and (machine := _take(self._ready, lease)):
+            self._plan.assignments.append((lease, machine))
+            return
         wait = self._provide_for(lease)
         if self._health.backing_off and wait.cause in ORDINARY_WAITS:
-            return self._unhealthy()  # the machine on its way is only a trial
-        return wait
+            wait = self._unhealthy()  # the machine on its way is only a trial
+        self._plan.waits.append((lease, wait))
 
     def _provide_for(self, lease: Lease) -> Wait:
         if machine := _take(self._coming, lease):
@@ -148,8 +141,11 @@ class _Server:
         if self._room <= 0:
             if self._leaving:
                 self._leaving -= 1
-            elif self._ready:  # they belong to other scopes, or this lease would have had one
+            elif self._ready and self._allowance > 0 and self._offerings.for_job():
+                # It is another scope's. Left alone, that scope's younger leases could keep this
+                # one waiting for good. But it is not given up when none could replace it.
                 self._plan.retirements.append((self._ready.pop(), "displaced"))
+            self._plan.look_again(self._offerings.next_opening())
             return Wait("cap", f"all {self._rules.settings.max} of the pool's machines are in use")
         if self._rules.pool.problem:
             return Wait("image", self._rules.pool.problem)

@@ -23,7 +23,7 @@ _ASSUMED_CONNECT = {
     Source.REUSED: 15.0,
 }
 _ASSUMED_PULL = 120.0
-_SOONEST_ROOT_REPLACEMENT = 15.0  # it only sets the first look, so it errs on the early side
+_SOONEST_ROOT_REPLACEMENT = 30.0  # it only sets the first look, so it errs on the early side
 
 
 def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -> dict[str, Any]:

@@ -43,6 +43,8 @@ async def step_job(context: Context, job: Job) -> Job | float:
 async def _ask(context: Context, job: Job) -> JobEvent:
     directory, now = context.directory, context.clock.now()
     events = await directory.run_jobs(job.repository, job.run_id)
+    if job.taken_runner:  # it may have taken any job of the run
+        await take_job_events(context, [each for each in events if each.id != job.id])
     event = next((event for event in events if event.id == job.id), None)
     event = event or await context.github.get_job(job.repository, job.id, "lookup")
     overdue = job.hold or now > job.queued_at + timeouts.HELD_CHECK
@@ -85,7 +87,7 @@ def _conclude(connection: Connection, asked: Job, refusal: str | None, now: floa
     changes: dict[str, Any] = {"missing_since": None} if job.missing_since else {}
     note = None
     if asked.taken_runner:
-        changes["taken_runner"] = None
+        changes |= {"taken_runner": None, "not_before": None}
         runner = RUNNERS.get(connection, asked.taken_runner)
         if job.state == JobState.QUEUED and runner and runner.job_id is None:
             note = f"runner {runner.id} was taken by a job that Hostler was not told of"

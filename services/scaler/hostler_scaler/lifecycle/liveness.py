@@ -106,7 +106,9 @@ def _suspect_oldest(connection: Connection, runner: Runner, now: float) -> None:
     )
     oldest = queued.order_by(JOBS.c.queued_at, JOBS.c.id).limit(1).with_for_update(skip_locked=True)
     for job in JOBS.find(connection, oldest):
-        JOBS.change(connection, job, wake=now, taken_runner=runner.id)
+        # Until the answer comes, no replacement is started for a job that may be running.
+        not_before = max(job.not_before or 0, now + timeouts.LOOKUP)
+        JOBS.change(connection, job, wake=now, taken_runner=runner.id, not_before=not_before)
 
 
 def _setting(context: Context, runner: Runner, name: str) -> float:

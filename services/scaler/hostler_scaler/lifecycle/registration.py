@@ -59,8 +59,9 @@ class Registrar:
             return await self._follow(runner, lease, config, group)
         except NoSuchGroup as error:
             return await self._blocked(runner, "runner_group", error)
-        except RateLimited as error:
-            await self._blocked(runner, "rate_limit", error)
+        except Unavailable as error:
+            cause = "rate_limit" if isinstance(error, RateLimited) else "unavailable"
+            await self._blocked(runner, cause, error)
             return max(error.retry_at, context.clock.now() + RETRY_SECONDS)
         except GitHubError as error:
             context.directory.forget_groups()
