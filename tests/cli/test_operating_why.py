@@ -78,6 +78,9 @@ async def test_a_boot_failure(story, fault):
             return cause == "boot_failure" and "fail to boot" in said["Why"]
 
         await story.until(is_named, within=30 * MINUTE, step=20)
+        for _ in range(6):  # also while it tries one more machine
+            await story.sleep(30)
+            assert await is_named()
 
 
 @scenario
