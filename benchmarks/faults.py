@@ -7,8 +7,11 @@ The jobs come in one batch for each fault, and the kill falls two seconds before
 victim is then started again, as a supervisor would do. Work has resumed when the whole batch has
 started, so the figure includes the wait for any lock that died with its holder.
 
-Without the reconciler nothing makes up for a lost event. A delivery that was not acknowledged is
-then sent again, and one that was acknowledged never is.
+With the reconciler off, a delivery that was not acknowledged is sent again, and one that was
+acknowledged never is. A job's record cannot prove that each of its events arrived: a later event,
+or the scaler's own look-up, may stand in for a lost one. So beside each delivery goes a tracer:
+the only event, sent once, of a job that GitHub has never heard of. Every tracer that was
+acknowledged must end up on record.
 """
 
 import argparse
@@ -25,9 +28,8 @@ import httpx
 from hostler.wiring import SERVICES
 from hostler_shared.clock import MINUTE
 from hostler_shared.logs import configure_logs
-from hostler_sim.github import Job
 from tests.support.cluster import Cluster, quick_outside, unpaced_settings
-from tests.support.deliveries import SECRET
+from tests.support.deliveries import SECRET, job_payload, signed_headers
 from tests.support.processes import Program, until
 from tests.support.servers import PostgreSQL, RabbitMQ, Server
 
@@ -39,7 +41,14 @@ REDELIVERY_SECONDS = 1
 PATIENCE = 2 * MINUTE
 EMBEDDED_KILLS = 4
 
-_PROGRESS = ("queued", "in progress", "completed")  # as a timeline words them
+Fault = tuple[str, Sequence[Program | Server]]
+
+
+@dataclass(frozen=True)
+class Recovery:
+    fault: str
+    back_after: float  # seconds from the kill until the victims served again
+    resumed_after: float  # and until work had resumed
 
 
 @dataclass(frozen=True)
@@ -47,110 +56,95 @@ class Result:
     jobs: int
     completed: int  # on GitHub
     recorded: int  # as completed, by the scaler
-    acknowledged: int
+    acknowledged: int  # tracers, like the next two
     unacknowledged: int
-    lost: list[str]
+    lost: list[int]
     violations: list[str]
-    resumed_after: list[tuple[str, float]]  # seconds, for each fault
+    recoveries: list[Recovery]
 
 
 class Courier:
-    """Delivers GitHub's webhooks, and counts Hostler's answers."""
+    """Delivers GitHub's webhooks, each with a tracer."""
 
     def __init__(self, cluster: Cluster, *, insists: bool) -> None:
         self._cluster, self._insists = cluster, insists
-        self.acknowledged: set[str] = set()
-        self.unacknowledged = 0
+        self.tracers = 0
+        self.acknowledged: set[int] = set()
         self._redelivery = asyncio.Semaphore(20)  # or a backlog would come as one flood
 
     async def deliver(self, headers: Mapping[str, str], body: bytes) -> int:
-        status = await self._attempt(headers, body)
+        status, _ = await asyncio.gather(self._post(headers, body), self._trace())
         while self._insists and status != 202:
             async with self._redelivery:
-                if (status := await self._attempt(headers, body)) != 202:
+                if (status := await self._post(headers, body)) != 202:
                     await asyncio.sleep(REDELIVERY_SECONDS)
         return status
 
-    async def _attempt(self, headers: Mapping[str, str], body: bytes) -> int:
+    async def _trace(self) -> None:
+        id = self.tracers = self.tracers + 1
+        body = job_payload(id, "acme/app", status="completed", labels=["tracer"])
+        if await self._post(signed_headers(body), body) == 202:
+            self.acknowledged.add(id)
+
+    async def _post(self, headers: Mapping[str, str], body: bytes) -> int:
         try:
-            status = await self._cluster.deliver(headers, body)
+            return await self._cluster.deliver(headers, body)
         except httpx.TransportError:
-            status = 502
-        if status == 202:
-            self.acknowledged.add(headers["X-GitHub-Delivery"])
-        else:
-            self.unacknowledged += 1
-        return status
+            return 502
 
 
-def left_no_trace(action: str, timeline: Sequence[Mapping[str, str]]) -> bool:
-    """Whether a timeline shows that an event never arrived.
-
-    An event that was overtaken by a later one is not noted, so a later one stands for it. What
-    the scaler learnt by asking GitHub does not.
-    """
-    as_far = _PROGRESS[_PROGRESS.index(action.replace("_", " ")) :]
-    return not any(
-        entry["origin"] == "webhook" and entry["text"].startswith(as_far) for entry in timeline
-    )
-
-
-async def strike(cluster: Cluster, victims: Sequence[Program | Server], jobs: int) -> float:
-    """Queue the jobs, kill the victims meanwhile, and return the seconds until work resumed."""
-    clock, github = cluster.outside.clock, cluster.outside.github
+async def strike(cluster: Cluster, fault: Fault, jobs: int) -> Recovery:
+    """Queue the jobs, and kill the victims meanwhile."""
+    (name, victims), clock, github = fault, cluster.outside.clock, cluster.outside.github
     stream = asyncio.create_task(cluster.stream(jobs, JOBS_PER_SECOND, JOB_SECONDS))
     await clock.sleep(max(0, jobs / JOBS_PER_SECOND - DOWN_SECONDS))
     killed_at = clock.now()
     await asyncio.gather(*(asyncio.to_thread(victim.kill) for victim in victims))
     await clock.sleep(DOWN_SECONDS)
-    await asyncio.gather(*(asyncio.to_thread(victim.start) for victim in victims))
-    batch = await stream
+    for victim in victims:  # in order: a service does not start without its database
+        await asyncio.to_thread(victim.start)
+    for program in cluster.programs.values():
+        await program.answers()
+    back_at, batch = clock.now(), await stream
 
     async def all_started() -> bool:
         return not github.stranded()
 
     with suppress(TimeoutError):
         await until(all_started, PATIENCE)
-    for program in cluster.programs.values():
-        await program.answers()
-    return max(job.started_at or clock.now() for job in batch) - killed_at
+    resumed_at = max(job.started_at or clock.now() for job in batch)
+    return Recovery(name, back_at - killed_at, resumed_at - killed_at)
 
 
-async def endure(
-    cluster: Cluster, faults: Sequence[tuple[str, Sequence[Program | Server]]], jobs: int
-) -> Result:
+async def endure(cluster: Cluster, faults: Sequence[Fault], jobs: int) -> Result:
     github = cluster.outside.github
     courier = Courier(cluster, insists="reconciler" not in cluster.urls)
     github.set_webhook(courier.deliver, SECRET)
     shares = Counter(number % len(faults) for number in range(jobs))
-    resumed_after = [
-        (name, await strike(cluster, victims, shares[number]))
-        for number, (name, victims) in enumerate(faults)
-    ]
+    recoveries = [await strike(cluster, fault, shares[at]) for at, fault in enumerate(faults)]
+    recorded: set[int] = set()
+
+    async def all_recorded() -> bool:
+        wanted = {"status": "completed", "timeline": False}
+        async for job in cluster.api["scaler"].pages("/v1/jobs", "jobs", **wanted):
+            recorded.add(job["id"])
+        return recorded >= {*github.jobs, *courier.acknowledged}
+
     with suppress(TimeoutError):
         await cluster.finished(PATIENCE)
+    with suppress(TimeoutError):
+        await until(all_recorded)
     cluster.outside.record_stranded()
-
-    records = {job["id"]: job async for job in cluster.api["scaler"].pages("/v1/jobs", "jobs")}
     summary = cluster.outside.summary()
-
-    def lost_of(job: Job) -> list[str]:
-        timeline = records.get(job.id, {}).get("timeline", [])
-        return [
-            f"{event.action} of job {job.id}"
-            for event in job.events
-            if event.guid in courier.acknowledged and left_no_trace(event.action, timeline)
-        ]
-
     return Result(
         jobs=summary["jobs"],
         completed=summary["completed"],
-        recorded=sum(record["status"] == "completed" for record in records.values()),
+        recorded=len(recorded & github.jobs.keys()),
         acknowledged=len(courier.acknowledged),
-        unacknowledged=courier.unacknowledged,
-        lost=[event for job in github.jobs.values() for event in lost_of(job)],
+        unacknowledged=courier.tracers - len(courier.acknowledged),
+        lost=sorted(courier.acknowledged - recorded),
         violations=summary["violations"],
-        resumed_after=resumed_after,
+        recoveries=recoveries,
     )
 
 
@@ -166,19 +160,22 @@ async def run(
     ) as cluster:
         faults = [(name, [program]) for name, program in cluster.programs.items()]
         faults += [(type(server).__name__, [server]) for server in servers]
-        return await endure(cluster, faults if servers else faults * EMBEDDED_KILLS, jobs)
+        faults *= 1 if servers else EMBEDDED_KILLS
+        return await endure(cluster, [("nothing, for comparison", []), *faults], jobs)
 
 
-def report(title: str, result: Result, *, reconciler: bool) -> None:
-    print(f"{title}, reconciler {'on' if reconciler else 'off'}")
+def report(title: str, result: Result) -> None:
+    print(title)
     print(f"  Completed: {result.completed:,} of {result.jobs:,} (target: all)")
     print(f"  On record as completed: {result.recorded:,} (target: all)")
     print(f"  Broken promises: {result.violations[:3] or 0} (target: 0)")
-    print(f"  Deliveries: {result.acknowledged:,} acknowledged, {result.unacknowledged:,} not")
-    if not reconciler:
-        print(f"  Acknowledged events lost: {len(result.lost)} (target: 0)", *result.lost[:3])
-    for name, seconds in result.resumed_after:
-        print(f"  Work resumed after killing {name}: {seconds:.1f} s (target: {TARGET_SECONDS} s)")
+    print(
+        f"  Acknowledged tracers lost: {len(result.lost)} of {result.acknowledged:,} (target: 0); "
+        f"{result.unacknowledged:,} more were not acknowledged"
+    )
+    print(f"  Seconds until work resumed (target: {TARGET_SECONDS}), after killing")
+    for each in result.recoveries:
+        print(f"    {each.fault}: {each.resumed_after:.1f} (all ready after {each.back_after:.1f})")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -199,7 +196,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 folder = Path(tempfile.mkdtemp(prefix=f"{mode}-", dir=options.logs or scratch))
                 servers = (broker, postgres) if mode == "split" else ()
                 result = asyncio.run(run(options.jobs, services, servers, folder))
-                report(mode.capitalize(), result, reconciler=reconciler == "on")
+                report(f"{mode.capitalize()}, reconciler {reconciler}", result)
 
 
 if __name__ == "__main__":
