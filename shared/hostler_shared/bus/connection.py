@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import aio_pika
 import structlog
 from aio_pika.abc import AbstractChannel
+from aio_pika.connection import make_url
 
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError, Unavailable
@@ -58,9 +59,11 @@ async def amqp_call() -> AsyncIterator[None]:
 async def open_channel(url: str) -> AsyncIterator[AbstractChannel]:
     """A confirming channel on a connection of its own. The broker stops reading from a
     connection that publishes while it is short of memory, and consumers must go on just then."""
-    async with amqp_call():
-        connection = await aio_pika.connect(url)
+    # Not `aio_pika.connect`, which leaves a connection that failed for its finalizer to close.
+    connection = aio_pika.Connection(make_url(url))
     try:
+        async with amqp_call():
+            await connection.connect()
         async with amqp_call():
             channel = await connection.channel(publisher_confirms=True, on_return_raises=True)
         yield channel
