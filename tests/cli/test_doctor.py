@@ -250,10 +250,11 @@ async def test_boot_brings_one_machine_online_and_leaves_nothing_in_the_end(stor
         ({"stockouts": {("*", "*", "*")}}, {}, {}, "not online after 10m: stockout"),
         ({"boot_hang_rate": 1}, {}, {}, "its runner never came online"),
         ({"user_script_failure_rate": 1}, {"user_script": "false"}, {}, "user_script"),
+        ({"boot_failure_rate": 1}, {}, {}, "failed install"),
         ({}, {"max": 0}, {}, "the pool is at its `max`"),
         ({}, {}, {"api_token": SecretStr("wrong")}, "the API token is missing or wrong"),
     ],
-    ids=["stockout", "hang", "script", "cap", "token"],
+    ids=["stockout", "hang", "script", "install", "cap", "token"],
 )
 @scenario
 async def test_boot_says_why_no_machine_came(story, faults, settings, variables, expected):

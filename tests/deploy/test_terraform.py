@@ -196,3 +196,13 @@ def test_the_host_fetches_its_files_from_the_secrets(outputs, tofu, aws, tmp_pat
     subprocess.run(fetch, env=tofu.environment, check=True)
 
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+def test_without_a_host_only_the_roles_and_the_group_are_left(outputs, tofu):
+    plan = tofu("plan", "-refresh=false", "-json", "-var=host=null")
+    events = [json.loads(line) for line in plan.splitlines()]
+    changes = [each["change"] for each in events if each["type"] == "planned_change"]
+
+    assert {(each["resource"]["module"], each["action"]) for each in changes} == {
+        ("module.host[0]", "delete")
+    }

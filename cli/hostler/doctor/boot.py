@@ -13,6 +13,7 @@ from hostler_shared.github import GitHub
 from hostler_shared.peer import Peer, Refused
 
 _POLL_SECONDS = 2.0
+_VERDICT_SECONDS = 10.0  # enough for an SSM command
 _LOOK = (
     "`hostler status` shows the pool's trouble. A machine needs the SSM agent, the runners' role, "
     "and a route to SSM, EC2 and GitHub; its EC2 console shows how far it got."
@@ -52,7 +53,8 @@ async def boot(trial: Trial, scaler: Peer, pool: Peer, github: GitHub, clock: Cl
                     f"{format_duration(trial.seconds)}"
                 )
             if lease.state == LeaseState.CLOSED:
-                return check.failed(f"its runner never came online: {_progress(lease)}", _LOOK)
+                why = await _fate(pool, lease, clock)
+                return check.failed(f"its runner never came online: {why}", _LOOK)
             if _progress(lease) != progress:
                 progress = _progress(lease)
                 trial.report_progress(f"{trial.pool}: {progress}")
@@ -68,6 +70,17 @@ async def _lease(pool: Peer, name: str) -> LeaseView | None:
         if refusal.status == HTTPStatus.NOT_FOUND:  # the scaler has yet to ask for it
             return None
         raise
+
+
+async def _fate(pool: Peer, lease: LeaseView, clock: Clock) -> str:
+    """A released lease keeps no reason. Its machine gets one, once the pool has asked the agent."""
+    if lease.instance_id and not lease.detail:
+        await clock.sleep(_VERDICT_SECONDS)
+        found = await pool.call("GET", "/v1/machines", instance_id=lease.instance_id)
+        for machine in found["machines"]:
+            if machine["detail"]:
+                return f"{lease.instance_id}: {machine['detail']}"
+    return _progress(lease)
 
 
 def _progress(lease: LeaseView) -> str:
