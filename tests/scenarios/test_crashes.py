@@ -7,10 +7,10 @@ from hostler_sim import chaos, virtual_time
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, unaided
 
 # Each of these once broke a promise.
-ONCE_FAILED = []
+ONCE_FAILED = [11, 14]
 
 
-@pytest.mark.parametrize("seed", [*range(1, 21), *ONCE_FAILED])
+@pytest.mark.parametrize("seed", sorted({*range(1, 21), *ONCE_FAILED}))
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert chaos.run_seed(seed) == []
 

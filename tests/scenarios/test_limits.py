@@ -62,6 +62,18 @@ async def test_one_repositorys_matrix_leaves_room_for_the_others(story):
 
 
 @unaided
+async def test_a_repository_cap_still_runs_jobs_where_repository_runners_are_refused(story):
+    async with story.hostler(max_per_repository=2):
+        story.github.fail_next("register", 403)
+        await story.run(5)
+        await story.until(lambda: story.machines("ready"))
+        assert {machine["scope"] for machine in await story.machines("ready")} <= {
+            "acme",
+            "acme/app",
+        }
+
+
+@unaided
 async def test_a_burst_is_paced_and_batched_and_every_machine_gets_its_config(story):
     story.aws.faults.throttle_rate = 0.05  # others in the account use the same buckets
     async with story.hostler(reuse=False):

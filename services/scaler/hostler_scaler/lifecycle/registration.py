@@ -41,6 +41,7 @@ class Registrar:
         self._context = context
         self._in_hand = asyncio.Semaphore(_IN_HAND)
         self._pacers: dict[tuple[str, float], Pacer] = {}
+        self._no_pins_until = 0.0  # GitHub has refused a repository runner
 
     async def step_waiting(self, runner: Runner) -> Runner | float:
         context, config = self._context, self._context.config
@@ -51,9 +52,11 @@ class Registrar:
             group = await context.directory.group_id(
                 runner.scope, config.pools[runner.pool].runner_group
             )
-            wanted = LeaseRequest(
-                pool=runner.pool, scope=runner.scope, wanted_since=runner.wanted_since
-            )
+            if runner.pin and not runner.registered_on:
+                place = await self._place_of(runner.pin, runner, config)
+                runner = await context.change(runner, registered_on=place)
+            scope = runner.registered_on or runner.scope
+            wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
             if (lease := await context.leases.request(runner.id, wanted)) is None:
                 return await self._unknown_pool(runner)
             return await self._follow(runner, lease, config, group)
@@ -96,7 +99,7 @@ class Registrar:
         await self._pacer(runner.scope, config).take()
         runner = await context.change(
             runner,
-            registered_on=runner.registered_on or await self._place_of(runner, config),
+            registered_on=runner.registered_on or runner.scope,
             shape=runner_shape(runner.pool, config),
             instance_id=lease.instance_id,
             market=lease.market,
@@ -108,7 +111,8 @@ class Registrar:
             if runner.registered_on == runner.scope:
                 raise
             log.warning("max_per_repository needs the right to add repository runners")
-            return await context.change(runner, registered_on=runner.scope)
+            self._no_pins_until = context.clock.now() + timeouts.HOUSEKEEPING
+            return await retire(context, runner, Farewell.RECALLED, "not allowed on the repository")
 
         machine = f"{lease.instance_id} ({lease.instance_type}, {lease.source})"
         runner = await context.change(runner, f"got {machine}", github_id=registration.id)
@@ -143,14 +147,14 @@ class Registrar:
         except Conflict as error:
             raise Unavailable("GitHub does not list the earlier registration yet") from error
 
-    async def _place_of(self, runner: Runner, config: Config) -> str:
+    async def _place_of(self, repository: str, runner: Runner, config: Config) -> str:
         """A repository runner is in no group, so it is made only where the group admits all of
         that repository's jobs anyway."""
-        if runner.pin:
+        if self._context.clock.now() >= self._no_pins_until:
             name = config.pools[runner.pool].runner_group
-            group = await self._context.directory.group_for(runner.pin, name)
+            group = await self._context.directory.group_for(repository, name)
             if not isinstance(group, str) and not group.restricted_to_workflows:
-                return runner.pin
+                return repository
         return runner.scope
 
     async def _started(self, runner: Runner) -> float:
