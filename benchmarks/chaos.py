@@ -14,6 +14,8 @@ def main(first: int = 1, last: int = 1000, workers: int | None = None) -> None:
             failures += bool(broken)
             for line in broken:
                 print(f"seed {seed}: {line}", flush=True)
+            if seed % 50 == 0:
+                print(f"up to seed {seed}: {failures} failed", file=sys.stderr)
     print(f"Simulated faults: {failures} of {len(seeds)} seeds broke a promise (target: 0)")
 
 

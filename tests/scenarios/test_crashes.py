@@ -7,7 +7,7 @@ from hostler_sim import chaos, virtual_time
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, unaided
 
 # Each of these once broke a promise.
-ONCE_FAILED = [11, 14]
+ONCE_FAILED = [11, 14, 26, 28, 33]
 
 
 @pytest.mark.parametrize("seed", sorted({*range(1, 21), *ONCE_FAILED}))

@@ -95,7 +95,6 @@ def _write(ledger: Ledger, rules: Rules, plan: Plan, token: Callable[[int], str]
             purpose=Purpose.JOB,
             source=Source.STOPPED,
             began_at=now,
-            in_service_at=now,
         )
     for machine in plan.shelvings:
         ledger.change_machine(machine, wake=now, state=MachineState.WARMING)

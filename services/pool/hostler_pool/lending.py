@@ -70,7 +70,7 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
 
 
 async def _give_token(context: Context, machine: Machine, token: str) -> None:
-    while context.clock.now() < machine.created_at + timeouts.USUAL_LAG:
+    while context.clock.now() < machine.in_service_at + timeouts.USUAL_LAG:
         with suppress(Missing):  # EC2 may not know of its own new instance yet
             await give_order(context, machine, protocol.TOKEN_ORDER, token)
             return

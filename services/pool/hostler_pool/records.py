@@ -66,7 +66,7 @@ class Machine(Row):
     created_at: float
     since: float  # it entered its state
     began_at: float  # its latest launch, start or reset was decided on
-    in_service_at: float  # its latest launch or start
+    in_service_at: float  # EC2 answered its latest launch or start; listings lag from then
     launch: str | None = None
     instance_id: str | None = None
     instance_type: str | None = None

@@ -24,7 +24,9 @@ log = structlog.get_logger()
 
 _MAY_FINISH = (MachineState.LEASED, MachineState.RECLAIMING)
 _C = MACHINES.c
-_OPEN = sa.select(_C.id, _C.state, _C.instance_id, _C.launch, _C.began_at, _C.since, _C.finish_tag)
+_OPEN = sa.select(
+    _C.id, _C.state, _C.instance_id, _C.launch, _C.in_service_at, _C.since, _C.finish_tag
+)
 _OPEN = _OPEN.where(_C.closed_at.is_(None))
 
 
@@ -53,7 +55,7 @@ def _compare(
 
 
 def _news_of(row: Any, instance: Instance | None, listed_at: float) -> dict[str, Any]:
-    if row.state == MachineState.TERMINATING or listed_at < row.began_at + timeouts.USUAL_LAG:
+    if row.state == MachineState.TERMINATING or listed_at < row.in_service_at + timeouts.USUAL_LAG:
         return {}
     if instance is None:
         return {"doubted": True}

@@ -117,6 +117,7 @@ def _record(
             machine,
             wake=due_at,
             state=MachineState.PREPARING if launch.purpose == Purpose.JOB else MachineState.WARMING,
+            in_service_at=ledger.now,
             instance_id=instance.instance_id,
             instance_type=instance.instance_type,
             subnet=instance.subnet or launch.offerings[0][1],

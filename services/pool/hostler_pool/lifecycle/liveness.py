@@ -18,10 +18,10 @@ RUNNING = (
 
 
 async def check_liveness(context: Context, machine: Machine) -> Machine:
+    now = context.clock.now()  # before the call: the answer may be long in coming
     instance = await context.cloud.instances.get(machine.instance)
-    now = context.clock.now()
     if instance is None:
-        if now > machine.created_at + timeouts.CONSISTENCY:
+        if now > machine.in_service_at + timeouts.CONSISTENCY:
             return await context.write(retire, machine, "vanished")
     elif instance.power == "gone":
         cause = "interrupted" if instance.interrupted else "vanished"
@@ -29,17 +29,17 @@ async def check_liveness(context: Context, machine: Machine) -> Machine:
     elif instance.power == "on":
         if machine.state == MachineState.STOPPED and now > machine.since + timeouts.USUAL_LAG:
             return await context.write(retire, machine, "started_by_another")
-    elif machine.state in RUNNING and await _is_surely_stopped(context, machine):
+    elif machine.state in RUNNING and await _is_surely_stopped(context, machine, now):
         just_started = machine.source == Source.STOPPED and not machine.proven
         return await context.write(_lost, machine, "start_failure" if just_started else "vanished")
     return await context.change(machine, doubted=False)
 
 
-async def _is_surely_stopped(context: Context, machine: Machine) -> bool:
+async def _is_surely_stopped(context: Context, machine: Machine, seen_at: float) -> bool:
     """Soon after a start, `stopped` may only be the listing's old news."""
     if machine.state not in MAY_HAVE_A_JOB:
         return True
-    if context.clock.now() > machine.in_service_at + timeouts.CONSISTENCY:
+    if seen_at > machine.in_service_at + timeouts.CONSISTENCY:
         return True
     if machine.token is None:
         return machine.state == MachineState.LEASED

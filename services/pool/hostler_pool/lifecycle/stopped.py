@@ -72,7 +72,7 @@ def _refused(ledger: Ledger, machine: Machine, refusal: Refusal) -> Machine:
 
 def _started(ledger: Ledger, machine: Machine) -> Machine:
     ledger.pools_to_allocate.append(machine.pool)  # the buffer is now one short
-    return ledger.change_machine(machine, state=MachineState.PREPARING)
+    return ledger.change_machine(machine, state=MachineState.PREPARING, in_service_at=ledger.now)
 
 
 def _shelve(ledger: Ledger, machine: Machine) -> None:

@@ -25,10 +25,11 @@ async def step_terminating(context: Context, machine: Machine) -> Machine | floa
     if machine.market == "spot":  # GitHub may have reported the job's end before EC2 its cause
         instance = await instances.get(machine.instance)
         interrupted = instance is not None and instance.interrupted
+    asked_at = context.clock.now()
     try:
         await instances.terminate(machine.instance)
     except Missing:
-        if context.clock.now() < machine.created_at + timeouts.CONSISTENCY:
+        if asked_at < machine.in_service_at + timeouts.CONSISTENCY:
             return context.clock.now() + timeouts.POLL
     if machine.token and not machine.proven:
         await withdraw_config(context, machine)

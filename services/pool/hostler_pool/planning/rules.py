@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hostler_pool.records import Machine, Mode, Pool, Purpose, Source, Volume
+from hostler_pool.records import Machine, MachineState, Mode, Pool, Purpose, Source, Volume
 from hostler_pool.spec import Spec
 from hostler_shared.config import PoolConfig
 
@@ -40,7 +40,9 @@ class Rules:
             return machine.cause
         if machine.resets and not self.reuses:
             return "reuse_off"
-        if machine.resets and machine.purpose == Purpose.JOB and self._too_old(machine):
+        # A machine from stock is in service anew, but only once it has started.
+        in_service = machine.purpose == Purpose.JOB and machine.state != MachineState.STARTING
+        if machine.resets and in_service and self._too_old(machine):
             return "max_age"
         if (build := self.spec.build) is None:
             return None
