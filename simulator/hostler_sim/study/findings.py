@@ -82,7 +82,7 @@ class Findings:
         if (usual := self.cheapest("running")) and usual.outcome.cost.overhead > overhead:
             other = usual.outcome.cost.overhead
             text += (
-                f" The usual buffer needs {usual.label} and has ${other:,.2f}, "
+                f" The usual buffer needs {usual.label} and comes to ${other:,.2f}, "
                 f"{other / overhead:.1f} times as much."
             )
         return text

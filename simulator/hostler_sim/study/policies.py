@@ -33,7 +33,10 @@ class Mix:
             f"{self.volumes} volume{'s' * (self.volumes != 1)}": self.volumes,
             f"reuse for {self.reuse_minutes} min": self.reuse_minutes is not None,
         }
-        return " + ".join(text for text, used in parts.items() if used) or "nothing kept warm"
+        used = [text for text, size in parts.items() if size]
+        if len(used) == 1 and (machines := self.idle + self.stopped):
+            return f"{used[0]} machine{'s' * (machines != 1)}"
+        return " + ".join(used) or "nothing kept warm"
 
 
 def mix_of(policy: str, size: int) -> Mix:

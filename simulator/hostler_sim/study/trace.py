@@ -61,7 +61,7 @@ def write_trace(jobs: Iterable[TracedJob], path: Path) -> None:
             # The space keeps a spreadsheet from running a label as a formula.
             labels = re.sub(r"^(?=[=+@-])", " ", " ".join(job.labels))
             writer.writerow(
-                (iso_time(job.queued_at), f"{job.duration:.3f}", labels, job.repository)
+                (iso_time(job.queued_at), f"{job.duration:.9g}", labels, job.repository)
             )
 
 
