@@ -10,7 +10,7 @@ NAMES = (
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
-        sys.exit(f"no benchmark is named {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")
+        sys.exit(f"unknown: {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
     failed = False
     for name in sys.argv[1:] or NAMES:
         print(f"\n== {name}", flush=True)

@@ -12,7 +12,8 @@ def burst() -> None:
     print(
         f"Simulated `burst`: the last job starts after {run.last_start:.0f} s, "
         f"{run.last_start / FLOOR_SECONDS:.2f} of the floor (target: 1.15); "
-        f"{run.throttled} of {run.calls} calls throttled, {run.throttled / run.calls:.2%} (target: 1%)"
+        f"{run.throttled} of {run.calls} calls throttled, "
+        f"{run.throttled / run.calls:.2%} (target: 1%)"
     )
 
 
