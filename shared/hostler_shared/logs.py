@@ -6,8 +6,14 @@ import sys
 import structlog
 from structlog.typing import Processor
 
+from hostler_shared.errors import HostlerError
+
+_LEVELS = ("debug", "info", "warning", "error", "critical")
+
 
 def configure_logs(level: str = "info") -> None:
+    if level.lower() not in _LEVELS:
+        raise HostlerError(f"HOSTLER_LOG_LEVEL: expected one of {', '.join(_LEVELS)}")
     stamps: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,

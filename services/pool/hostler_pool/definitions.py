@@ -52,7 +52,9 @@ class Definitions:
         context, config = self._context, self._context.runtime.config.current
         pool = await context.database.transact(POOLS.get, name)
         from_config = name in self._unwritten
-        if name not in config.pools if from_config else pool is None or pool.removed:
+        on_record = pool is not None and not pool.removed
+        exists = name in config.pools if from_config else on_record
+        if not exists:
             await context.write(_remove, name)
             self._unwritten.discard(name)
             return NEVER

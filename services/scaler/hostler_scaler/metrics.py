@@ -1,21 +1,14 @@
 """The scaler's metrics. None has a label for each job, runner or repository."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry
 
-_BUCKETS = (1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1200, 3600, 14400)
+from hostler_shared.meters import Meters
 
 
 class Metrics:
     def __init__(self, registry: CollectorRegistry) -> None:
-        def gauge(name: str, text: str, *labels: str) -> Gauge:
-            return Gauge(f"hostler_{name}", text, labels, registry=registry)
-
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"hostler_{name}", text, labels, registry=registry)
-
-        def histogram(name: str, text: str, *labels: str) -> Histogram:
-            return Histogram(f"hostler_{name}", text, labels, buckets=_BUCKETS, registry=registry)
-
+        meters = Meters(registry)
+        gauge, counter, histogram = meters.gauge, meters.counter, meters.histogram
         self.queued = gauge("jobs_queued", "Jobs that wait for a runner", "pool")
         self.queue_age = gauge("queue_age_seconds", "The wait of the oldest queued job", "pool")
         self.runners = gauge("runners", "Runners", "pool", "state")

@@ -48,7 +48,7 @@ def spend_routes(context: Context, prices: PriceList) -> APIRouter:
             raise Problem(422, "`since` is after `until`, or in the future")
         return _Period(since, until)
 
-    async def rows(query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    async def rows(query: sa.Select[Any]) -> Sequence[Any]:
         return await context.database.transact(lambda connection: connection.execute(query).all())
 
     @router.get("/v1/spend")

@@ -20,7 +20,7 @@ _FREE_PASSES = 3  # runners that unknown jobs may take from one job before it ha
 async def step_job(context: Context, job: Job) -> Job | float:
     if job.state == JobState.COMPLETED:
         return await step_rerun(context, job) if job.may_rerun else NEVER
-    if job.pool is None:
+    if (pool := job.pool) is None:
         return NEVER
     try:
         event = await _ask(context, job)
@@ -36,7 +36,7 @@ async def step_job(context: Context, job: Job) -> Job | float:
     if event.status == "queued" and job.hold:
         refusal = await _group_refusal(context, job)
     due_at = await context.database.transact(_conclude, job, refusal, context.clock.now())
-    context.planner.wake(job.pool)
+    context.planner.wake(pool)
     return due_at
 
 
