@@ -44,9 +44,10 @@ _MANY_ROWS = 200
 
 
 async def allocate(context: Context, pool: str) -> float:
-    known = pool in context.pools_as_last_planned
-    if not (known or await context.database.transact(lambda each: POOLS.get(each, pool))):
-        return NEVER  # an orphan's tag can name any pool
+    if pool not in context.pools_as_last_planned:
+        row = await context.database.transact(POOLS.get, pool)
+        if row is None:
+            return NEVER  # an orphan's tag can name any pool
     snapshot, plan = await context.write(_allocate, pool, context.runtime.token)
     context.pools_as_last_planned[pool] = snapshot.rules.pool
     for _, machine in plan.assignments:
