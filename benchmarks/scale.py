@@ -1,6 +1,6 @@
 """What a large fleet and a long history cost.
 
-Run with `python -m benchmarks.scale`. It needs PostgreSQL.
+Run with `python -m benchmarks.scale`. It needs PostgreSQL, and takes some minutes.
 
 Fleet: all four services run under virtual time, on SQLite. Jobs arrive at one rate in both runs,
 and last ten times as long in the second, which so has ten times the machines. The CPU is that of
@@ -25,6 +25,7 @@ import sqlalchemy as sa
 
 from hostler_pool import service as pool_service
 from hostler_pool import tables as pool_tables
+from hostler_pool.timeouts import SURVEY_PER_INSTANCE
 from hostler_scaler import service as scaler_service
 from hostler_scaler import tables as scaler_tables
 from hostler_scaler.context import Context
@@ -47,7 +48,6 @@ from tests.support.servers import PostgreSQL
 
 TARGET = 1.5
 JOBS_PER_SECOND = 8
-WINDOW_SECONDS = 240  # long enough to hold a listing of the larger fleet
 
 LIVE_JOBS = 100
 BUSY_CONFIG = parse_config(unpaced_settings(linux={"max": LIVE_JOBS, "reuse": False}))
@@ -64,6 +64,8 @@ async def cpu_per_job(machines: int, clock: Clock) -> tuple[float, int]:
     outside = quick_outside(0.1, clock)
     config = parse_config(unpaced_settings(linux={"max": 2 * machines, "reuse": False}))
     job_seconds = machines // JOBS_PER_SECOND
+    # Long enough to hold the pool's periodic listing of the fleet.
+    window_seconds = round(max(MINUTE, machines * SURVEY_PER_INSTANCE))
 
     async def flow(seconds: int) -> None:
         for _ in range(seconds):
@@ -73,11 +75,11 @@ async def cpu_per_job(machines: int, clock: Clock) -> tuple[float, int]:
     async with Deployment(outside, config):
         await flow(job_seconds + 10)
         began = time.process_time()
-        await flow(WINDOW_SECONDS)
+        await flow(window_seconds)
         spent, live = time.process_time() - began, len(outside.aws.live("ci").running)
         if outside.violations or len(outside.github.stranded()) > 10 * JOBS_PER_SECOND:
             raise RuntimeError(f"the fleet did not keep up: {outside.violations}")
-    return spent * 1000 / (WINDOW_SECONDS * JOBS_PER_SECOND), live
+    return spent * 1000 / (window_seconds * JOBS_PER_SECOND), live
 
 
 async def busy_pool(clock: Clock) -> tuple[Records, Records, float]:
