@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 JobStatus = Literal["waiting", "queued", "in_progress", "completed"]
 
+# Not `\w`: counted repeats of all Unicode's letters compile to 19 MB.
+_REPOSITORY = r"^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}/[A-Za-z0-9_.-]{1,100}$"
+
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Epoch = Annotated[float, Field(ge=0, lt=2**37)]
 # PostgreSQL cannot store a NUL, and a job is not worth losing over its name.
@@ -31,7 +34,7 @@ class JobEvent(Message):
     id: Id
     run_id: Id
     run_attempt: Annotated[int, Field(ge=0, lt=2**31)] = 1
-    repository: Annotated[str, Field(pattern=r"^[\w-][\w.-]{0,99}/[\w.-]{1,100}$")]
+    repository: Annotated[str, Field(pattern=_REPOSITORY)]
     status: JobStatus
     """GitHub's `requested` and `pending` count as `waiting`: no runner can take such a job."""
     labels: Annotated[tuple[Text, ...], Field(max_length=1000)] = ()
