@@ -1,5 +1,8 @@
 import os
+import signal
 
+import pytest
+import structlog
 from hypothesis import settings
 
 pytest_plugins = ["tests.support.fixtures"]
@@ -17,3 +20,12 @@ os.environ.update(
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts background jobs with Ctrl-C ignored, and the processes under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _default_logs():
+    """An earlier test may have raised the level."""
+    structlog.reset_defaults()
