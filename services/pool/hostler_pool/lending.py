@@ -15,7 +15,7 @@ from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.commands import give_order
 from hostler_pool.lifecycle.outcomes import measure
 from hostler_pool.planning.health import Health
-from hostler_pool.records import Lease, Machine, MachineState
+from hostler_pool.records import Lease, Machine, MachineState, Source
 from hostler_pool.tables import LEASES, MACHINES, POOLS
 from hostler_shared.api.leases import Activity, LeaseRequest, LeaseState, Release
 from hostler_shared.errors import Unavailable
@@ -59,6 +59,10 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
             protocol.parameter_name(context.deployment, machine.instance, token),
             packed,
             {tags.DEPLOYMENT: context.deployment, tags.PARAMETER_OWNER: machine.instance},
+            # Machines that boot together all delete their parameters at once, and SSM allows
+            # five deletes a second. So fewer configs are laid out ahead of a boot.
+            slowly=machine.source == Source.COLD
+            and context.clock.now() < machine.in_service_at + timeouts.SURELY_BOOTING,
         )
         await _give_token(context, machine, token)
     except Refusal as refusal:

@@ -6,6 +6,7 @@ from hostler_shared.clock import DAY, HOUR, MINUTE
 CONSISTENCY = 5 * MINUTE
 # It is usually a second or two. This is enough where being wrong costs a machine and not a job.
 USUAL_LAG = 30.0
+SURELY_BOOTING = 20.0  # after a launch
 NEW_ID = 5.0  # well within a boot, so it costs no job anything
 
 # Deadlines of passing states.

@@ -79,18 +79,21 @@ class Aws:
         )
 
     async def call(
-        self, service: str, operation: str, *, urgent: bool = True, **params: Any
+        self, service: str, operation: str, *, urgent: bool = True, cost: float = 1, **params: Any
     ) -> Document:
-        """Calls that no job waits for say `urgent=False`, and go after those that one does."""
+        """Calls that no job waits for say `urgent=False`, and go after those that one does.
+
+        A `cost` above 1 slows calls to that fraction of the operation's rate.
+        """
         pacer = self._pacer(operation)
         for pause in _THROTTLE_PAUSES:
-            await pacer.take(urgent=urgent)
+            await pacer.take(urgent=urgent, cost=cost)
             try:
                 return await self._call_once(service, operation, params)
             except Throttled:
                 pacer.throttled()
                 await self._runtime.clock.sleep(pause)
-        await pacer.take(urgent=urgent)
+        await pacer.take(urgent=urgent, cost=cost)
         return await self._call_once(service, operation, params)
 
     async def listing(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing
@@ -100,10 +100,8 @@ class Instances:
         mapping = {"DeviceName": device, "Ebs": {"DeleteOnTermination": delete}}
         await self._modify(instance_id, BlockDeviceMappings=[mapping])
 
-    async def _modify(self, instance_id: str, **attribute: object) -> None:
-        await self._aws.call(
-            "ec2", "ModifyInstanceAttribute", urgent=True, InstanceId=instance_id, **attribute
-        )
+    async def _modify(self, instance_id: str, **attribute: Any) -> None:
+        await self._aws.call("ec2", "ModifyInstanceAttribute", InstanceId=instance_id, **attribute)
 
     # One instance a call: a single bad id or refused start fails a whole batch.
 

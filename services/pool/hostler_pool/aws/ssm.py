@@ -27,11 +27,14 @@ class Ssm:
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
 
-    async def put_secret(self, name: str, value: str, labels: Mapping[str, str]) -> None:
+    async def put_secret(
+        self, name: str, value: str, labels: Mapping[str, str], *, slowly: bool
+    ) -> None:
         with suppress(AlreadyExists):  # from an attempt whose reply was lost
             await self._aws.call(
                 "ssm",
                 "PutParameter",
+                cost=2 if slowly else 1,
                 Name=name,
                 Value=value,
                 Type="SecureString",
