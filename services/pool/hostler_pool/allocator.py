@@ -27,18 +27,24 @@ from hostler_pool.records import (
 from hostler_pool.tables import LEASES, MACHINES, POOLS, VOLUMES
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.clock import NEVER
+from hostler_shared.storage.prepared import Prepared
 from hostler_shared.storage.rows import one_of
 
 _POOL = bindparam("pool", type_=sa.Text)
 _WITHOUT_A_JOB = [each for each in MachineState if each not in MAY_HAVE_A_JOB]
-_LEASES = LEASES.open.where(LEASES.c.pool == _POOL, LEASES.c.state == LeaseState.WAITING)
-_MACHINES = MACHINES.open.where(MACHINES.c.pool == _POOL, one_of(MACHINES.c.state, _WITHOUT_A_JOB))
-_VOLUMES = VOLUMES.open.where(
-    VOLUMES.c.pool == _POOL, one_of(VOLUMES.c.state, [VolumeState.DETACHING, VolumeState.READY])
+_IN_STOCK = [VolumeState.DETACHING, VolumeState.READY]
+_LEASES = Prepared(
+    LEASES.open.where(LEASES.c.pool == _POOL, one_of(LEASES.c.state, [LeaseState.WAITING]))
 )
+_MACHINES = Prepared(
+    MACHINES.open.where(MACHINES.c.pool == _POOL, one_of(MACHINES.c.state, _WITHOUT_A_JOB))
+)
+_VOLUMES = Prepared(VOLUMES.open.where(VOLUMES.c.pool == _POOL, one_of(VOLUMES.c.state, _IN_STOCK)))
 # One statement, so that a machine changing state meanwhile is neither missed nor counted twice.
-_IN_USE = sa.select(sa.func.count()).where(
-    MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
+_IN_USE = Prepared(
+    sa.select(sa.func.count()).where(
+        MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
+    )
 )
 _MANY_ROWS = 200
 
@@ -77,7 +83,7 @@ def _read(ledger: Ledger, name: str) -> Snapshot:
         leases=sorted(leases, key=lambda lease: (lease.wanted_since, lease.id)),
         machines=MACHINES.find(connection, _MACHINES, pool=name),
         volumes=VOLUMES.find(connection, _VOLUMES, pool=name),
-        in_use=connection.execute(_IN_USE, {"pool": name}).scalar_one(),
+        in_use=_IN_USE.rows(connection, {"pool": name})[0][0],
     )
 
 

@@ -16,7 +16,7 @@ from hostler_shared.clock import NEVER
 from hostler_shared.messages import LeaseEvent
 from hostler_shared.passes import Passes
 from hostler_shared.runtime import Runtime
-from hostler_shared.storage.database import Database
+from hostler_shared.storage.database import Database, is_standalone, standalone
 from hostler_shared.storage.worker import Worker
 
 P = ParamSpec("P")
@@ -51,7 +51,9 @@ class Context:
             ledger = Ledger(connection, self.clock.now(), self._specs)
             return ledger, work(ledger, *args, **kwargs)
 
-        ledger, result = await self.database.transact(transaction)
+        ledger, result = await self.database.transact(
+            standalone(transaction) if is_standalone(work) else transaction
+        )
         self.machines.wake(ledger.machines_due)
         self.volumes.wake(ledger.volumes_due)
         self.launches.wake(ledger.launches_due)

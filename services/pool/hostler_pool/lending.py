@@ -4,6 +4,7 @@ import binascii
 from contextlib import suppress
 
 import structlog
+from sqlalchemy.exc import IntegrityError
 
 from hostler_pool import timeouts
 from hostler_pool.agent import protocol
@@ -20,21 +21,24 @@ from hostler_pool.tables import LEASES, MACHINES, POOLS
 from hostler_shared.api.leases import Activity, LeaseRequest, LeaseState, Release
 from hostler_shared.errors import Unavailable
 from hostler_shared.problems import Problem
+from hostler_shared.storage.database import standalone
 
 log = structlog.get_logger()
 
 _TOKEN_LENGTH = 26  # 134 bits
 
 
+@standalone
 def request(ledger: Ledger, name: str, wanted: LeaseRequest) -> Lease:
     if lease := LEASES.get(ledger.connection, name):
         return lease
-    if POOLS.get(ledger.connection, wanted.pool, lock=True) is None:
+    if POOLS.get(ledger.connection, wanted.pool) is None:
         raise Problem(404, f"there is no pool {wanted.pool}")
-    if lease := LEASES.get(ledger.connection, name):  # made while this waited for the lock
-        return lease
     lease = Lease(id=name, state=LeaseState.WAITING, created_at=ledger.now, **wanted.model_dump())
-    LEASES.insert(ledger.connection, [lease])
+    try:
+        LEASES.insert(ledger.connection, [lease])
+    except IntegrityError:  # the same request, through another replica
+        return _existing(ledger, name)
     ledger.pools_to_allocate.append(lease.pool)
     return lease
 

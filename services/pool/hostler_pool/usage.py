@@ -8,9 +8,12 @@ from hostler_pool.records import Machine, MachineState, Purpose, Volume, VolumeS
 from hostler_pool.spec import Spec
 from hostler_pool.tables import USAGE
 from hostler_shared.config.disks import BASELINE_IOPS, BASELINE_THROUGHPUT, Disk
+from hostler_shared.storage.prepared import Prepared
 
-_OPEN = USAGE.insert()
-_CLOSE = USAGE.update().where(USAGE.c.resource == bindparam("_id"), USAGE.c.closed_at.is_(None))
+_OPEN = Prepared(USAGE.insert().inline())
+_CLOSE = Prepared(
+    USAGE.update().where(USAGE.c.resource == bindparam("_id"), USAGE.c.closed_at.is_(None))
+)
 
 
 def machine_kind(machine: Machine) -> str | None:
@@ -28,7 +31,7 @@ def volume_kind(volume: Volume) -> str | None:
 
 
 def close(connection: Connection, resource: str, now: float) -> None:
-    connection.execute(_CLOSE, {"_id": resource, "closed_at": now})
+    _CLOSE.count(connection, {"_id": resource, "closed_at": now})
 
 
 def begin(
@@ -51,4 +54,4 @@ def begin(
         "extra_throughput": sum(disk.throughput - BASELINE_THROUGHPUT for disk in disks),
         "started_at": now,
     }
-    connection.execute(_OPEN, span)
+    _OPEN.count(connection, span)

@@ -16,7 +16,7 @@ from hostler_shared.github import GitHub
 from hostler_shared.passes import Passes
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime
-from hostler_shared.storage.database import Database
+from hostler_shared.storage.database import Database, standalone
 from hostler_shared.storage.worker import Worker
 
 _NAME_LENGTH = 12
@@ -55,6 +55,7 @@ class Context:
         return changed
 
 
+@standalone
 def change_runner(
     connection: Connection,
     /,

@@ -14,13 +14,20 @@ from hostler_scaler.records import SUPPLY, Hold, JobState, PoolLock, Runner, Run
 from hostler_scaler.tables import JOBS, POOL_LOCKS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
+from hostler_shared.storage.prepared import Prepared
 from hostler_shared.storage.rows import one_of
 from hostler_shared.storage.tables import insert_if_absent
 
 _IN_POOL = JOBS.c.closed_at.is_(None) & (JOBS.c.pool == bindparam("pool"))
-_QUEUED = sa.select(*JOBS.c[Queued._fields]).where(_IN_POOL, JOBS.c.state == JobState.QUEUED)
-_RUNNING = sa.select(*JOBS.c[Running._fields]).where(_IN_POOL, JOBS.c.state == JobState.IN_PROGRESS)
-_SUPPLY = RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), one_of(RUNNERS.c.state, SUPPLY))
+_QUEUED = Prepared(
+    sa.select(*JOBS.c[Queued._fields]).where(_IN_POOL, JOBS.c.state == JobState.QUEUED)
+)
+_RUNNING = Prepared(
+    sa.select(*JOBS.c[Running._fields]).where(_IN_POOL, JOBS.c.state == JobState.IN_PROGRESS)
+)
+_SUPPLY = Prepared(
+    RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), one_of(RUNNERS.c.state, SUPPLY))
+)
 _MANY_ROWS = 200
 
 
@@ -54,10 +61,10 @@ def read_pool(
     # Runners first. If a job starts between the two reads, the plan then errs towards too few,
     # and the pass that the job's event brings on makes that good.
     runners = RUNNERS.find(connection, _SUPPLY, **in_pool)
-    queued = [Queued(*row) for row in connection.execute(_QUEUED, in_pool)]
+    queued = [Queued(*row) for row in _QUEUED.rows(connection, in_pool)]
     running = []
     if settings.max_per_repository or any(job.hold for job in queued):
-        running = [Running(*row) for row in connection.execute(_RUNNING, in_pool)]
+        running = [Running(*row) for row in _RUNNING.rows(connection, in_pool)]
     return Snapshot(
         now=now,
         settings=settings,

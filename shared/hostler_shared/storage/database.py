@@ -5,17 +5,19 @@ out while it holds locks, and it is safe to run again after a deadlock.
 """
 
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import asyncpg  # type: ignore[import-untyped]
-from sqlalchemy import URL, Connection, create_engine, exc, make_url
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.util import greenlet_spawn
 
 from hostler_shared.clock import MINUTE
 from hostler_shared.errors import HostlerError, Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
@@ -35,6 +37,19 @@ class Database(Protocol):
     ) -> T: ...
 
     async def close(self) -> None: ...
+
+
+def standalone(work: F) -> F:
+    """Marks work that is right even if each of its statements commits at once.
+
+    Given straight to `transact`, it is spared PostgreSQL's round trips for BEGIN and COMMIT.
+    """
+    vars(work)["standalone"] = True
+    return work
+
+
+def is_standalone(work: Callable[..., Any]) -> bool:
+    return getattr(work, "standalone", False)
 
 
 def open_database(url: str) -> Database:
@@ -92,6 +107,7 @@ class Postgres:
             hide_parameters=True,
             pool_size=10,
             max_overflow=0,
+            pool_use_lifo=True,  # the latest to be used has the statements prepared
             # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
             async_creator=lambda: asyncpg.connect(
                 url.set(drivername="postgresql").render_as_string(hide_password=False),
@@ -101,14 +117,19 @@ class Postgres:
                 server_settings={"idle_in_transaction_session_timeout": "15s"},
             ),
         )
+        event.listen(self._engine.sync_engine, "checkout", _replace_if_closed)
 
     async def transact(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        def attempt() -> T:
+            with self._engine.sync_engine.begin() as connection:
+                connection.connection.dbapi_connection.autocommit = is_standalone(work)  # type: ignore[union-attr]
+                return work(connection, *args, **kwargs)
+
         for _ in range(_ATTEMPTS):
             try:
-                async with self._engine.begin() as connection:
-                    return await connection.run_sync(work, *args, **kwargs)
+                return await greenlet_spawn(attempt)
             except exc.DBAPIError as error:
                 state = getattr(error.orig, "sqlstate", None) or ""
                 if state == _DEADLOCK:
@@ -122,3 +143,9 @@ class Postgres:
 
     async def close(self) -> None:
         await self._engine.dispose()
+
+
+def _replace_if_closed(connection: Any, *_: object) -> None:
+    """After a restart of the server, no work need fail to find each dead connection."""
+    if connection.driver_connection.is_closed():
+        raise exc.DisconnectionError

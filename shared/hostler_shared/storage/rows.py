@@ -13,6 +13,8 @@ from sqlalchemy import Connection, bindparam
 
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import HostlerError
+from hostler_shared.storage.database import standalone
+from hostler_shared.storage.prepared import Prepared
 
 _CHUNK = 1000  # rows in one statement
 
@@ -75,21 +77,21 @@ class Store(Generic[R]):
         self._row_type, self._moves = row_type, moves
         self._names = [field.name for field in fields(row_type)]
 
-        # Building a statement costs more than running it, so the frequent ones are built once.
         c, at = table.c, bindparam("_at", type_=sa.Double)
         this, mine = c.id == bindparam("_id"), c.holder == bindparam("_holder")
         sooner = sa.case((c.due_at < at, c.due_at), else_=sa.func.coalesce(at, c.due_at))
         unlocked = c.locked_until.is_(None)
         self.all = sa.select(*(c[name] for name in self._names))
         self.open = self.all.where(c.closed_at.is_(None))
-        self._insert = table.insert()
-        self._get = self.all.where(this)
-        self._get_locked = self._get.with_for_update()
+        self._insert = Prepared(table.insert())
+        self._get = Prepared(self.all.where(this))
+        self._get_locked = Prepared(self.all.where(this).with_for_update())
         self._get_many = self.all.where(c.id.in_(bindparam("_ids", expanding=True))).order_by(c.id)
         self._get_many_locked = self._get_many.with_for_update()
-        self._update = table.update().where(this)
-        self._wake = self._update.values(due_at=sooner)
-        self._change = self._wake.where(c.version == bindparam("_version"))
+        update = table.update().where(this)
+        wake = update.values(due_at=sooner)
+        self._update, self._wake = Prepared(update), Prepared(wake)
+        self._change = Prepared(wake.where(c.version == bindparam("_version")))
         due = (
             sa.select(c.id)
             .where(((c.due_at <= at) & unlocked) | (c.locked_until <= at))
@@ -97,7 +99,7 @@ class Store(Generic[R]):
             .with_for_update(skip_locked=True)
         )
         taken_over = c.holder.is_not(None)
-        self._claim = (
+        self._claim = Prepared(
             table.update()
             .where(c.id.in_(due))
             .values(
@@ -107,24 +109,27 @@ class Store(Generic[R]):
             )
             .returning(*self.all.selected_columns)
         )
-        self._next_due = sa.select(
-            sa.select(sa.func.min(c.due_at))
-            .where(c.due_at.is_not(None), unlocked)
-            .scalar_subquery(),
-            sa.select(sa.func.min(c.locked_until)).where(~unlocked, ~mine).scalar_subquery(),
+        first_due = sa.select(sa.func.min(c.due_at)).where(c.due_at.is_not(None), unlocked)
+        first_expiry = sa.select(sa.func.min(c.locked_until)).where(~unlocked, ~mine)
+        self._next_due = Prepared(
+            sa.select(first_due.scalar_subquery(), first_expiry.scalar_subquery())
         )
-        self._renew = self._update.where(mine)
-        self._unlock = (
-            self._wake.where(mine).values(holder=None, locked_until=None).returning(c.due_at)
+        self._renew = Prepared(update.where(mine))
+        self._unlock = Prepared(
+            wake.where(mine).values(holder=None, locked_until=None).returning(c.due_at)
         )
 
     def insert(self, connection: Connection, rows: Sequence[R]) -> None:
-        if rows:
-            connection.execute(self._insert, [vars(row) for row in rows])
+        self._insert.for_each(connection, [vars(row) for row in rows])
 
-    def find(self, connection: Connection, query: sa.Executable, **params: Any) -> list[R]:
+    def find(
+        self, connection: Connection, query: sa.Executable | Prepared, **params: Any
+    ) -> list[R]:
         """Run a query built on `all` or `open`."""
-        found = connection.execute(query, params).all()
+        if isinstance(query, Prepared):
+            found = query.rows(connection, params)
+        else:
+            found = connection.execute(query, params).all()
         return [self._make(zip(self._names, values, strict=True)) for values in found]
 
     def _make(self, values: Any) -> R:
@@ -133,6 +138,7 @@ class Store(Generic[R]):
         vars(row).update(values)
         return row
 
+    @standalone
     def get(self, connection: Connection, id: object, *, lock: bool = False) -> R | None:
         rows = self.find(connection, self._get_locked if lock else self._get, _id=id)
         return rows[0] if rows else None
@@ -142,20 +148,22 @@ class Store(Generic[R]):
     ) -> dict[Any, R]:
         query, ids = self._get_many_locked if lock else self._get_many, sorted(set(ids))
         if len(ids) == 1:
-            query = self._get_locked if lock else self._get
+            row = self.get(connection, ids[0], lock=lock)
+            return {row.id: row} if row else {}
         return {
             row.id: row
             for start in range(0, len(ids), _CHUNK)
-            for row in self.find(connection, query, _id=ids[0], _ids=ids[start : start + _CHUNK])
+            for row in self.find(connection, query, _ids=ids[start : start + _CHUNK])
         }
 
+    @standalone
     def change(
         self, connection: Connection, /, row: R, *, wake: float = NEVER, **changes: Any
     ) -> R:
         """Change the row if it is still as it was read, and have it stepped by `wake`."""
         changed = self._changed(row, changes)
         params = {"_id": row.id, "_version": row.version, "_at": _stored(wake)}
-        if not connection.execute(self._change, changes | params).rowcount:
+        if not self._change.count(connection, changes | params):
             raise Stale(f"{row.id} has changed meanwhile")
         return changed
 
@@ -167,8 +175,7 @@ class Store(Generic[R]):
             self._changed(old, values)
             values["_id"] = values.pop("id")
             params.append(values)
-        if params:
-            connection.execute(self._update, params)
+        self._update.for_each(connection, params)
 
     def _changed(self, row: R, changes: dict[str, Any]) -> R:
         state = changes.get("state", row.state)
@@ -177,9 +184,9 @@ class Store(Generic[R]):
         changes["version"] = row.version + 1
         return self._make(vars(row) | changes)
 
+    @standalone
     def wake(self, connection: Connection, ids: Iterable[Any], at: float) -> None:
-        if params := [{"_id": id, "_at": at} for id in sorted(ids)]:
-            connection.execute(self._wake, params)
+        self._wake.for_each(connection, [{"_id": id, "_at": at} for id in sorted(ids)])
 
     def claim(
         self, connection: Connection, holder: str, now: float, until: float, limit: int
@@ -190,17 +197,18 @@ class Store(Generic[R]):
 
     def renew(self, connection: Connection, rows: Iterable[R], until: float) -> None:
         params = [{"_id": row.id, "_holder": row.holder, "locked_until": until} for row in rows]
-        if params:
-            connection.execute(self._renew, params)
+        self._renew.for_each(connection, params)
 
+    @standalone
     def unlock(self, connection: Connection, row: R, due_at: float) -> float:
         """Say when the row is next due: sooner than `due_at` if it was woken meanwhile."""
         params = {"_id": row.id, "_holder": row.holder, "_at": _stored(due_at)}
-        return _loaded(connection.execute(self._unlock, params).scalar())
+        found = self._unlock.rows(connection, params)
+        return _loaded(found[0][0]) if found else NEVER
 
     def next_due(self, connection: Connection, holder: str) -> float:
         """When a row next falls due, or a lock other than `holder`'s expires."""
-        times = connection.execute(self._next_due, {"_holder": holder}).one()
+        [times] = self._next_due.rows(connection, {"_holder": holder})
         return min(map(_loaded, times))
 
 
@@ -213,5 +221,5 @@ def _loaded(time: float | None) -> float:
 
 
 def one_of(column: sa.Column[Any], states: Iterable[str]) -> sa.ColumnElement[bool]:
-    """`column.in_(states)` for a prebuilt statement, which `in_` would rewrite at every use."""
+    """`column.in_(states)` for a `Prepared` statement: the states are written into it."""
     return column.in_([sa.literal_column(f"'{state}'") for state in states])

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from hostler_shared.clock import NEVER
 from hostler_shared.runtime import Runtime
-from hostler_shared.storage.database import Database
+from hostler_shared.storage.database import Database, standalone
 from hostler_shared.storage.rows import R, Stale, Store
 
 LOCK_SECONDS = 20.0  # how long the work of a killed replica lies still
@@ -61,6 +61,7 @@ class Worker(Generic[R]):
             self._renew_at = min(self._renew_at, self._clock.now() + RENEW_SECONDS)
         self._due_at = min(self._due_at, due_at)
 
+    @standalone
     def _claim(self, connection: Connection) -> tuple[list[R], float]:
         now, store = self._clock.now(), self._store
         room = min(CLAIM_BATCH, MAX_STEPS - len(self._steps))

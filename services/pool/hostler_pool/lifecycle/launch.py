@@ -24,14 +24,17 @@ from hostler_pool.spec import Offering
 from hostler_pool.tables import LAUNCHES, MACHINES
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.storage.prepared import Prepared
 
 log = structlog.get_logger()
 
-_MACHINES = MACHINES.open.where(
-    MACHINES.c.pool == bindparam("pool"),
-    MACHINES.c.state == MachineState.LAUNCHING,
-    MACHINES.c.launch == bindparam("launch"),
-).with_for_update()
+_MACHINES = Prepared(
+    MACHINES.open.where(
+        MACHINES.c.pool == bindparam("pool"),
+        MACHINES.c.state == MachineState.LAUNCHING,
+        MACHINES.c.launch == bindparam("launch"),
+    ).with_for_update()
+)
 
 
 async def step_launch(context: Context, launch: Launch) -> Launch | float:

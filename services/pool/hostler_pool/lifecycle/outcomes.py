@@ -15,10 +15,12 @@ from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState, Pool, Pu
 from hostler_pool.spec import Offering
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.errors import HostlerError
+from hostler_shared.storage.database import standalone
 
 log = structlog.get_logger()
 
 
+@standalone
 def rules_for(ledger: Ledger, pool: str) -> Rules:
     row = ledger.pool(pool)
     return Rules.of(row, ledger.spec(row.spec), ledger.now)
