@@ -6,6 +6,7 @@ from typing import Any
 import httpx
 
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.transport import LightTransport
 
 # A hand-over waits for its turn at SSM before it is answered.
 _TIMEOUTS = {"timeout": httpx.Timeout(60.0, connect=3.0).as_dict()}
@@ -25,8 +26,7 @@ class Peer:
     ) -> None:
         self._name = name
         self._url, self._headers = url.rstrip("/"), {"Authorization": f"Bearer {token}"}
-        # A bare transport: there are no cookies, redirects or proxies between services.
-        self._transport = transport or httpx.AsyncHTTPTransport()
+        self._transport = transport or LightTransport()
 
     async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         """The reply's JSON. Query values of None are left out."""

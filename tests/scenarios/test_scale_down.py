@@ -225,3 +225,29 @@ async def test_old_records_are_pruned(story):
             return [connection.exec_driver_sql(f"SELECT count(*) FROM {n}").scalar() for n in names]
 
         assert await hostler.database.transact(count) == [0, 0, 0, 0, 0, 0, 1]
+
+
+@unaided
+async def test_a_config_that_was_written_twice_proves_nothing_by_being_there(story):
+    """The hand-over's reply is lost, and its repeat puts back what the agent has just deleted."""
+    async with story.hostler(replicas=1, min_running_time="10m") as hostler:
+        await story.run()
+        await story.until(lambda: story.machines("ready"))
+        await story.sleep(MINUTE)
+
+        def stall(process, point):
+            if point == "after aws CreateTags":
+                hostler.hazard = None
+                process.pause(40)
+
+        hostler.hazard = stall
+        [job] = await story.start(story.queue(seconds=HOUR))
+        await story.sleep(35)  # until then SSM refuses the name of a deleted parameter
+        hostler.kill("pool")
+        await hostler.restart()
+        await story.sleep(MINUTE)
+        assert story.aws.calls["PutParameter"] == 3
+        story.github.cancel_job(job.id)
+        await story.sleep(5 * MINUTE)
+        assert story.aws.calls["CreateReplaceRootVolumeTask"] == 2
+        await story.run()

@@ -1,6 +1,7 @@
 """The services' real migrations, on SQLite and on PostgreSQL."""
 
 import asyncio
+import shutil
 
 import pytest
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from alembic.migration import MigrationContext
 
 from hostler_pool import service as pool
 from hostler_pool import tables as pool_tables
+from hostler_pool.records import Machine
 from hostler_reconciler import service as reconciler
 from hostler_reconciler import tables as reconciler_tables
 from hostler_scaler import service as scaler
@@ -55,3 +57,19 @@ async def test_replicas_of_every_service_can_start_together(postgres_url):
     finally:
         for _, database in replicas:
             await database.close()
+
+
+async def test_machines_stored_at_schema_1_0_open_whole(database, tmp_path):
+    shutil.copy(pool.MIGRATIONS / "v1_0_initial.py", tmp_path)
+    await database.transact(migrate, "pool", tmp_path)
+    names = dict.fromkeys(("id", "state", "pool", "spec", "generation", "purpose", "source"), "x")
+    times = dict.fromkeys(("created_at", "since", "began_at", "in_service_at"), 1.5)
+    machine = Machine(**names, **times, token="t", release={"evidence": "deregistered"})
+
+    def insert_as_then(connection):
+        table = sa.Table("pool_machines", sa.MetaData(), autoload_with=connection)
+        connection.execute(table.insert(), {c.name: getattr(machine, c.name) for c in table.c})
+
+    await database.transact(insert_as_then)
+    await database.transact(migrate, "pool", pool.MIGRATIONS)
+    assert await database.transact(pool_tables.MACHINES.get, "x") == machine

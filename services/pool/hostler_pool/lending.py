@@ -14,8 +14,7 @@ from hostler_pool.aws.ssm import MAX_PARAMETER_BYTES
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.commands import give_order
-from hostler_pool.lifecycle.outcomes import measure
-from hostler_pool.planning.health import Health
+from hostler_pool.lifecycle.outcomes import measure, note_success
 from hostler_pool.records import Lease, Machine, MachineState, Source
 from hostler_pool.tables import LEASES, MACHINES, POOLS
 from hostler_shared.api.leases import Activity, LeaseRequest, LeaseState, Release
@@ -97,9 +96,12 @@ def _begin_handover(ledger: Ledger, name: str, token: str) -> tuple[Lease, Machi
             machine,
             wake=ledger.now + longest + timeouts.JOB_GRACE,
             token=token,
+            config_resent=False,
             scope=lease.scope,
             active_at=ledger.now,
         )
+    elif lease.state == LeaseState.DELIVERING:
+        machine = ledger.change_machine(machine, config_resent=True)
     return lease, machine
 
 
@@ -147,15 +149,9 @@ def release(ledger: Ledger, name: str, how: Release) -> Lease:
 
 
 def _worked(ledger: Ledger, lease: Lease, connect_seconds: float) -> None:
-    pool = ledger.pool(lease.pool, lock=True)
-    health = Health.read(pool.health)
-    if health.backing_off:
-        ledger.pools_to_allocate.append(pool.id)
-    recovered = vars(health.worked(ledger.now))
     if connect_seconds > 0:
-        measure(ledger, pool, f"connect:{lease.source}", connect_seconds, health=recovered)
-    else:
-        ledger.change_pool(pool, health=recovered)
+        measure(ledger, lease.pool, f"connect:{lease.source}", connect_seconds)
+    note_success(ledger, lease.pool, "health")
 
 
 def _existing(ledger: Ledger, name: str) -> Lease:

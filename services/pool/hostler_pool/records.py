@@ -87,6 +87,7 @@ class Machine(Row):
 
     # The runner.
     token: str | None = None  # names its parameter; never shown
+    config_resent: bool = False  # so its parameter may be there although a runner has started
     active_at: float | None = None  # its job started, or it was last known to be idle
     proven: bool = False  # its runner has been online
     release: dict[str, Any] | None = None

@@ -41,3 +41,4 @@ FIRST_BACKOFF = MINUTE
 LONGEST_BACKOFF = 10 * MINUTE
 WARY = DAY  # after a failed boot, boots are confirmed before a config is spent on them
 SAMPLE_LIFE = DAY  # so that a source that was slow once is tried again
+OLD_NEWS = 2.0  # samples and successes closer than this would only contend for the pool's row

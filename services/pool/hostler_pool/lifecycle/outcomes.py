@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import structlog
 
+from hostler_pool import timeouts
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.planning.health import Health
 from hostler_pool.planning.offerings import with_refusals
 from hostler_pool.planning.rules import Rules
-from hostler_pool.planning.timings import with_sample
-from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState, Pool, Purpose
+from hostler_pool.planning.timings import last_sampled, with_sample
+from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState, Purpose
 from hostler_pool.spec import Offering
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.errors import HostlerError
@@ -64,10 +65,22 @@ def agent_failure(status: str) -> tuple[str, str]:
     return cause, status
 
 
-def measure(ledger: Ledger, pool: Pool, key: str, seconds: float, **changes: object) -> None:
-    """Add a sample to a locked pool's timings."""
-    timings = with_sample(pool.timings, key, seconds, ledger.now)
-    ledger.change_pool(pool, timings=timings, **changes)
+def measure(ledger: Ledger, name: str, key: str, seconds: float) -> None:
+    """Add a sample to the pool's timings, unless it has just had one."""
+    if ledger.now >= last_sampled(ledger.pool(name).timings, key) + timeouts.OLD_NEWS:
+        pool = ledger.pool(name, lock=True)
+        ledger.change_pool(pool, timings=with_sample(pool.timings, key, seconds, ledger.now))
+
+
+def note_success(ledger: Ledger, name: str, column: str) -> None:
+    """A machine has worked, which ends any run of failures in this column of the pool's row."""
+    health = Health.read(getattr(ledger.pool(name), column))
+    if health.failures or ledger.now >= health.worked_at + timeouts.OLD_NEWS:
+        pool = ledger.pool(name, lock=True)
+        health = Health.read(getattr(pool, column))
+        ledger.change_pool(pool, **{column: vars(health.worked(ledger.now))})
+        if health.backing_off:
+            ledger.pools_to_allocate.append(name)
 
 
 def avoid(ledger: Ledger, name: str, errors: Mapping[Offering, HostlerError]) -> None:

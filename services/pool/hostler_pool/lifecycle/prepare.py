@@ -6,7 +6,7 @@ from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle import data_disk
 from hostler_pool.lifecycle.commands import ask, next_look
-from hostler_pool.lifecycle.outcomes import agent_failure, fail, measure, retire
+from hostler_pool.lifecycle.outcomes import agent_failure, fail, measure, note_success, retire
 from hostler_pool.planning.health import Health
 from hostler_pool.planning.timings import WARM, Timings
 from hostler_pool.records import Machine, MachineState, Purpose, Source, VolumeState
@@ -55,7 +55,7 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
 
 def _become_ready(ledger: Ledger, machine: Machine) -> None:
     seconds = ledger.now - machine.began_at
-    measure(ledger, ledger.pool(machine.pool, lock=True), f"prepare:{machine.source}", seconds)
+    measure(ledger, machine.pool, f"prepare:{machine.source}", seconds)
     ledger.durations.append((machine.pool, _STEP_NAMES[Source(machine.source)], seconds))
     ledger.change_machine(machine, state=MachineState.READY)
 
@@ -79,9 +79,9 @@ async def step_warming(context: Context, machine: Machine) -> Machine | float:
 
 def _become_stock(ledger: Ledger, machine: Machine) -> Machine:
     if machine.purpose != Purpose.JOB:
-        pool, seconds = ledger.pool(machine.pool, lock=True), ledger.now - machine.began_at
-        health = Health.read(pool.stock_health).worked(ledger.now)
-        measure(ledger, pool, WARM, seconds, stock_health=vars(health))
+        seconds = ledger.now - machine.began_at
+        measure(ledger, machine.pool, WARM, seconds)
+        note_success(ledger, machine.pool, "stock_health")
         ledger.durations.append((machine.pool, "warm", seconds))
     if machine.purpose != Purpose.VOLUME:
         return ledger.change_machine(machine, state=MachineState.STOPPING)

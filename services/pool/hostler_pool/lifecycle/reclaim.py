@@ -49,7 +49,7 @@ async def step_reclaiming(context: Context, machine: Machine) -> Machine | float
 async def withdraw_config(context: Context, machine: Machine) -> bool:
     """True if no runner has started, and none now can."""
     name = protocol.parameter_name(context.deployment, machine.instance, str(machine.token))
-    return await context.cloud.ssm.delete_parameter(name)
+    return await context.cloud.ssm.delete_parameter(name) and not machine.config_resent
 
 
 def take_back(ledger: Ledger, machine: Machine, release: Release) -> Machine:

@@ -99,7 +99,7 @@ async def claim_root(context: Context, machine: Machine, instance: Instance) -> 
 
 def _finish(ledger: Ledger, machine: Machine, root_volume: str | None) -> Machine:
     pool = ledger.pool(machine.pool, lock=True)
-    measure(ledger, pool, ROOT_REPLACEMENT, ledger.now - machine.since)
+    measure(ledger, machine.pool, ROOT_REPLACEMENT, ledger.now - machine.since)
     changes: dict[str, Any] = {}
     if volume := _warm_volume_for(ledger, machine, pool):
         ledger.change_volume(volume, VolumeState.RESERVED, machine=machine.id)

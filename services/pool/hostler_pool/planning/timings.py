@@ -31,6 +31,10 @@ def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -
     return {**timings, key: samples[-_SAMPLES:]}
 
 
+def last_sampled(timings: dict[str, Any], key: str) -> float:
+    return float(max((at for at, _ in timings.get(key, [])), default=0))
+
+
 class Timings:
     def __init__(self, samples: dict[str, Any], settings: PoolConfig, now: float) -> None:
         self._samples, self._settings, self._now = samples, settings, now
