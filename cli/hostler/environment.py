@@ -1,12 +1,15 @@
 """Hostler's environment variables. A secret is asked for only by the service that uses it."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hostler_shared.errors import HostlerError
-from hostler_shared.github import AppCredentials, Credentials, TokenCredentials, load_private_key
+
+if TYPE_CHECKING:
+    from hostler_shared.github import Credentials
 
 
 class Environment(BaseSettings):
@@ -43,7 +46,9 @@ class Environment(BaseSettings):
             raise HostlerError("HOSTLER_API_TOKEN: expected printable ASCII")
         return token
 
-    def github_credentials(self) -> Credentials:
+    def github_credentials(self) -> "Credentials":
+        from hostler_shared.github import AppCredentials, TokenCredentials, load_private_key
+
         app_id, key_file = self.github_app_id, self.github_private_key_file
         if app_id and key_file:
             return AppCredentials(app_id, load_private_key(key_file))

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import httpx
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
@@ -16,21 +15,21 @@ from hostler_shared.bus.rabbitmq import RabbitBus
 from hostler_shared.clock import Clock
 from hostler_shared.config import LiveConfig
 from hostler_shared.errors import HostlerError
-from hostler_shared.github import GitHub
-from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime, Service
 from hostler_shared.storage.database import Database, open_database
 from hostler_shared.web import create_app
 
 if TYPE_CHECKING:
     from hostler_pool.aws.gateway import Transport
+    from hostler_shared.github import GitHub
+    from hostler_shared.peer import Peer
 
 SERVICES = ("webhook", "scaler", "pool", "reconciler")
 
 
 class Wiring:
-    """One process's services. A service is imported only where it runs, which keeps boto3 out of
-    the others' memory. What must be closed goes on `stack`."""
+    """One process's services. A service and its clients are imported only where it runs, which
+    keeps them out of the others' memory. What must be closed goes on `stack`."""
 
     def __init__(
         self,
@@ -127,7 +126,9 @@ class Wiring:
         return database
 
     @cached_property
-    def _github(self) -> GitHub:
+    def _github(self) -> "GitHub":
+        from hostler_shared.github import GitHub
+
         api_url = self.runtime.config.current.github.api_url
         github = GitHub(api_url, self._environment.github_credentials(), self.runtime.clock)
         self._stack.push_async_callback(github.close)
@@ -137,7 +138,11 @@ class Wiring:
         url: str | None = getattr(self._environment, f"{service}_url")
         return url
 
-    def _peer(self, service: str) -> Peer:
+    def _peer(self, service: str) -> "Peer":
+        import httpx
+
+        from hostler_shared.peer import Peer
+
         url, transport = self._url_of(service) or "", None
         if service in self._names:
             url, transport = "http://hostler", httpx.ASGITransport(self._call_self)

@@ -1,6 +1,7 @@
 """`hostler serve`."""
 
 import asyncio
+import gc
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from enum import StrEnum
@@ -54,6 +55,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
         await stack.enter_async_context(app.router.lifespan_context(app))
         await stack.enter_async_context(serving(app, listener))
         stack.callback(asyncio.create_task(config.watch(path, load_launchable, clock)).cancel)
+        gc.freeze()  # or each full collection would stall every request to go over the libraries
         structlog.get_logger().info("serving", services=names, port=listener.getsockname()[1])
         await stop.wait()
 
