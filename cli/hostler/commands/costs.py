@@ -100,6 +100,10 @@ def simulate(
 
     --repo, --org, --map, --policy and --size may be repeated.
     """
+    from hostler_sim.study.workers import begin_importing
+
+    begin_importing()
+
     from hostler.costs.inputs import Origin, list_prices, parse_mapping
     from hostler.costs.simulating import choose_policies, describe_findings, search_all
     from hostler_shared.config import load_config

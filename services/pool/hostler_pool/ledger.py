@@ -5,14 +5,20 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from hostler_pool import usage
-from hostler_pool.records import Launch, Lease, Machine, MachineState, Pool, Volume, VolumeState
+from hostler_pool.records import (
+    Launch,
+    Lease,
+    Machine,
+    MachineState,
+    Pool,
+    Purpose,
+    Volume,
+    VolumeState,
+)
 from hostler_pool.spec import Spec
 from hostler_pool.tables import LAUNCHES, LEASES, MACHINES, POOLS, SPECS, VOLUMES
 from hostler_shared.api.leases import ORDINARY_WAITS, LeaseState
 from hostler_shared.clock import NEVER
-
-# Arriving in these states adds supply or frees room under `max`.
-_NEWS = (MachineState.READY, MachineState.STOPPED, MachineState.TERMINATED)
 
 
 class Ledger:
@@ -72,7 +78,7 @@ class Ledger:
                 changes["closed_at"] = self.now
         changed = MACHINES.change(self.connection, machine, wake=wake, **changes)
         self.machines_due = min(self.machines_due, wake)
-        if moved and changed.state in _NEWS:
+        if moved and _adds_supply_or_room(changed):
             self.pools_to_allocate.append(machine.pool)
         if moved and changed.state != MachineState.TERMINATING:  # billed as before, until gone
             was = (
@@ -117,6 +123,12 @@ class Ledger:
             usage.close(self.connection, resource.id, self.now)
         if kind and was != kind:
             usage.begin(self.connection, resource, kind, self.spec(resource.spec), self.now)
+
+
+def _adds_supply_or_room(machine: Machine) -> bool:
+    if machine.state == MachineState.TERMINATED:
+        return machine.purpose == Purpose.JOB  # no other counts towards `max`
+    return machine.state in (MachineState.READY, MachineState.STOPPED)
 
 
 def _scaler_must_hear(old: Lease, new: Lease) -> bool:

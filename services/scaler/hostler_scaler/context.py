@@ -32,6 +32,7 @@ class Context:
         self._name_prefix = f"hostler-{runtime.config.current.name}-"
 
         self.planner = Passes("planning", runtime)
+        self.queue_lengths: dict[str, int] = {}  # by pool, as last planned
         self.runners = Worker("runner", RUNNERS, runtime, database)
         self.jobs = Worker("job", JOBS, runtime, database)
 

@@ -38,6 +38,7 @@ async def plan_pool(context: Context, name: str) -> float:
     snapshot, plan = await context.database.transact(
         _plan, config, name, clock.now, context.new_runner_name
     )
+    context.queue_lengths[name] = len(snapshot.queued)
     if plan.additions or plan.retirements or plan.checks:
         context.runners.wake()
     if plan.holds:

@@ -32,6 +32,7 @@ from hostler_sim.aws.lifecycle import Lifecycle
 from hostler_sim.aws.planting import Planter
 from hostler_sim.aws.resources import Tags
 from hostler_sim.aws.settings import Settings
+from hostler_sim.aws.transport.direct import call_directly
 from hostler_sim.aws.transport.hooks import hooked_client
 from hostler_sim.aws.transport.http import http_app
 from hostler_sim.runners import RunnerService
@@ -108,6 +109,10 @@ class SimAws:
     def client(self, service: str) -> Any:
         """A real boto3 client, answered in-process and at once."""
         return hooked_client(service, self._gateway.call)
+
+    def call(self, service: str, operation: str, params: Json) -> Json:
+        """As `client` would, but without boto3."""
+        return call_directly(self._gateway.call, service, operation, params)
 
     def asgi_app(self) -> ASGIApp:
         """An endpoint for AWS_ENDPOINT_URL. It answers on any path."""

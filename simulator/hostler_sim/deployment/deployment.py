@@ -37,6 +37,7 @@ class Deployment:
     """Embedded, unless `replicas` says how many processes of each service to run.
 
     Leave a service out of `services` to run without it; without `webhook`, GitHub sends nothing.
+    Without `boto3` the outcome is the same and comes sooner, but AWS calls are not validated.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Deployment:
         replicas: int | None = None,
         credentials: Credentials | None = None,
         seed: int = 0,
+        boto3: bool = True,
     ) -> None:
         self.outside, self.config = outside, config
         self.broker = Broker()
@@ -59,6 +61,7 @@ class Deployment:
         self._rng = random.Random(f"deployment {seed} {config.name}")
         self._network = Network(lambda: self.processes, self._rng)
         self._aws_clients: dict[str, Any] = {}
+        self._call_aws = self._call_boto3 if boto3 else outside.aws.call
         self._crashes: list[BaseException] = []
 
     async def __aenter__(self) -> Self:
@@ -180,21 +183,22 @@ class Deployment:
         outside = self.outside
 
         async def send(service: str, operation: str, params: Document) -> Document:
-            if service not in self._aws_clients:
-                self._aws_clients[service] = outside.aws.client(service)
             each_way = draw(self._rng, outside.world.timings.api_call) / 2
             await outside.clock.sleep(each_way)
             try:
-                reply: Document = getattr(self._aws_clients[service], xform_name(operation))(
-                    **params
-                )
+                return self._call_aws(service, operation, params)
             finally:
                 await outside.clock.sleep(each_way)
-            return reply
 
         return lambda service, operation, params: process.call(
             f"aws {operation}", lambda: send(service, operation, params)
         )
+
+    def _call_boto3(self, service: str, operation: str, params: Document) -> Document:
+        if service not in self._aws_clients:
+            self._aws_clients[service] = self.outside.aws.client(service)
+        reply: Document = getattr(self._aws_clients[service], xform_name(operation))(**params)
+        return reply
 
     def _at_checkpoint(self, process: Process, point: str) -> None:
         if self.hazard:

@@ -64,7 +64,7 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
     for kind in scenario.types.values():
         outside.aws.add_instance_type(kind)
     workloads.prepare(scenario.workload, outside.github)
-    async with Deployment(outside, config, services=_SERVICES, seed=scenario.seed):
+    async with Deployment(outside, config, services=_SERVICES, seed=scenario.seed, boto3=False):
         await clock.sleep(scenario.start - clock.now())
         before = outside.aws.bill(clock.now())
         await _play(scenario, outside)

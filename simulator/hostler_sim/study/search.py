@@ -1,19 +1,17 @@
 """Choosing which sizes to replay. Each choice follows from outcomes, never from their order."""
 
 import asyncio
-import multiprocessing
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
 from hostler_shared.clock import MINUTE
-from hostler_shared.logs import configure_logs
 from hostler_sim.study.demand import Buffer
 from hostler_sim.study.policies import PRESENT, Mix, PoolSettings, Sizing, mix_of
 from hostler_sim.study.replay import Outcome, replay
 from hostler_sim.study.scenario import Scenario
+from hostler_sim.study.workers import worker_processes as worker_processes
 
 _BUFFERS: dict[str, Buffer] = {"running": "idle", "stopped": "stopped", "volumes": "volumes"}
 _SHARES_SERVED = (0.55, 0.85, 1.0)  # just past where the median drops, on the way, and the end
@@ -27,17 +25,6 @@ class Point:
     label: str
     settings: PoolSettings
     outcome: Outcome
-
-
-@contextmanager
-def worker_processes(count: int | None) -> Iterator[Executor]:
-    """One for each core, unless `count` says otherwise."""
-    context = multiprocessing.get_context("spawn")
-    executor = ProcessPoolExecutor(count, context, configure_logs, ("error",))
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 async def bracket(meets: Callable[[int], Awaitable[bool]], guess: int, most: int) -> int | None:

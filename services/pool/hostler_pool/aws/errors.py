@@ -73,6 +73,11 @@ _CODES: dict[type[HostlerError], str] = {
 _KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 
 
+def cause_of(error: HostlerError) -> str:
+    """In one word, for a lease and for metrics."""
+    return error.cause if isinstance(error, Refusal | Throttled) else Refusal.cause
+
+
 def classify(code: str, message: str, status: int = 400) -> HostlerError:
     """The code decides before the status does: a stockout comes as a 500."""
     kind = _KINDS.get(code)

@@ -72,6 +72,9 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
         try:
             await volumes.attach(volume_id, machine.instance, protocol.DATA_DEVICE)
         except Refusal as refusal:
+            booting = context.clock.now() < machine.in_service_at + timeouts.SURELY_BOOTING
+            if booting and isinstance(refusal, NotYet):
+                return None
             attachment = await volumes.attachment(volume_id)
             if attachment is None:
                 return await context.write(retire, machine, "disk_failure", str(refusal))

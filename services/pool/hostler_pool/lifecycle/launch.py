@@ -14,6 +14,7 @@ from hostler_pool.aws.errors import (
     Refusal,
     TemplateMissing,
     Throttled,
+    cause_of,
 )
 from hostler_pool.aws.fleet import FleetResult, Launched
 from hostler_pool.context import Context
@@ -58,7 +59,7 @@ async def step_launch(context: Context, launch: Launch) -> Launch | float:
 
     refusals = _to_avoid(result, offerings, launch.count)
     await context.write(_record, launch, result.instances, refusals)
-    for cause in sorted({getattr(error, "cause", "launch_refused") for error in refusals.values()}):
+    for cause in sorted({cause_of(error) for error in refusals.values()}):
         context.metrics.refusals.labels(launch.pool, cause).inc()
     if any(isinstance(error, ImageMissing) for error in refusals.values()):
         context.lookups.wake(launch.pool)
@@ -128,7 +129,8 @@ def _record(
         )
     for machine in machines[len(instances) :]:
         _give_up(ledger, machine)
-    ledger.pools_to_allocate.append(launch.pool)
+    if launch.purpose == Purpose.JOB or len(instances) < len(machines):
+        ledger.pools_to_allocate.append(launch.pool)
 
 
 def _give_up(ledger: Ledger, machine: Machine) -> None:

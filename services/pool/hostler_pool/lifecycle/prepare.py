@@ -86,7 +86,9 @@ def _become_stock(ledger: Ledger, machine: Machine) -> Machine:
     if machine.purpose != Purpose.VOLUME:
         return ledger.change_machine(machine, state=MachineState.STOPPING)
     if volume := ledger.volume_of(machine):
-        ledger.change_volume(volume, VolumeState.DETACHING, wake=ledger.now, machine=None)
+        ledger.change_volume(
+            volume, VolumeState.DETACHING, wake=ledger.now + timeouts.USUAL_STOP, machine=None
+        )
     return retire(ledger, machine, "warmed")
 
 

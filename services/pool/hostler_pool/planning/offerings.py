@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from hostler_pool import timeouts
+from hostler_pool.aws.errors import cause_of
 from hostler_pool.spec import Offering, Spec
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import HostlerError
@@ -23,7 +24,7 @@ def with_refusals(
 ) -> dict[str, Any]:
     kept = {key: entry for key, entry in stored.items() if entry[0] + timeouts.AVOID > now}
     for offering, error in errors.items():
-        cause = getattr(error, "cause", "launch_refused")
+        cause = cause_of(error)
         # A throttle says nothing of the offering, so it is remembered as nearly over.
         at = now - timeouts.AVOID + timeouts.POLL if cause == "throttled" else now
         kept[" ".join(offering)] = [at, cause, str(error)[:500]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hostler_pool.planning.rules import Rules
-from hostler_pool.records import Lease, Machine, Purpose, Volume
+from hostler_pool.records import Lease, Machine, MachineState, Purpose, Volume
 from hostler_pool.spec import Offering
 from hostler_shared.clock import NEVER
 
@@ -17,6 +17,14 @@ class Snapshot:
     machines: Sequence[Machine]  # all but those that may have a job
     volumes: Sequence[Volume]  # those in stock, or about to be
     in_use: int  # machines that count towards `max`
+
+    @property
+    def leaving(self) -> int:
+        """Those of `in_use` that are being terminated."""
+        return sum(
+            each.state == MachineState.TERMINATING and each.purpose == Purpose.JOB
+            for each in self.machines
+        )
 
 
 class Order(NamedTuple):

@@ -71,10 +71,7 @@ class _Server:
         ]
         launching = {each.launch for each in self._coming if each.state == MachineState.LAUNCHING}
         self._gathering = len(launching) >= MAX_OPEN_LAUNCHES
-        self._leaving = sum(
-            machine.state == MachineState.TERMINATING and machine.purpose == Purpose.JOB
-            for machine in snapshot.machines
-        )
+        self._leaving = snapshot.leaving
 
     def serve(self, lease: Lease) -> None:
         # After `max` is lowered, the machines over it are not lent again.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hostler_pool import timeouts
 from hostler_pool.planning.health import Health
@@ -13,8 +13,7 @@ from hostler_pool.records import Machine, MachineState, Mode, Purpose, Source, V
 REPLACED_AT_ONCE = 3
 
 
-@dataclass(frozen=True)
-class _Item:
+class _Item(NamedTuple):
     """One unit of stock, finished or still being warmed."""
 
     record: Machine | Volume
@@ -35,11 +34,7 @@ def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
 def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
     """Returns the machines that go back to the buffer."""
     rules, taken, shelved = snapshot.rules, plan.taken(), list[_Item]()
-    leaving = sum(
-        each.state == MachineState.TERMINATING and each.purpose == Purpose.JOB
-        for each in snapshot.machines
-    )
-    excess = snapshot.in_use - leaving - len(plan.retirements) - rules.settings.max
+    excess = snapshot.in_use - snapshot.leaving - len(plan.retirements) - rules.settings.max
     # At each start a Xen guest would read the orders of an earlier life from its tags.
     can_shelve = rules.spec.build and not any(map(rules.spec.is_xen, rules.spec.built.types))
     for machine in snapshot.machines:

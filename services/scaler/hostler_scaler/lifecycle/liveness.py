@@ -28,7 +28,8 @@ async def step_unoccupied(context: Context, runner: Runner) -> Runner | float:
         await context.leases.report(runner.id, Activity(kind="idle", at=now))
         note = "online" if runner.state == RunnerState.STARTING else None
         await context.change(runner, note, state=RunnerState.IDLE, checked_at=now)
-        context.planner.wake(runner.pool)
+        if note or context.queue_lengths.get(runner.pool):
+            context.planner.wake(runner.pool)
         # Each sighting also puts off `max_job_time`.
         return now + min(timeouts.IDLE_CHECK, _setting(context, runner, "max_job_time") / 2)
 

@@ -1,0 +1,22 @@
+"""The in-process transport without boto3, which takes a sixth of a replay's time.
+
+A call is answered and fails as through `hooks`, but its parameters are not validated.
+"""
+
+from collections.abc import Callable
+
+from botocore.exceptions import ClientError, ReadTimeoutError
+
+from hostler_sim.aws.calls import ApiError, Json, LostReply
+
+
+def call_directly(
+    call: Callable[[str, str, Json], Json], service: str, operation: str, params: Json
+) -> Json:
+    try:
+        return call(service, operation, params)
+    except ApiError as error:
+        reply = {**error.reply(), "ResponseMetadata": {"HTTPStatusCode": error.status}}
+        raise ClientError(reply, operation) from None  # type: ignore[arg-type]
+    except LostReply:
+        raise ReadTimeoutError(endpoint_url=service) from None

@@ -1,0 +1,26 @@
+"""The processes in which replays run. Each is forked from one that has imported the services."""
+
+import multiprocessing.forkserver
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from hostler_shared.logs import configure_logs
+
+
+def begin_importing() -> None:
+    """Returns at once. Call it early, and that import overlaps with the caller's own."""
+    multiprocessing.set_forkserver_preload(["hostler_sim.study.replay"])
+    multiprocessing.forkserver.ensure_running()
+
+
+@contextmanager
+def worker_processes(count: int | None) -> Iterator[Executor]:
+    """One for each core, unless `count` says otherwise."""
+    begin_importing()
+    context = multiprocessing.get_context("forkserver")
+    executor = ProcessPoolExecutor(count, context, configure_logs, ("error",))
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
