@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from statistics import NormalDist
 
+from hostler_pool.list_prices import GP3
+
 P95_OVER_MEDIAN = 1.5
 _SIGMA = math.log(P95_OVER_MEDIAN) / NormalDist().inv_cdf(0.95)
 
@@ -36,9 +38,9 @@ class Timings:
 class DiskPrices:
     """Dollars a month. IOPS and throughput are charged above gp3's baseline."""
 
-    gp3_gb_month: float = 0.08
-    gp3_iops_month: float = 0.005
-    gp3_throughput_month: float = 0.04
+    gp3_gb_month: float = GP3["gp3_gb_month"]
+    gp3_iops_month: float = GP3["gp3_iops_month"]
+    gp3_throughput_month: float = GP3["gp3_throughput_month"]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hostler_pool import list_prices
 from hostler_pool.aws.pricing import Pricing
 from hostler_shared.api import iso_time
 from hostler_shared.api.spend import UsageView
@@ -104,8 +105,9 @@ def test_the_table_stands_in_when_the_pricing_api_is_denied_and_it_is_not_asked_
     assert outside.aws.calls["GetProducts"] == 1
 
 
-def test_a_type_outside_the_table_is_priced_by_the_api_or_not_at_all():
+def test_a_type_outside_the_table_is_priced_by_the_api_or_not_at_all(monkeypatch):
     pool = PLAIN | {"instance_types": ["m7i.2xlarge"]}
+    monkeypatch.delitem(list_prices.INSTANCES, "m7i.2xlarge")
 
     allowed, bill, _ = after_jobs(pool, spend)
     denied, _, _ = after_jobs(pool, spend, prepare=deny_pricing)

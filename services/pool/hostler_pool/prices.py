@@ -1,11 +1,11 @@
 """What an hour of usage costs: by the config, else by AWS's price list, else by a dated table."""
 
 import asyncio
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import structlog
 
+from hostler_pool import list_prices
 from hostler_pool.aws.pricing import Pricing
 from hostler_shared.api.spend import Usd
 from hostler_shared.clock import DAY, HOUR
@@ -17,21 +17,6 @@ log = structlog.get_logger()
 HOURS_A_MONTH = 730
 _QUOTE_LIFE = DAY
 _PAUSE_AFTER_FAILURE = HOUR  # the permission is optional, so a refusal is no news
-
-# As of July 2026.
-_TABLE: Mapping[str, Mapping[str, float]] = {
-    "us-east-1": {
-        "t3.medium": 0.0416,
-        "c5.2xlarge": 0.34,
-        "c7i.2xlarge": 0.357,
-        "m7i.large": 0.1008,
-        "g4dn.xlarge": 0.526,
-        "g5.4xlarge": 1.624,
-        "gp3_gb_month": 0.08,
-        "gp3_iops_month": 0.005,
-        "gp3_throughput_month": 0.04,
-    }
-}
 
 
 class Unpriced(HostlerError):
@@ -102,4 +87,6 @@ class PriceList:
                     self._paused_until = now + _PAUSE_AFTER_FAILURE
                 else:
                     self._quotes[name] = now + _QUOTE_LIFE, usd
-        return usd or _TABLE.get(region, {}).get(name)
+        if usd or region != list_prices.REGION:
+            return usd
+        return list_prices.INSTANCES.get(name) or list_prices.GP3.get(name)

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+from hostler_pool import list_prices
 
 REGION = "us-east-1"
 ACCOUNT_ID = "123456789012"
@@ -39,18 +42,22 @@ class Image:
     runner_version: str | None = None  # the one baked in; None is always the latest
 
 
+def _listed(name: str, *facts: Any, **more: Any) -> InstanceType:
+    return InstanceType(name, list_prices.INSTANCES[name], *facts, **more)
+
+
 _KINDS = (
-    InstanceType("t3.medium", 0.0416, 2, 4, 43.375),
-    InstanceType("t4g.medium", 0.0336, 2, 4, 43.375, architecture="arm64"),
-    InstanceType("c4.2xlarge", 0.398, 8, 15, 125.0, hypervisor="xen"),
-    InstanceType("c5.2xlarge", 0.34, 8, 16, 287.5),
-    InstanceType("c5.metal", 4.08, 96, 192, 2375.0, hypervisor=None),
-    InstanceType("c7g.2xlarge", 0.29, 8, 16, 312.5, architecture="arm64"),
-    InstanceType("c7i.2xlarge", 0.357, 8, 16, 312.5),
-    InstanceType("m7i.large", 0.1008, 2, 8, 81.25),
-    InstanceType("m7i.2xlarge", 0.4032, 8, 32, 312.5),
-    InstanceType("g4dn.xlarge", 0.526, 4, 16, 118.75, instance_store_gb=125),
-    InstanceType("g5.4xlarge", 1.624, 16, 64, 593.75, instance_store_gb=600),
+    _listed("t3.medium", 2, 4, 43.375),
+    _listed("t4g.medium", 2, 4, 43.375, architecture="arm64"),
+    _listed("c4.2xlarge", 8, 15, 125.0, hypervisor="xen"),
+    _listed("c5.2xlarge", 8, 16, 287.5),
+    _listed("c5.metal", 96, 192, 2375.0, hypervisor=None),
+    _listed("c7g.2xlarge", 8, 16, 312.5, architecture="arm64"),
+    _listed("c7i.2xlarge", 8, 16, 312.5),
+    _listed("m7i.large", 2, 8, 81.25),
+    _listed("m7i.2xlarge", 8, 32, 312.5),
+    _listed("g4dn.xlarge", 4, 16, 118.75, instance_store_gb=125),
+    _listed("g5.4xlarge", 16, 64, 593.75, instance_store_gb=600),
 )
 TYPES: Mapping[str, InstanceType] = {kind.name: kind for kind in _KINDS}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hostler_pool.list_prices import AS_OF, REGION
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.study.replay import lead_seconds
 from hostler_sim.study.scenario import Scenario, warm_type
@@ -76,7 +77,7 @@ def _prices(scenario: Scenario) -> Iterator[str]:
         f"gp3, a month: ${disks.gp3_gb_month:g} a GiB, ${disks.gp3_iops_month:g} for each IOPS "
         f"above 3,000, and ${disks.gp3_throughput_month:g} for each MiB/s above 125."
     )
-    yield "Prices that were not given are list prices in us-east-1, as of July 2026."
+    yield f"Prices that were not given are list prices in {REGION}, as of {AS_OF}."
 
 
 def _billing(scenario: Scenario) -> list[str]:

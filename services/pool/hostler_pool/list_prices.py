@@ -1,0 +1,25 @@
+"""A few of AWS's list prices in dollars, for when neither the config nor AWS gives one."""
+
+from collections.abc import Mapping
+
+REGION = "us-east-1"
+AS_OF = "July 2026"
+
+INSTANCES: Mapping[str, float] = {  # on demand, an hour
+    "c4.2xlarge": 0.398,
+    "c5.2xlarge": 0.34,
+    "c5.metal": 4.08,
+    "c7g.2xlarge": 0.29,
+    "c7i.2xlarge": 0.357,
+    "g4dn.xlarge": 0.526,
+    "g5.4xlarge": 1.624,
+    "m7i.2xlarge": 0.4032,
+    "m7i.large": 0.1008,
+    "t3.medium": 0.0416,
+    "t4g.medium": 0.0336,
+}
+GP3: Mapping[str, float] = {
+    "gp3_gb_month": 0.08,
+    "gp3_iops_month": 0.005,
+    "gp3_throughput_month": 0.04,
+}
