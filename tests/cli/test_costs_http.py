@@ -17,6 +17,7 @@ from hostler_sim.outside import Outside, simulated_config
 from hostler_sim.server import simulator_app
 from hostler_sim.study.trace import read_trace
 from hostler_sim.world import Timings, World
+from tests.support.processes import until
 from tests.support.served import TOKEN, served
 
 
@@ -39,6 +40,27 @@ async def test_report_reads_a_running_hostler():
     assert [(row["name"], row["jobs"]) for row in measures["repositories"]] == [("acme/app", 1)]
     assert [row["name"] for row in measures["pools"]] == ["linux"]
     assert "Day (UTC)" in shown
+
+
+async def test_a_running_hostlers_history_is_replayed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with served() as hostler:
+        github, api = hostler.outside.github, hostler.api
+        github.start_run("acme/app", [JobSpec(("self-hosted", "linux"), 3.0)] * 2)
+
+        async def both_completed():
+            return len((await api.call("GET", "/v1/jobs", status="completed"))["jobs"]) == 2
+
+        await until(both_completed)
+        shown = await run(
+            "simulate --history --days 0.01 --policy cold --workers 1 --json",
+            HOSTLER_URL=hostler.url,
+            HOSTLER_API_TOKEN=TOKEN,
+        )
+
+    [cold], kept = json.loads(shown)["policies"], read_trace(tmp_path / "simulation/jobs.csv")
+    assert (cold["simulated"], cold["completed"]) == (True, 2)
+    assert [job.repository for job in kept] == ["acme/app"] * 2
 
 
 async def test_someone_who_has_deployed_nothing_gets_their_jobs_at_awss_prices(

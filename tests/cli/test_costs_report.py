@@ -87,6 +87,24 @@ def test_measured_timings_replace_the_assumed_ones(deployment):
     assert (world.medians().stop, world.image_gb) == (7, {"a": 1})
 
 
+def test_the_rate_of_pulls_is_measured_from_cold_starts():
+    config, sizes = simulated_config({"linux": POOL | {"docker_images": ["a"]}}), {"a": 12}
+
+    async def main(clock):
+        outside, since = (
+            Outside(clock, 1, World(Timings(pull_mb_per_second=30), sizes)),
+            clock.now(),
+        )
+        async with Deployment(outside, config, services=("webhook", "scaler", "pool")) as hostler:
+            outside.github.start_run("acme/app", [JobSpec(("linux",), MINUTE)] * 20)
+            await clock.sleep(HOUR)
+            return await read_records(Client(lambda _: hostler.api), since, clock.now())
+
+    measured = calibrated(virtual_time.run(main), config, WorldFile(image_gb=sizes))
+
+    assert yaml.safe_load(measured)["timings"] == {"pull_mb_per_second": pytest.approx(30, rel=0.2)}
+
+
 def test_too_few_jobs_measure_no_timing():
     with pytest.raises(HostlerError, match="no timing can be measured"):
         calibrated(Records([], [], 0, 1), CONFIG, WorldFile())

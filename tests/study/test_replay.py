@@ -1,13 +1,16 @@
 """Replays of a user's jobs and pools, and what they are billed."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from hostler_shared.clock import HOUR
 from hostler_shared.errors import HostlerError
 from hostler_sim import virtual_time, workloads
-from hostler_sim.outside import simulated_config
+from hostler_sim.deployment import Deployment
+from hostler_sim.github import JobSpec
+from hostler_sim.outside import Outside, simulated_config
 from hostler_sim.study.placing import workload_of
 from hostler_sim.study.policies import Mix, Sizing
 from hostler_sim.study.replay import replay
@@ -152,3 +155,24 @@ def test_each_pool_gets_a_buffer_that_follows_its_demand_and_what_it_can_do():
         "big": {"idle": 8, "stopped": 8, "volumes": 4, "reuse": False},
         "small": {"idle": 1, "stopped": 2, "volumes": 0, "reuse": False},
     }
+
+
+def test_leaving_boto3_out_changes_nothing_even_when_aws_fails():
+    stock = {"stopped": 1, "volumes": 1, "data_disk": {"size": 50}}
+    pools = {"linux": POOL | stock | {"image": "ami-0123"}}
+
+    async def play(boto3, clock):
+        outside, calls = Outside(clock, seed=3), []
+        outside.aws.on_call = lambda _, operation, *__: calls.append((clock.now(), operation))
+        faults = outside.aws.faults
+        faults.error_rate = faults.throttle_rate = faults.lost_reply_rate = 0.05
+        async with Deployment(outside, simulated_config(pools), boto3=boto3):
+            for _ in range(3):
+                outside.github.start_run("acme/app", [JobSpec(("linux",), 60)] * 4)
+                await clock.sleep(HOUR / 4)
+        return calls, outside.summary(), outside.aws.bill(clock.now())
+
+    through, without = (virtual_time.run(partial(play, boto3)) for boto3 in (True, False))
+
+    assert through == without
+    assert through[1]["completed"] == 12

@@ -30,11 +30,22 @@ def read(tmp_path, content):
         (HEADER + FIRST + SECOND).replace(",", ";").replace("12.5", "12,5"),
         (HEADER + FIRST + SECOND).replace(",", "\t"),
         (HEADER + FIRST + SECOND).replace("T", " ").replace("Z", ""),
+        "CI jobs, January;;;\r\nBy repository\r\n\r\n"
+        + (HEADER + FIRST + SECOND).replace(",", ";"),
         "Repository,Note,LABELS,Duration Seconds,Queued_At,\n"
         'Acme/App,"a, b",Linux  Self-Hosted,480.0,2026-01-05T10:00:00+01:00,\n'
         "acme/ml,, gpu ,1.25E+01,2026-01-05T09:00:30.000Z,\n",
     ],
-    ids=["plain", "bom-crlf", "gaps-unsorted", "semicolons", "tabs", "no-zones", "rearranged"],
+    ids=[
+        "plain",
+        "bom-crlf",
+        "gaps-unsorted",
+        "semicolons",
+        "tabs",
+        "no-zones",
+        "title",
+        "rearranged",
+    ],
 )
 def test_the_same_jobs_come_from_every_form(tmp_path, text):
     assert read(tmp_path, text) == JOBS
@@ -66,6 +77,8 @@ def test_a_bad_value_names_its_line_and_column(tmp_path, row, message):
     [
         ("", "line 1: expected the header"),
         (HEADER, "has no jobs"),
+        (FIRST + HEADER + SECOND, "line 1: a row stands above the header on line 2"),
+        ("Jobs\n\n" + HEADER + "soon,1,x,a/b", "line 4, column queued_at"),
         (HEADER.replace("labels", "tags") + FIRST, "it lacks labels"),
         ("Labels," + HEADER + "x," + FIRST, "line 1, column labels: is given twice"),
         ((HEADER + FIRST).replace(",", ";").replace("480", "1.200"), "may group thousands"),

@@ -18,6 +18,7 @@ from hostler_shared.errors import HostlerError
 COLUMNS = ("queued_at", "duration_seconds", "labels", "repository")
 MAX_ROWS = 1_000_000
 MAX_BYTES = 500_000_000
+_TITLE_LINES = 20
 LONGEST_JOB = 5 * DAY  # GitHub's limit on a self-hosted runner
 REPOSITORY = re.compile(r"[a-z0-9][\w-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
@@ -66,9 +67,7 @@ def write_trace(jobs: Iterable[TracedJob], path: Path) -> None:
 
 
 def _jobs(text: str) -> Iterator[TracedJob]:
-    # Spreadsheets use semicolons wherever the comma is the decimal mark.
-    first_line = text.lstrip().partition("\n")[0]
-    delimiter = max(",;\t", key=first_line.count)
+    text, delimiter = _without_title(text)
     # Counted first, since parsing a million rows takes many times as long.
     if next(islice(_rows(text, delimiter), MAX_ROWS + 1, None), None):
         raise TraceError(f"has more than {MAX_ROWS:,} rows")
@@ -94,6 +93,23 @@ def _jobs(text: str) -> Iterator[TracedJob]:
         raise TraceError("has no jobs")
 
 
+def _without_title(text: str) -> tuple[str, str]:
+    """The text with any lines above its header left blank, and the header's delimiter."""
+    top = list(islice(io.StringIO(text, newline=""), _TITLE_LINES + 1)) or [""]
+    written = (line for line in top if line.strip())
+    header = max(written, key=lambda line: sum(n in _name(line) for n in COLUMNS), default=top[0])
+    # Spreadsheets use semicolons wherever the comma is the decimal mark.
+    delimiter, title = max(",;\t", key=header.count), top[: top.index(header)]
+    for line, content in enumerate(title, 1):
+        if sum(bool(cell.strip()) for cell in content.split(delimiter)) >= len(COLUMNS):
+            raise TraceError(f"line {line}: a row stands above the header on line {len(title) + 1}")
+    return "\n" * len(title) + text[sum(map(len, title)) :], delimiter
+
+
+def _name(cell: str) -> str:
+    return "_".join(cell.lower().replace("-", " ").split())
+
+
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Those that are not empty, each with its line."""
     file = io.StringIO(text, newline="")
@@ -105,7 +121,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _positions(header: list[str], line: int) -> dict[str, int]:
-    names = ["_".join(cell.lower().replace("-", " ").split()) for cell in header]
+    names = [_name(cell) for cell in header]
     if missing := [column for column in COLUMNS if column not in names]:
         expected = f"expected the header {','.join(COLUMNS)}"
         raise TraceError(f"line {line}: {expected}; it lacks {', '.join(missing)}")
