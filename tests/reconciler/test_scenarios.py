@@ -138,12 +138,13 @@ def test_every_job_queued_during_a_30_minute_outage_is_known_within_2_minutes():
     virtual_time.run(main)
 
 
-def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners():
-    """Ten minutes at 1,000 jobs an hour, in an hour of which others have spent three quarters."""
+@pytest.mark.parametrize(("minutes", "others_spend"), [(60, 0), (10, 3_700)])
+def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners(minutes, others_spend):
+    """1,000 jobs an hour, in 40 pools and 500 repositories, on 5,000 calls."""
 
     async def main(clock):
         large = workloads.large(seed=1)
-        runs = [run for run in large.runs if run.offset < 10 * MINUTE][::5]
+        runs = [run for run in large.runs if run.offset < minutes * MINUTE][::5]
         short = [
             replace(run, jobs=tuple(replace(each, duration=MINUTE) for each in run.jobs))
             for run in runs
@@ -154,15 +155,15 @@ def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners():
             github,
         ):
             async with its_app(hostler) as app:
-                await asyncio.gather(*(app.is_public("acme/repo-001") for _ in range(3_700)))
+                await asyncio.gather(*(app.is_public("acme/repo-001") for _ in range(others_spend)))
             github.faults.secondary_limit_rate = 0.003
             await hostler.outside.play(workload)
             github.heal()
 
             status = await hostler.api.call("GET", "/v1/reconciler")
-            assert "kept for runners" in status["reason"]
+            assert not others_spend or "kept for runners" in status["reason"]
             assert status["budgets"][-1]["remaining"] > 0
-            assert hostler.outside.summary()["completed"] == workload.job_count > 150
+            assert hostler.outside.summary()["completed"] == workload.job_count > 15 * minutes
             assert github.calls.count("refused") > 0
             assert github.early_retries == 0
 

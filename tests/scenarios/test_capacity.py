@@ -214,6 +214,30 @@ async def test_an_image_is_looked_up_again_and_a_new_one_is_a_new_generation(sto
 
 
 @unaided
+async def test_while_the_image_is_deregistered_stock_serves_and_the_next_job_is_told_why(story):
+    async with story.hostler(stopped=1, reuse=False):
+        await story.stocked()
+        story.aws.remove_image("ami-0123")
+        first, second = story.queue(2)
+        await story.sleep(5 * MINUTE)
+        assert (story.source(first), (await story.job(second))["cause"]) == ("stopped", "image")
+        story.aws.add_image(Image("ami-0123"))
+        await story.finish([second], within=5 * MINUTE)
+
+
+@unaided
+async def test_a_subnet_that_is_added_in_a_stockout_is_used_at_once(story):
+    story.aws.add_subnet("subnet-0d", "us-east-1d")
+    story.aws.faults.stockouts.add(("*", "us-east-1a", "*"))
+    async with story.hostler(subnets=["subnet-0a"]):
+        [job] = story.queue()
+        await story.sleep(5 * MINUTE)
+        assert (await story.job(job))["cause"] == "stockout"
+        story.reconfigure(subnets=["subnet-0a", "subnet-0d"])
+        await story.start([job], within=70)
+
+
+@unaided
 async def test_a_pools_own_subnets_groups_profile_and_tags_are_used(story):
     story.aws.add_security_group("sg-02")
     story.github.add_group("Large")

@@ -7,7 +7,7 @@ import pytest
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.deployment import SERVICES
 from hostler_sim.github import JobSpec
-from tests.support.scenario import unaided
+from tests.support.scenario import WITH_IMAGES, unaided
 
 LABELS = ("self-hosted", "linux")
 
@@ -269,3 +269,19 @@ async def test_repository_and_organization_runners_keep_to_their_scopes(story):
         [other], [again] = await story.run(), await story.run(repo="solo/tool")
         assert (story.source(other), story.source(again)) == ("cold", "reused")
         assert again.instance_id == first.instance_id != other.instance_id
+
+
+@unaided
+async def test_a_machine_that_came_ready_while_the_broker_was_down_is_used_once_it_is_back(story):
+    async with story.hostler(replicas=1, **WITH_IMAGES) as hostler:
+        [job] = story.queue()
+        await story.until(lambda: story.machines("preparing"))
+        hostler.broker.down = True
+        hostler.kill("scaler")  # so that it does not look at its lease by itself
+        await story.until(lambda: story.machines("leased"))
+        await story.sleep(MINUTE)
+        hostler.broker.down = False
+        await story.sleep(5)
+        assert hostler.broker.queues["leases"].qsize() == 1
+        await hostler.restart()
+        await story.start([job], within=20)

@@ -22,6 +22,8 @@ from hostler_shared.storage.worker import Worker
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_ANNOUNCED_AT_ONCE = 1000
+
 
 class Context:
     def __init__(self, runtime: Runtime, database: Database, cloud: Cloud) -> None:
@@ -79,9 +81,9 @@ class Context:
     async def announce_leases(self) -> float:
         """Apart from the work that changed them, so that a slow broker holds up nothing.
 
-        A failed announcement is dropped: the scaler also looks at its leases by itself.
+        Those that a crash loses are made good by the scaler, which also looks at its leases.
         """
-        leases, self._unannounced = self._unannounced, []
-        if leases:
+        while leases := self._unannounced[:_ANNOUNCED_AT_ONCE]:
             await self.runtime.bus.publish(LeaseEvent(leases=tuple(leases)))
+            del self._unannounced[: len(leases)]
         return NEVER

@@ -23,12 +23,8 @@ from hostler_shared.runtime import Runtime
 
 class Search:
     def __init__(self, runtime: Runtime, reader: Reader, record: Record) -> None:
-        self._runtime, self._clock, self.reader, self.record = (
-            runtime,
-            runtime.clock,
-            reader,
-            record,
-        )
+        self._runtime, self._clock = runtime, runtime.clock
+        self.reader, self.record = reader, record
         self._schedule = Schedule(runtime, reader)
         self._means = Means(runtime.clock, reader, record, self._schedule)
         self.repositories: dict[str, RepositoryLook] = {}

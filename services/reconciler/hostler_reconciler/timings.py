@@ -47,5 +47,5 @@ REFUSAL_RETRY = 5 * MINUTE
 TICK = 2.0  # looks that fall due within this of each other start together
 
 # A standby takes over when the lead expires, so a killed replica's work lies still this long.
-LEAD = 24.0
-LEAD_RENEWAL = 8.0
+LEAD = 18.0
+LEAD_RENEWAL = 6.0

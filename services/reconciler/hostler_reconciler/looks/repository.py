@@ -69,7 +69,8 @@ class RepositoryLook(Look):
             for run in runs:
                 if run.id not in self.runs and not run.ended:
                     self._note_unheard(run, now)
-                self.saw(run, self.checked_at or now)
+                # After a restart, a run that is no longer new has its jobs read at once.
+                self.saw(run, self.checked_at or max(run.updated_at, now - timings.NEW_RUN))
                 latest.add(run.id)
             caught_up = all(run.ended for run in runs) or runs[-1].id <= max(self.latest, default=0)
             if caught_up or len(latest) >= LATEST_RUNS * MAX_PAGES:
