@@ -3,8 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from hostler_shared.clock import Clock
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.rows import Stale
+
+_MANY_ROWS = 200
+_REST_PER_ROW = 0.0005
 
 
 class Passes:
@@ -52,3 +56,9 @@ async def repeat(
         except Exception as error:
             due_at = runtime.failed(activity, error)
         await runtime.clock.wait(alarm, due_at)
+
+
+async def rest_after(rows: int, clock: Clock) -> None:
+    """Ends a pass that has read many rows, so that a burst is handled in batches."""
+    if rows > _MANY_ROWS:
+        await clock.sleep(rows * _REST_PER_ROW)

@@ -27,6 +27,7 @@ from hostler_pool.records import (
 from hostler_pool.tables import LEASES, MACHINES, POOLS, VOLUMES
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.clock import NEVER
+from hostler_shared.passes import rest_after
 from hostler_shared.storage.prepared import Prepared
 from hostler_shared.storage.rows import one_of
 
@@ -46,7 +47,6 @@ _IN_USE = Prepared(
         MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
     )
 )
-_MANY_ROWS = 200
 
 
 async def allocate(context: Context, pool: str) -> float:
@@ -58,8 +58,7 @@ async def allocate(context: Context, pool: str) -> float:
     context.pools_as_last_planned[pool] = snapshot.rules.pool
     for _, machine in plan.assignments:
         context.metrics.leases.labels(pool, machine.source).inc()
-    if (rows := len(snapshot.leases) + len(snapshot.machines)) > _MANY_ROWS:
-        await context.clock.sleep(rows * timeouts.REST_PER_ROW)
+    await rest_after(len(snapshot.leases) + len(snapshot.machines), context.clock)
     return min(plan.due_at, context.clock.now() + context.database.poll_seconds)
 
 

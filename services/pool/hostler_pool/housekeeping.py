@@ -19,6 +19,7 @@ from hostler_pool.ledger import Ledger
 from hostler_pool.records import Mode, VolumeState
 from hostler_pool.tables import LAUNCHES, MACHINES, POOLS, VOLUMES
 from hostler_shared.errors import HostlerError
+from hostler_shared.suspects import SECOND_SIGHTING, Suspects
 
 log = structlog.get_logger()
 
@@ -44,7 +45,7 @@ async def list_holdings(context: Context) -> Holdings:
 class Housekeeper:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._first_seen: dict[str, float] = {}
+        self._suspects = Suspects()
 
     async def sweep(self) -> float:
         context, cloud = self._context, self._context.cloud
@@ -56,14 +57,8 @@ class Housekeeper:
         wanted = await context.write(_accounted_for, context.deployment, held, listed_at)
 
         everything = (*held.volumes, *held.parameters, *held.templates)
-        self._first_seen = {
-            name: self._first_seen.get(name, listed_at) for name in everything if name not in wanted
-        }
-        confirmed = {
-            name
-            for name, at in self._first_seen.items()
-            if at + timeouts.SECOND_SIGHTING <= listed_at
-        }
+        unwanted = (name for name in everything if name not in wanted)
+        confirmed = set(self._suspects.confirmed(unwanted, listed_at))
         parameters = [name for name in held.parameters if name in confirmed]
         for start in range(0, len(parameters), DELETE_BATCH):
             batch = parameters[start : start + DELETE_BATCH]
@@ -79,8 +74,7 @@ class Housekeeper:
 
         now = context.clock.now()
         context.metrics.housekept_at.set(now)
-        suspects = len(self._first_seen) > len(confirmed)
-        return now + (timeouts.SECOND_SIGHTING if suspects else timeouts.HOUSEKEEPING)
+        return now + (SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING)
 
     async def _remove(
         self, kind: str, names: list[str], delete: Callable[[list[str]], Awaitable[None]]

@@ -30,8 +30,6 @@ SURVEY = MINUTE
 SURVEY_PER_INSTANCE = 0.02  # a listing of 10,000 instances takes seconds of CPU
 IMAGE_LOOKUP = 15 * MINUTE
 HOUSEKEEPING = 10 * MINUTE
-SECOND_SIGHTING = 2 * MINUTE
-REST_PER_ROW = 0.0005  # after a pass over many rows, so that a burst is handled in batches
 
 # Capacity.
 AVOID = 3 * MINUTE  # an offering that was refused, while there are others

@@ -1,9 +1,10 @@
 """A job's story: what has happened, what it waits for, and what happens next."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection
 
+from hostler_scaler.causes import Reason, reason_for
 from hostler_scaler.labels import nearest_pool
 from hostler_scaler.plan import sort_into_lanes
 from hostler_scaler.planner import read_pool
@@ -11,83 +12,6 @@ from hostler_scaler.records import Hold, Job, JobState, Runner, RunnerState
 from hostler_scaler.tables import RUNNERS
 from hostler_shared.api.jobs import JobView, TimelineEntry
 from hostler_shared.config import Config
-
-# For each cause: what the job waits for, and what happens next.
-_CAUSES = {
-    "approval": (
-        "it waits for approval, or for its turn in a concurrency group",
-        "It gets a runner once GitHub queues it.",
-    ),
-    "launching": ("a machine is being made ready", "A runner is registered when it is."),
-    "runner_starting": (
-        "a runner is starting",
-        "It takes the job once it is online, and is replaced if it is not by boot_timeout.",
-    ),
-    "runner_online": ("a matching runner is online", "GitHub should assign the job in seconds."),
-    "cap": ("the pool is at its max", "It is served, oldest job first, as machines come free."),
-    "stockout": (
-        "EC2 has no capacity (stockout)",
-        "Hostler tries again every minute. More instance_types or subnets would help.",
-    ),
-    "quota": (
-        "the AWS account is at a quota",
-        "Hostler tries again every minute. Ask AWS for a higher quota.",
-    ),
-    "throttled": ("AWS is throttling launches", "Hostler tries again in seconds."),
-    "launch_refused": (
-        "EC2 refuses the launch",
-        "Hostler tries again every minute. Run `hostler doctor`.",
-    ),
-    "image": (
-        "the pool's image or settings cannot be launched",
-        "Hostler keeps looking them up, and reloads the config when it changes.",
-    ),
-    "boot_failure": (
-        "the pool's machines fail to boot or register",
-        "Hostler tries one machine at a time, ever more slowly, until one works.",
-    ),
-    "runner_version": (
-        "GitHub no longer accepts the runner version in the pool's image",
-        "Bake a current runner, or let machines download one. Hostler keeps probing.",
-    ),
-    "paused": ("the pool is paused", "Run `hostler resume` on it."),
-    "rate_limit": (
-        "GitHub's rate limit holds up the runner's registration",
-        "Hostler registers it as soon as the limit allows.",
-    ),
-    "registration": (
-        "a runner cannot be registered",
-        "Hostler tries again every minute. Run `hostler doctor`.",
-    ),
-    "runner_group": (
-        "the pool's runner group cannot serve it",
-        "Change the group's access on GitHub, or runner_group. Hostler notices within minutes.",
-    ),
-    "not_taken": (
-        "matching runners were idle and GitHub gave it to none, as with max-parallel",
-        "Hostler keeps a runner ready for its run, and adds more as its jobs start.",
-    ),
-    "passed_over": (
-        "jobs that Hostler was not told of keep taking its runners",
-        "Another is started after a pause. Check which repositories can use these runners.",
-    ),
-    "repository_cap": (
-        "its repository is at max_per_repository",
-        "It is served when one of that repository's jobs ends.",
-    ),
-    "unavailable": ("GitHub or the pool service does not answer", "Hostler tries every 3 s."),
-    "unknown_pool": (
-        "the pool service does not know its pool",
-        "Compare the services' config hashes in `hostler status`.",
-    ),
-    "planning": ("a runner has yet to be asked for", "The planner is about to."),
-}
-
-
-class Reason(NamedTuple):
-    cause: str
-    text: str
-    next: str | None
 
 
 class Explainer:
@@ -117,24 +41,24 @@ class Explainer:
         if job.pool not in self._config.pools:
             return _no_pool(job, self._config)
         if job.state == JobState.WAITING:
-            return _reason("approval")
+            return reason_for("approval")
         if job.hold == Hold.RUNNER_GROUP:
-            return _reason(job.hold, _last_note(job))
+            return reason_for(job.hold, _last_note(job))
         if job.pool not in self._pools:
             self._pools[job.pool] = self._queue_of(job.pool)
-        return self._pools[job.pool].get(job.id) or _reason("planning")
+        return self._pools[job.pool].get(job.id) or reason_for("planning")
 
     def _queue_of(self, pool: str) -> dict[int, Reason]:
         """The oldest job is the likeliest to get the readiest runner, and so on down."""
         demand, lanes = sort_into_lanes(read_pool(self._connection, self._config, pool, self._now))
-        reasons = {id: _reason(cause) for id, cause in demand.left_out.items()}
+        reasons = {id: reason_for(cause) for id, cause in demand.left_out.items()}
         for lane in lanes:
             for position, job in enumerate(lane.jobs):
                 runner = (
                     lane.runners[min(position, len(lane.runners) - 1)] if lane.runners else None
                 )
                 if job.hold and not (runner and runner.cause):
-                    reasons[job.id] = _reason(job.hold)
+                    reasons[job.id] = reason_for(job.hold)
                 elif runner and (position < len(lane.runners) or runner.cause):
                     reasons[job.id] = _waiting_for(runner)
         return reasons
@@ -158,16 +82,11 @@ class Explainer:
         return entries
 
 
-def _reason(cause: str, detail: str | None = None) -> Reason:
-    text, following = _CAUSES.get(cause, (cause, None))
-    return Reason(cause, f"{text}: {detail}" if detail else text, following)
-
-
 def _waiting_for(runner: Runner) -> Reason:
     if runner.state == RunnerState.WAITING:
-        return _reason(runner.cause or "launching", runner.detail)
+        return reason_for(runner.cause or "launching", runner.detail)
     cause = "runner_online" if runner.state == RunnerState.IDLE else "runner_starting"
-    return _reason(cause, runner.instance_id)
+    return reason_for(cause, runner.instance_id)
 
 
 def _last_note(job: Job) -> str | None:

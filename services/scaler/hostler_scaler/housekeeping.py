@@ -10,12 +10,11 @@ from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
 from hostler_scaler.context import Context
-from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_scaler.tables import RUNNERS
 from hostler_shared.api.leases import LeaseView, Release
-from hostler_shared.clock import HOUR
 from hostler_shared.errors import HostlerError
 from hostler_shared.github import RunnerBusy
-from hostler_shared.storage.tables import prune
+from hostler_shared.suspects import SECOND_SIGHTING, Suspects
 
 log = structlog.get_logger()
 
@@ -28,7 +27,7 @@ class Housekeeper:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._first_seen: dict[str, float] = {}
+        self._suspects = Suspects()
 
     async def sweep(self) -> float:
         context = self._context
@@ -45,23 +44,16 @@ class Housekeeper:
             found[lease.name] = partial(self._release, lease)
 
         in_use = await context.database.transact(_open_runners)
-        self._first_seen = {
-            name: self._first_seen.get(name, listed_at) for name in found if name not in in_use
-        }
-        suspects = False
-        for name, seen_at in self._first_seen.items():
-            if seen_at + timeouts.SECOND_SIGHTING > listed_at:
-                suspects = True
-                continue
+        unused = (name for name in found if name not in in_use)
+        for name in self._suspects.confirmed(unused, listed_at):
             try:
                 with suppress(RunnerBusy):  # it finishes its job first
                     await found[name]()
                     log.info("removed a stray runner", runner=name)
             except HostlerError as error:  # one that cannot be removed must not shield the rest
                 context.runtime.failed("housekeeping", error)
-        return context.clock.now() + (
-            timeouts.SECOND_SIGHTING if suspects else timeouts.HOUSEKEEPING
-        )
+        pause = SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING
+        return context.clock.now() + pause
 
     async def _release(self, lease: LeaseView) -> None:
         github = self._context.github
@@ -83,16 +75,3 @@ def _scopes(connection: Connection, configured: tuple[str, ...]) -> list[str]:
 
 def _open_runners(connection: Connection) -> set[str]:
     return set(connection.scalars(sa.select(RUNNERS.c.id).where(RUNNERS.c.closed_at.is_(None))))
-
-
-async def prune_history(context: Context) -> float:
-    now = context.clock.now()
-    await prune(context.database, [JOBS.table, RUNNERS.table], now - context.config.retention)
-    # A job for no pool is never asked after, so a lost `completed` would keep it for good.
-    forgotten = JOBS.table.delete().where(
-        JOBS.c.closed_at.is_(None),
-        JOBS.c.pool.is_(None),
-        JOBS.c.updated_at < now - timeouts.FORGOTTEN_JOB,
-    )
-    await context.database.transact(lambda connection: connection.execute(forgotten).rowcount)
-    return now + HOUR

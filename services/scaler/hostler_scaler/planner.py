@@ -5,7 +5,6 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from sqlalchemy import Connection, bindparam
 
-from hostler_scaler import timeouts
 from hostler_scaler.context import Context, change_runner
 from hostler_scaler.demand import Queued, Running
 from hostler_scaler.labels import runner_shape
@@ -14,6 +13,7 @@ from hostler_scaler.records import SUPPLY, Hold, JobState, PoolLock, Runner, Run
 from hostler_scaler.tables import JOBS, POOL_LOCKS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
+from hostler_shared.passes import rest_after
 from hostler_shared.storage.prepared import Prepared
 from hostler_shared.storage.rows import one_of
 from hostler_shared.storage.tables import insert_if_absent
@@ -28,7 +28,6 @@ _RUNNING = Prepared(
 _SUPPLY = Prepared(
     RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), one_of(RUNNERS.c.state, SUPPLY))
 )
-_MANY_ROWS = 200
 
 
 async def plan_pool(context: Context, name: str) -> float:
@@ -43,8 +42,7 @@ async def plan_pool(context: Context, name: str) -> float:
         context.runners.wake()
     if plan.holds:
         context.jobs.wake()
-    if (rows := len(snapshot.queued) + len(snapshot.runners)) > _MANY_ROWS:
-        await clock.sleep(rows * timeouts.REST_PER_ROW)
+    await rest_after(len(snapshot.queued) + len(snapshot.runners), clock)
     net = snapshot.now + context.database.poll_seconds
     return min(plan.due_at, config.pools[name].next_change(snapshot.now), net)
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from hostler_scaler.context import Context
 from hostler_scaler.gauges import measure
-from hostler_scaler.housekeeping import Housekeeper, prune_history
+from hostler_scaler.housekeeping import Housekeeper
 from hostler_scaler.intake import take_job_events, take_lease_events
 from hostler_scaler.lifecycle.job import step_job
 from hostler_scaler.lifecycle.registration import Registrar, wake_waiting_runners
 from hostler_scaler.lifecycle.runner import step_runner
 from hostler_scaler.placing import place_jobs
 from hostler_scaler.planner import plan_pool
+from hostler_scaler.retention import prune_history
 from hostler_scaler.routes.controls import control_routes
 from hostler_scaler.routes.jobs import job_routes
 from hostler_scaler.routes.status import page_routes, status_routes

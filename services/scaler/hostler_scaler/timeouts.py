@@ -32,6 +32,4 @@ FAIL_FAST = MINUTE  # for a failed job to take the rest of its matrix down
 RUN_END_CHECK = MINUTE
 
 HOUSEKEEPING = 10 * MINUTE
-SECOND_SIGHTING = 2 * MINUTE
 FORGOTTEN_JOB = 36 * 24 * HOUR  # GitHub ends every run within 35 days
-REST_PER_ROW = 0.0005  # after a pass over many rows, so that a burst is handled in batches

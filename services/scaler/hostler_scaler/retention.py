@@ -1,0 +1,20 @@
+"""Deleting old records, so that the database stops growing."""
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_shared.clock import HOUR
+from hostler_shared.storage.tables import prune
+
+
+async def prune_history(context: Context) -> float:
+    now = context.clock.now()
+    await prune(context.database, [JOBS.table, RUNNERS.table], now - context.config.retention)
+    # A job for no pool is never asked after, so a lost `completed` would keep it for good.
+    forgotten = JOBS.table.delete().where(
+        JOBS.c.closed_at.is_(None),
+        JOBS.c.pool.is_(None),
+        JOBS.c.updated_at < now - timeouts.FORGOTTEN_JOB,
+    )
+    await context.database.transact(lambda connection: connection.execute(forgotten).rowcount)
+    return now + HOUR

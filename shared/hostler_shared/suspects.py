@@ -1,0 +1,22 @@
+"""Nothing is removed as a stray until it has been seen twice, some time apart."""
+
+from collections.abc import Iterable
+
+from hostler_shared.clock import MINUTE
+
+SECOND_SIGHTING = 2 * MINUTE
+
+
+class Suspects:
+    def __init__(self) -> None:
+        self._first_seen: dict[str, float] = {}
+        self.unconfirmed = False  # the last listing had some that are worth a second look
+
+    def confirmed(self, names: Iterable[str], listed_at: float) -> list[str]:
+        """`names` is all that a listing showed and nothing accounts for. Others are forgotten."""
+        self._first_seen = {name: self._first_seen.get(name, listed_at) for name in names}
+        strays = [
+            name for name, at in self._first_seen.items() if at + SECOND_SIGHTING <= listed_at
+        ]
+        self.unconfirmed = len(strays) < len(self._first_seen)
+        return strays
