@@ -6,8 +6,8 @@ from hostler_shared.clock import MINUTE
 from hostler_sim import chaos, virtual_time
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, unaided
 
-# Each of these once broke a promise.
-ONCE_FAILED = [11, 14, 26, 28, 33]
+# Each of these once broke a promise, or met an error that Hostler did not expect.
+ONCE_FAILED = [11, 14, 17, 26, 28, 33]
 
 
 @pytest.mark.parametrize("seed", sorted({*range(1, 21), *ONCE_FAILED}))

@@ -44,9 +44,10 @@ async def _identify(context: Context, machine: Machine, spec: Spec) -> Machine |
     await give_order(context, machine, protocol.DATA_ORDER, protocol.data_order(volume_id, "wipe"))
 
     def record(ledger: Ledger) -> Machine:
+        changed = ledger.change_machine(machine, data_volume=volume_id)  # first: it may be stale
         if machine.purpose == Purpose.VOLUME:
             ledger.add_volume(volume_record(machine, spec, volume_id, ledger.now))
-        return ledger.change_machine(machine, data_volume=volume_id)
+        return changed
 
     return await context.write(record)
 
