@@ -1,13 +1,13 @@
 """The FastAPI app around one or more services: token, errors, probes and life cycle."""
 
 import asyncio
-import hmac
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Annotated
+from hmac import compare_digest
 
 from fastapi import APIRouter, Depends, FastAPI, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.requests import HTTPConnection
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
@@ -27,6 +27,17 @@ class Health(BaseModel):
     """The file on disk is invalid, and the last good config is in force."""
 
 
+class _ApiToken(HTTPBearer):
+    def __init__(self, token: str | None) -> None:
+        super().__init__(scheme_name="HTTPBearer", auto_error=False)
+        self._token = (token or "").encode()
+
+    async def __call__(self, request: HTTPConnection) -> None:
+        given = await super().__call__(request)
+        if not (given and self._token and compare_digest(given.credentials.encode(), self._token)):
+            raise Problem(401, "the API token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+
 def create_app(runtime: Runtime, services: Sequence[Service], api_token: str | None) -> FastAPI:
     names = [service.name for service in services]
 
@@ -40,18 +51,7 @@ def create_app(runtime: Runtime, services: Sequence[Service], api_token: str | N
     )
     answer_with_problems(app)
     app.add_middleware(BodyLimit)
-
-    async def authorize(
-        given: Annotated[
-            HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
-        ],
-    ) -> None:
-        if not (
-            api_token
-            and given
-            and hmac.compare_digest(given.credentials.encode(), api_token.encode())
-        ):
-            raise Problem(401, "the API token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+    authorize = _ApiToken(api_token)
 
     for service in services:
         for router in service.public:

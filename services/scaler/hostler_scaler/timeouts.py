@@ -5,7 +5,7 @@ from hostler_shared.clock import HOUR, MINUTE
 # Runners. Most take a job, and say so by webhook, before they cost a single call to GitHub.
 FIRST_CHECK = MINUTE
 STARTING_CHECK = 30.0
-IDLE_CHECK = 10 * MINUTE
+IDLE_CHECK = 15 * MINUTE  # sooner if a job stays queued beside it
 BUSY_CHECK = 15 * MINUTE
 LEASE_CHECK = 15.0  # in case a lease event is lost
 LONGEST_LEASE_CHECK = 5 * MINUTE
