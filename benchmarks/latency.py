@@ -73,13 +73,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         stopwatch = uvloop.run(measure(urls, Path(folder), options.jobs, options.rate))
 
     posted, asked = stopwatch.posted, stopwatch.asked
-    waits = [(call - post) * 1000 for post, call in zip(posted, asked, strict=False)]
+    if len(asked) != len(posted):
+        raise RuntimeError(f"{len(asked)} instances for {len(posted)} jobs cannot be paired")
+    waits = [(call - post) * 1000 for post, call in zip(posted, asked, strict=True)]
     print(
         f"Webhook to first EC2 call, {options.rate:g} jobs a second: "
         f"p50 {percentile(waits, 0.5):.0f} ms, p99 {percentile(waits, 0.99):.0f} ms "
         f"(target: p99 {TARGET_MS} ms at 20 a second)"
     )
-    print(f"  {len(asked)} instances for {len(posted)} jobs; any more would flatter the figure")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import itertools
 
 import pytest
 
+from hostler_scaler import planner
+from hostler_scaler.tables import JOBS, RUNNERS
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.deployment import SERVICES
 from hostler_sim.github import JobSpec
@@ -285,3 +287,26 @@ async def test_a_machine_that_came_ready_while_the_broker_was_down_is_used_once_
         assert hostler.broker.queues["leases"].qsize() == 1
         await hostler.restart()
         await story.start([job], within=20)
+
+
+@unaided
+async def test_a_job_that_starts_between_the_planners_reads_costs_no_other_its_runner(
+    story, monkeypatch
+):
+    queued, raced = planner._QUEUED.rows, []
+
+    def start_one_first(connection, params):
+        runners = RUNNERS.find(connection, RUNNERS.open.order_by(RUNNERS.c.wanted_since, "id"))
+        if len(runners) == 2 and not raced:  # as another transaction's commit would look
+            raced.append(RUNNERS.change(connection, runners[0], state="busy"))
+            JOBS.change(connection, JOBS.find(connection, JOBS.open)[0], state="in_progress")
+        return queued(connection, params)
+
+    async with story.hostler(reuse=False, **WITH_IMAGES) as hostler:
+        jobs = story.queue(2)
+        await story.sleep(10)
+        monkeypatch.setattr(planner._QUEUED, "rows", start_one_first)
+        hostler.reconfigure(hostler.config.model_copy(update={"retention": 40 * 24 * HOUR}))
+        await story.finish(jobs, within=10 * MINUTE)
+        assert raced
+        assert hostler.metric("hostler_runners_retired_total", cause="surplus") == 0

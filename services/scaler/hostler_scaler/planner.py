@@ -15,7 +15,7 @@ from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
 from hostler_shared.passes import rest_after
 from hostler_shared.storage.prepared import Prepared
-from hostler_shared.storage.rows import one_of
+from hostler_shared.storage.rows import Stale, one_of
 from hostler_shared.storage.tables import insert_if_absent
 
 _IN_POOL = JOBS.c.closed_at.is_(None) & (JOBS.c.pool == bindparam("pool"))
@@ -58,7 +58,7 @@ def read_pool(
 ) -> Snapshot:
     settings, in_pool = config.pools[name].at(now), {"pool": name}
     # Runners first. If a job starts between the two reads, the plan then errs towards too few,
-    # and the pass that the job's event brings on makes that good.
+    # and the pass that the job's event brings on makes that good. `_plan` retires none on that.
     runners = RUNNERS.find(connection, _SUPPLY, **in_pool)
     queued = [Queued(*row) for row in _QUEUED.rows(connection, in_pool)]
     running = []
@@ -102,6 +102,10 @@ def _plan(
     lock, now = lock_pool(connection, name), time()
     snapshot = read_pool(connection, config, name, now, idle_disabled=lock.idle_disabled)
     plan = make_plan(snapshot)
+    if plan.retirements:
+        still_there = {runner.id for runner in RUNNERS.find(connection, _SUPPLY, pool=name)}
+        if any(runner.id not in still_there for runner in snapshot.runners):
+            raise Stale("a runner has taken a job since it was counted")
 
     RUNNERS.insert(connection, [new_runner(new_name(), name, want, now) for want in plan.additions])
     for runner, farewell in plan.retirements:
