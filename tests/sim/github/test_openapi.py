@@ -1,4 +1,4 @@
-"""The simulator's replies and events, checked against GitHub's own descriptions.
+"""Hostler's requests, and the simulator's replies and events, against GitHub's descriptions.
 
 GITHUB_OPENAPI_DIR names a node_modules folder with @octokit/openapi and @octokit/openapi-webhooks.
 """
@@ -6,13 +6,21 @@ GITHUB_OPENAPI_DIR names a node_modules folder with @octokit/openapi and @octoki
 import json
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 from jsonschema import Draft4Validator, Draft202012Validator, FormatChecker
 
-from tests.support.github_rig import REPO, RUNNERS, job, simulated
+from hostler_shared.clock import MINUTE
+from hostler_shared.github import AppCredentials, GitHub, TokenCredentials
+from hostler_sim import virtual_time
+from hostler_sim.deployment import Deployment
+from hostler_sim.outside import Outside, simulated_config
+from tests.reconciler.bench import API, key
+from tests.support.github_rig import REPO, RUNNERS, job, private_key, simulated
+from tests.support.scenario import POOL
 
 FOLDER = os.environ.get("GITHUB_OPENAPI_DIR")
 WEB_PAGES = {"manifest", "install"}  # not part of the API
@@ -44,19 +52,45 @@ def problems(validator, description, schema, document):
     return [f"{error.json_path}: {error.message[:200]}" for error in errors]
 
 
-def described_reply(description, reply):
-    method = reply.request.method.lower()
+def described_operation(description, request):
+    method = request.method.lower()
     templates = [
         template
         for template, operations in description["paths"].items()
         if method in operations
-        and re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", template), reply.request.url.path)
+        and re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", template), request.url.path)
     ]
-    operation = description["paths"][min(templates, key=lambda each: each.count("{"))][method]
-    described = operation["responses"][str(reply.status_code)]
-    if "$ref" in described:
-        return description["components"]["responses"][described["$ref"].rpartition("/")[2]]
-    return described
+    return description["paths"][min(templates, key=lambda each: each.count("{"))][method]
+
+
+def resolved(description, node):
+    if "$ref" not in node:
+        return node
+    *_, kind, name = node["$ref"].split("/")
+    return description["components"][kind][name]
+
+
+def described_reply(description, reply):
+    operation = described_operation(description, reply.request)
+    return resolved(description, operation["responses"][str(reply.status_code)])
+
+
+def request_problems(description, request):
+    operation = described_operation(description, request)
+    parameters = (resolved(description, each) for each in operation.get("parameters", []))
+    schemas = {each["name"]: each["schema"] for each in parameters if each["in"] == "query"}
+    found = []
+    for name, text in request.url.params.items():
+        schema = schemas.get(name, {"not": {}})
+        value = int(text) if schema.get("type") == "integer" else text
+        found += (
+            f"{name}: {each}" for each in problems(Draft4Validator, description, schema, value)
+        )
+    if request.content:
+        schema = operation["requestBody"]["content"]["application/json"]["schema"]
+        closed = schema | {"additionalProperties": False}
+        found += problems(Draft4Validator, description, closed, json.loads(request.content))
+    return [f"{operation['operationId']}: {each}" for each in found]
 
 
 async def jobs_in_every_state(rig):
@@ -150,3 +184,59 @@ async def test_every_event_is_as_described(rig):
         schema = description["components"]["schemas"][name]
         found += problems(Draft202012Validator, description, schema, event)
     assert found == []
+
+
+async def hostlers_requests(as_app, clock):
+    """Of the services while webhooks fail, and then of the client's rarer calls."""
+    outside, requests = Outside(clock, seed=1), []
+    github, simulated = outside.github, outside.github.transport()
+    github.app.private_key_pem = private_key()
+    credentials = AppCredentials(github.app_id, key()) if as_app else TokenCredentials(github.token)
+
+    async def record(request):
+        requests.append(request)
+        return await simulated.handle_async_request(request)
+
+    async def refuse(headers, body):
+        return 500
+
+    github.transport = lambda: httpx.MockTransport(record)
+    for _ in range(51):  # more than a page of runs
+        github.start_run("acme/app", [job(1, labels=["ubuntu-latest"])])
+    github.add_repository("acme/lib")
+    config = simulated_config({"linux": POOL}, github={"repositories": ["acme/lib"]})
+    async with Deployment(outside, config, credentials=credentials):
+        github.faults.failed_rate = 1.0
+        for name in "acme", "acme/lib":
+            github.set_webhook(refuse, "secret", on=name)
+        runs = [
+            github.start_run(name, [job(labels=["linux"])]) for name in ("acme/app", "acme/lib")
+        ]
+        await clock.sleep(20 * MINUTE)
+
+    client = GitHub(API, credentials, clock, transport=github.transport())
+    for scope in "acme", "acme/lib":
+        await client.find_runner(scope, "a")
+        await client.get_runner(scope, 1)
+        await client.delete_runner(scope, 1)
+    await client.runner_groups("acme", "acme/app")
+    await client.is_public("acme/app")
+    await client.get_job("acme/app", runs[0].jobs[0].id, "lookup")
+    cancelled = github.start_run("acme/app", [job()])
+    github.cancel_run(cancelled.id)
+    await client.get_run("acme/app", cancelled.id)
+    await client.rerun_failed_jobs("acme/app", cancelled.id)
+    await client.close()
+    return requests
+
+
+def test_every_request_that_hostler_makes_is_as_described():
+    description = load("openapi")
+    requests = {
+        (request.method, str(request.url)): request
+        for as_app in (True, False)
+        for request in virtual_time.run(partial(hostlers_requests, as_app))
+    }.values()
+
+    assert [each for request in requests for each in request_problems(description, request)] == []
+    assert len({described_operation(description, each)["operationId"] for each in requests}) >= 25
