@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import secrets
-import socket
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -12,7 +11,8 @@ from pydantic import SecretStr
 
 from hostler.environment import Environment
 from hostler.options import tell
-from hostler.serving import listen, serving, stop_signal
+from hostler.serving import listen, serving, stop_signal, url_of
+from hostler.simulator import IMAGE_GB
 from hostler.wiring import SERVICES, Wiring
 from hostler_pool.aws.gateway import boto3_transport
 from hostler_shared.clock import MINUTE, Clock
@@ -23,13 +23,12 @@ from hostler_sim.github import http_sender
 from hostler_sim.github.jobs import Job
 from hostler_sim.outside import Outside, simulated_config
 from hostler_sim.server import simulator_app
-from hostler_sim.world import Timings, World
+from hostler_sim.world import World
 
 SPEED = 40.0
 _NOTICE = f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast."
 _LOOPBACK = "127.0.0.1"
 _ROUND = 30  # jobs at a time, while the demo has no end
-_IMAGE_GB = 2.0
 _PATIENCE = 30 * MINUTE
 # A little of every source, and too little of any for a busy minute.
 _POOL = {
@@ -48,7 +47,7 @@ _POOL = {
 async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int) -> dict[str, Any]:
     configure_logs("error")
     clock, stop = Clock(speed=SPEED), stop_signal()
-    outside = Outside(clock, seed, World(image_gb={workloads.BUILD_IMAGE: _IMAGE_GB}))
+    outside = Outside(clock, seed, World(image_gb=IMAGE_GB))
     outside.github.faults.never_sent_rate = drop_webhooks
     outside.github.on_job = lambda job, action: _narrate(outside, job, action)
     workloads.prepare(workloads.small(1, seed), outside.github)
@@ -57,7 +56,7 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
     async with AsyncExitStack() as stack:
         ours, theirs = (stack.enter_context(listen(_LOOPBACK, each)) for each in (port, 0))
         await stack.enter_async_context(serving(simulator_app(outside), theirs))
-        config = simulated_config({"linux": _POOL}, github={"api_url": f"{_url(theirs)}/github"})
+        config = simulated_config({"linux": _POOL}, github={"api_url": f"{url_of(theirs)}/github"})
         outside.hold_to(config)
         # Built field by field: nothing of the user's own environment may leak in.
         environment = Environment.model_construct(
@@ -67,17 +66,17 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
             database_url=SecretStr("sqlite://"),
         )
         session = boto3.Session("simulated", "simulated", region_name=config.aws.region)
-        aws = boto3_transport(session, f"{_url(theirs)}/aws")
+        aws = boto3_transport(session, f"{url_of(theirs)}/aws")
         app = Wiring(
             SERVICES, LiveConfig(config), environment, clock, stack, aws, notice=_NOTICE
         ).app
         await stack.enter_async_context(app.router.lifespan_context(app))
         await stack.enter_async_context(serving(app, ours))
-        outside.github.set_webhook(http_sender(f"{_url(ours)}/webhook"), secret)
+        outside.github.set_webhook(http_sender(f"{url_of(ours)}/webhook"), secret)
         stack.push_async_callback(outside.github.aclose)
 
         tell(_NOTICE)
-        tell(f"Status page: {_url(ours)}/#token={token}")
+        tell(f"Status page: {url_of(ours)}/#token={token}")
         tell("Warming one idle runner, one stopped machine and one volume...")
         work = asyncio.create_task(_work(outside, config, jobs, seed))
         work.add_done_callback(lambda _: stop.set())
@@ -130,26 +129,3 @@ def describe(summary: dict[str, Any]) -> str:
             f"Broken promises:  {'; '.join(summary['violations']) or 'none'}",
         ]
     )
-
-
-async def run_simulator(
-    host: str, port: int, webhook_url: str | None, time_scale: float, api_limits: bool, seed: int
-) -> None:
-    configure_logs()
-    world = World(
-        Timings().scaled(time_scale), {workloads.BUILD_IMAGE: _IMAGE_GB}, api_limits=api_limits
-    )
-    outside, stop = Outside(Clock(), seed, world), stop_signal()
-    outside.aws.settings.listing_lag_seconds *= time_scale
-    if webhook_url:
-        outside.github.set_webhook(http_sender(webhook_url), Environment().webhook_secrets()[0])
-    with listen(host, port) as listener:
-        async with serving(simulator_app(outside), listener):
-            tell(f"Simulating GitHub at {_url(listener)}/github and AWS at {_url(listener)}/aws")
-            await stop.wait()
-            await outside.github.aclose()
-
-
-def _url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://{host}:{port}"

@@ -31,6 +31,11 @@ def listen(host: str, port: int) -> socket.socket:
         raise HostlerError(f"cannot listen on {host}:{port}: {error.strerror}") from None
 
 
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{host}:{port}"
+
+
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
     """The app's own start-up is the caller's, so that its errors arrive as they are."""

@@ -53,7 +53,7 @@ def simulator(
     """Serve a simulated GitHub (at /github) and AWS (at /aws), to try a real `serve` against."""
     import uvloop
 
-    from hostler.demo import run_simulator
+    from hostler.simulator import run_simulator
 
     uvloop.run(run_simulator(host, port, webhook_url, time_scale, api_limits, seed))
 

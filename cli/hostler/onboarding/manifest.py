@@ -18,7 +18,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from hostler.onboarding.permissions import EVENT, least_permissions
-from hostler.serving import listen, serving
+from hostler.serving import listen, serving, url_of
 from hostler_shared.clock import HOUR
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
@@ -88,7 +88,7 @@ class ManifestFlow:
         """`save` has returned before the browser is sent on to install the App."""
         created: asyncio.Future[CreatedApp] = asyncio.Future()
         with listen("127.0.0.1", port) as listener:
-            root = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            root = url_of(listener)
             async with serving(self._app(root, save, created), listener):
                 on_listening(f"{root}/?state={self._state}")
                 try:
