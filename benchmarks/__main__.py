@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("sources", "capacity", "recovery", "costs", "chaos"),  # under virtual time
-    *("faults", "webhook", "latency", "intake", "scale", "memory"),
+    *("study", "faults", "webhook", "latency", "intake", "scale", "memory"),
 )
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """What a 30 s wait costs with stopped machines, against a buffer of running ones. Simulated.
 
 Each buffer is the smallest that meets the wait: one machine fewer is replayed too, and does not.
-Only `stopped` is searched, so the cheapest policy of all can only do better than this.
+Only `stopped` is searched, and `combined` where no stopped buffer meets the wait. So the cheapest
+policy of all can only do better than this.
 """
 
 import argparse
@@ -13,7 +14,8 @@ from statistics import median
 
 from hostler_sim import workloads
 from hostler_sim.study.scenario import build_scenario
-from hostler_sim.study.search import Point, Search, worker_processes
+from hostler_sim.study.search import Point, Search
+from hostler_sim.study.workers import worker_processes
 from hostler_sim.study.world_file import WorldFile
 
 TARGET_P95 = 30.0
@@ -40,13 +42,18 @@ async def compare(name: str, seed: int, factor: float, executor: Executor) -> fl
     world = replace(scenario.world, timings=scenario.world.timings.scaled(factor))
     search = Search(replace(scenario, world=world), TARGET_P95, executor)
     running, stopped = await asyncio.gather(search.smallest("running"), search.smallest("stopped"))
+    mixes = [] if stopped else await search.curve("combined")
+    fit = (mix for mix in mixes if mix.outcome.meets(TARGET_P95))
+    mixed = min(fit, key=lambda mix: mix.outcome.cost.overhead, default=None)
     ratio = None
-    if running and stopped:
-        ratio = running.outcome.cost.overhead / stopped.outcome.cost.overhead
+    if running and (cheapest := stopped or mixed):
+        ratio = running.outcome.cost.overhead / cheapest.outcome.cost.overhead
     verdict = f"1/{ratio:.1f} of the overhead" if ratio else "no comparison"
     print(f"{name}, seed {seed}, timings x{factor:g} (simulated): {verdict}")
     print(describe(search, "running", running))
     print(describe(search, "stopped", stopped), flush=True)
+    if mixes:
+        print(describe(search, "combined", mixed), flush=True)
     return ratio
 
 

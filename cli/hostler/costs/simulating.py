@@ -12,7 +12,8 @@ from hostler_shared.errors import HostlerError
 from hostler_sim.study.findings import Findings
 from hostler_sim.study.policies import POLICIES, PRESENT, obstacle
 from hostler_sim.study.scenario import Scenario
-from hostler_sim.study.search import Point, Search, worker_processes
+from hostler_sim.study.search import Point, Search
+from hostler_sim.study.workers import worker_processes
 
 
 def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:

@@ -1,0 +1,28 @@
+"""How long `hostler simulate` takes, from command to report: `python -m benchmarks.study`."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+ONE_REPLAY_SECONDS, REPORT_SECONDS = 20, 360
+SIZES = {"cold": 0, "running": 16, "reuse": 30, "stopped": 26, "volumes": 26}
+
+
+def seconds(*options: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:  # where there is no hostler.yaml
+        began = time.monotonic()
+        command = [sys.executable, "-m", "hostler", "simulate", "--workload=team", *options]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        return time.monotonic() - began
+
+
+def main() -> None:
+    for policy, size in SIZES.items():
+        taken = seconds(f"--policy={policy}", f"--size={size}")
+        print(f"`{policy}` at size {size}: {taken:.1f} s (target: {ONE_REPLAY_SECONDS} s)")
+    print(f"The default report: {seconds():.0f} s (target: {REPORT_SECONDS} s)")
+
+
+if __name__ == "__main__":
+    main()
