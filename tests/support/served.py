@@ -1,6 +1,6 @@
 """The embedded Hostler on a loopback port, in the test's own event loop, with time sped up."""
 
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import boto3
@@ -13,6 +13,7 @@ from hostler.wiring import SERVICES, Wiring
 from hostler_pool.aws.gateway import boto3_transport
 from hostler_shared.clock import Clock
 from hostler_shared.config import LiveConfig
+from hostler_shared.errors import Unavailable
 from hostler_shared.peer import Peer
 from hostler_sim.github import JobSpec, http_sender
 from hostler_sim.outside import Outside, simulated_config
@@ -70,7 +71,9 @@ async def served(pools=None, notice=None, **variables):
         stack.push_async_callback(api.close)
 
         async def knows_its_pools():
-            return len((await api.call("GET", "/v1/pools"))["pools"]) == len(pools)
+            # The client shares its loop with services that are starting, and may time out.
+            with suppress(Unavailable):
+                return len((await api.call("GET", "/v1/pools"))["pools"]) == len(pools)
 
         await until(knows_its_pools)
         yield Served(url, app, api, outside, logs)
