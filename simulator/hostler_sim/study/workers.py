@@ -1,5 +1,6 @@
 """The processes in which replays run. Each is forked from one that has imported the services."""
 
+import gc
 import multiprocessing.forkserver
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -19,8 +20,13 @@ def worker_processes(count: int | None) -> Iterator[Executor]:
     """One for each core, unless `count` says otherwise."""
     begin_importing()
     context = multiprocessing.get_context("forkserver")
-    executor = ProcessPoolExecutor(count, context, configure_logs, ("error",))
+    executor = ProcessPoolExecutor(count, context, _prepare_worker)
     try:
         yield executor
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    configure_logs("error")
+    gc.freeze()  # collections then skip all that was imported
