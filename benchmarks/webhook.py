@@ -23,6 +23,7 @@ from fastapi import FastAPI, Request, Response
 
 from hostler_shared.bus.rabbitmq import RabbitBus
 from hostler_shared.clock import Clock
+from hostler_shared.garbage import tune_collector
 from hostler_shared.logs import configure_logs
 from hostler_shared.messages import JobEvent
 from hostler_shared.web import create_app
@@ -68,6 +69,7 @@ def hostler_app(amqp_url: str) -> FastAPI:
 def serve(port: int, log: Path, amqp_url: str | None) -> None:
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), sys.stderr.fileno())
     app = hostler_app(amqp_url) if amqp_url else bare_app()
+    tune_collector()  # as `hostler serve` does; the bare route has the same benefit
     uvicorn.run(app, port=port, loop="uvloop", http="httptools", access_log=False)
 
 

@@ -1,7 +1,6 @@
 """`hostler serve`."""
 
 import asyncio
-import gc
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from enum import StrEnum
@@ -44,6 +43,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
     from hostler.wiring import Wiring
     from hostler_shared.clock import Clock
     from hostler_shared.config import LiveConfig
+    from hostler_shared.garbage import tune_collector
     from hostler_shared.logs import configure_logs
 
     environment, clock, stop = Environment(), Clock(), stop_signal()
@@ -55,7 +55,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
         await stack.enter_async_context(app.router.lifespan_context(app))
         await stack.enter_async_context(serving(app, listener))
         stack.callback(asyncio.create_task(config.watch(path, load_launchable, clock)).cancel)
-        gc.freeze()  # or each full collection would stall every request to go over the libraries
+        tune_collector()
         structlog.get_logger().info("serving", services=names, port=listener.getsockname()[1])
         await stop.wait()
 
