@@ -5,8 +5,9 @@ import sys
 
 NAMES = (
     *("sources", "capacity", "recovery", "costs", "chaos"),  # under virtual time
-    *("study", "faults", "webhook", "latency", "intake", "scale", "memory"),
+    *("study", "faults", "webhook", "latency", "intake", "scale", "memory", "soak"),
 )
+VARIANTS = {"soak": "memory --soak 100000"}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
@@ -15,5 +16,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
         print(f"\n== {name}", flush=True)
         # A process each, so that none inherits another's heap.
-        failed |= bool(subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode)
+        command = f"benchmarks.{VARIANTS.get(name, name)}".split()
+        failed |= bool(subprocess.run([sys.executable, "-m", *command]).returncode)
     sys.exit(failed)

@@ -1,7 +1,7 @@
 """The memory of each service and of embedded mode, and whether it stays flat.
 
 Run with `python -m benchmarks.memory`. It needs Linux, RabbitMQ and PostgreSQL.
-`--soak 100000` runs the soak instead, which takes most of an hour.
+`--soak 100000` runs the soak instead, which takes half an hour.
 
 The peaks are those of real processes. The soak runs all four services for five simulated days
 under virtual time, with `retention: 1d`. Its process also holds the simulator and the whole
