@@ -14,12 +14,14 @@ from hostler_pool.service import create_pool
 from hostler_reconciler.service import create_reconciler
 from hostler_scaler.service import create_scaler
 from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.clock import Clock
 from hostler_shared.config import Config, LiveConfig
 from hostler_shared.github import Credentials, GitHub, TokenCredentials
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime, Service
 from hostler_shared.storage.database import Database, Postgres, Sqlite, open_database
 from hostler_shared.web import create_app, running
+from hostler_sim.deployment.backups import Backup, back_up, put_back
 from hostler_sim.deployment.broker import Broker, ItsBus
 from hostler_sim.deployment.network import Network
 from hostler_sim.deployment.process import Hazard, ItsDatabase, ItsTransport, Process
@@ -62,6 +64,7 @@ class Deployment:
         self._network = Network(lambda: self.processes, self._rng)
         self._aws_clients: dict[str, Any] = {}
         self._call_aws = self._call_boto3 if boto3 else outside.aws.call
+        self._clock_offset = 0.0
         self._crashes: list[BaseException] = []
 
     async def __aenter__(self) -> Self:
@@ -105,6 +108,21 @@ class Deployment:
         self.database = open_database("sqlite://")
         await self.restart()
 
+    async def backup(self) -> Backup:
+        return await self.database.transact(back_up)
+
+    async def restore(self, copy: Backup, *, restart: bool = True) -> None:
+        """Put an earlier copy of the database back, with or without restarting every process."""
+        if restart:
+            self.kill()
+        await self.database.transact(put_back, copy)
+        if restart:
+            await self.restart()
+
+    def step_clock(self, seconds: float) -> None:
+        """Step the wall clock of Hostler's processes, present and future. Timers are unaffected."""
+        self._clock_offset += seconds
+
     def reconfigure(self, config: Config, only: Process | None = None) -> None:
         self.config = config
         self.outside.hold_to(config)
@@ -126,8 +144,8 @@ class Deployment:
         return (await self._network.handle_async_request(request)).status_code
 
     def _start(self, names: Sequence[str]) -> Process:
-        clock = self.outside.clock
-        process = Process(names, clock, self._at_checkpoint)
+        process = Process(names, self.outside.clock, self._at_checkpoint)
+        clock = Clock(lambda: self.outside.clock.now() + self._clock_offset)
         bus = ItsBus(process, self.broker, clock) if self._split else EmbeddedBus()
         rng = random.Random(self._rng.getrandbits(64))
         process.runtime = runtime = Runtime(LiveConfig(self.config), bus, clock, rng)
@@ -156,7 +174,7 @@ class Deployment:
         github = GitHub(
             self.config.github.api_url,
             self._credentials,
-            outside.clock,
+            runtime.clock,
             transport=ItsTransport(process, "github", outside.github.transport()),
         )
 

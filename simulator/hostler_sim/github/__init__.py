@@ -1,7 +1,7 @@
 """A simulated GitHub: Actions, self-hosted runners, webhooks and the REST API around them."""
 
 from hostler_sim.github.accounts import Group, Repository
-from hostler_sim.github.faults import Faults
+from hostler_sim.github.faults import Faults, Refusal
 from hostler_sim.github.hooks import Send, http_sender
 from hostler_sim.github.jobs import Event, Job, JobSpec, Run
 from hostler_sim.github.registry import Registration
@@ -14,6 +14,7 @@ __all__ = [
     "Group",
     "Job",
     "JobSpec",
+    "Refusal",
     "Registration",
     "Repository",
     "Run",

@@ -25,6 +25,8 @@ class Group:
     repositories: tuple[str, ...] | None = None  # full names in lower case; None admits all
     allows_public_repositories: bool = False
     workflows: tuple[str, ...] | None = None  # file names; None admits all
+    default: bool = False
+    inherited: bool = False  # the enterprise's own: the organization cannot register runners in it
 
     def visible_to(self, repository: Repository) -> bool:
         return self.repositories is None or repository.full_name.lower() in self.repositories
@@ -43,14 +45,14 @@ class Organization:
     login: str
     repositories: dict[str, Repository] = field(default_factory=dict)
     groups: dict[int, Group] = field(
-        default_factory=lambda: {DEFAULT_GROUP_ID: Group(DEFAULT_GROUP_ID, "Default")}
+        default_factory=lambda: {DEFAULT_GROUP_ID: Group(DEFAULT_GROUP_ID, "Default", default=True)}
     )
 
-    def ensure_group(self, name: str) -> Group:
+    def ensure_group(self, name: str, inherited: bool = False) -> Group:
         for group in self.groups.values():
-            if group.name == name:
+            if group.name == name and group.inherited == inherited:
                 return group
-        group = Group(max(self.groups) + 1, name)
+        group = Group(max(self.groups) + 1, name, inherited=inherited)
         self.groups[group.id] = group
         return group
 
@@ -70,6 +72,8 @@ def owner_of(scope: Scope) -> Organization:
 class Accounts:
     def __init__(self) -> None:
         self.organizations: dict[str, Organization] = {}
+        self.repositories: dict[int, Repository] = {}
+        self.former_names: dict[str, Repository] = {}  # by full name in lower case
         self._ids = itertools.count(7_001)
 
     def find(self, name: str) -> Scope | None:
@@ -94,5 +98,25 @@ class Accounts:
             raise ValueError(f"a repository is named owner/name, not {full_name!r}")
         owner = self.ensure_organization(login)
         if name.lower() not in owner.repositories:
-            owner.repositories[name.lower()] = Repository(next(self._ids), owner, name, True)
+            repository = Repository(next(self._ids), owner, name, True)
+            owner.repositories[name.lower()] = self.repositories[repository.id] = repository
+            self.former_names.pop(full_name.lower(), None)
         return owner.repositories[name.lower()]
+
+    def rename(self, repository: Repository, full_name: str) -> None:
+        """The old name redirects until another repository takes it."""
+        owner, old = repository.owner, repository.full_name.lower()
+        login, _, name = full_name.partition("/")
+        if login.lower() != owner.login.lower() or not name or self.find(full_name):
+            raise ValueError(f"{full_name!r} is not a free name in {owner.login}")
+        del owner.repositories[repository.name.lower()]
+        repository.name = name
+        owner.repositories[name.lower()] = self.former_names[old] = repository
+        self.former_names.pop(full_name.lower(), None)
+        for group in owner.groups.values():
+            if group.repositories and old in group.repositories:
+                others = (each for each in group.repositories if each != old)
+                group.repositories = (*others, full_name.lower())
+
+    def remove(self, repository: Repository) -> None:
+        del repository.owner.repositories[repository.name.lower()], self.repositories[repository.id]

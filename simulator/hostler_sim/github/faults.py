@@ -12,9 +12,17 @@ EventPredicate = Callable[[Job, str], bool]  # the job and the event's action
 # An HTTP status; "timeout", where the call has no effect; or "lost", where only the reply is lost.
 Failure = int | Literal["timeout", "lost"]
 
+# How a call is refused for as long as the fault lasts: 403, 422, 429, or with no connection.
+Refusal = Literal["denied", "invalid", "throttled", "unreachable"]
+
+ANY_KIND = "*"  # in place of a kind of endpoint
+
 
 @dataclass(slots=True)
 class Faults:
+    # Set by the registry, so that a change of `idle_runner_life_seconds` reaches idle runners.
+    on_idle_life_changed: Callable[[], None] | None = field(default=None, repr=False, kw_only=True)
+
     # Events: each fault strikes at its rate, and wherever its predicate holds.
     never_sent_rate: float = 0.0
     never_sent: EventPredicate | None = None
@@ -34,7 +42,14 @@ class Faults:
     lost_reply_rate: float = 0.0
     secondary_limit_rate: float = 0.0
     next_failures: dict[str, list[Failure]] = field(default_factory=dict)  # by endpoint kind
+    refused: dict[str, Refusal] = field(default_factory=dict)  # by endpoint kind
+    # By endpoint kind, and organization or repository.
+    refused_scopes: dict[tuple[str, str], Refusal] = field(default_factory=dict)
     stale_filter_seconds: float = 0.0  # how far filtered lists of runs are behind
+    # These runs and their jobs are unlisted and answer 404, although the jobs can still run.
+    hidden_runs: set[int] = field(default_factory=set)
+    # Each reply understates `x-ratelimit-remaining` by up to this, so the next may show more.
+    remaining_jitter: int = 0
 
     # Runners
     busy_flag: bool | None = None  # what every runner reports, whatever the truth
@@ -45,8 +60,16 @@ class Faults:
     shifting_pages: bool = False  # a runner slips between one page and the next
     listing_lag_seconds: float = 0.0
     refused_versions: set[str] = field(default_factory=set)
+    nameless_runners: bool = False  # jobs and their events do not say which runner took them
+    idle_runner_life_seconds: float | None = None  # after which GitHub removes an idle runner
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+        if name == "idle_runner_life_seconds" and self.on_idle_life_changed:
+            self.on_idle_life_changed()
 
     def heal(self) -> None:
         healthy = Faults()
+        healthy.on_idle_life_changed = self.on_idle_life_changed
         for fault in fields(self):
             setattr(self, fault.name, getattr(healthy, fault.name))

@@ -52,6 +52,7 @@ class Job:
     ours: bool
     status: Status = "blocked"
     conclusion: str | None = None
+    copied: bool = False  # carried over by a partial re-run, and not run again
     runnable: bool = False  # queued, and lacking only a runner
     created_at: float = 0.0
     queued_at: float | None = None  # after approval, where it needed one

@@ -14,6 +14,7 @@ REGISTRATION = "actions_runner_registration"
 REGISTRATIONS_PER_HOUR = 10_000
 ANONYMOUS_PER_HOUR = 60
 WRITE_POINTS = 5
+CONTENT_LIMITS = ((80, MINUTE), (500, HOUR))  # how many things may be created, and in how long
 PENALTY_SECONDS = MINUTE
 GRACE_SECONDS = 2.0  # calls this soon after a refusal were sent before it could be read
 
@@ -34,6 +35,7 @@ class Limits:
         self._settings = context.settings
         self._windows: defaultdict[tuple[str, str], _Window] = defaultdict(_Window)
         self._recent: defaultdict[tuple[str, str], deque[float]] = defaultdict(deque)
+        self._created: defaultdict[str, deque[float]] = defaultdict(deque)  # by budget
         self._penalties: dict[tuple[str, str], tuple[float, float]] = {}  # from, until
         self.early_retries = 0  # calls made although the caller had been told to wait
 
@@ -45,6 +47,8 @@ class Limits:
             self.early_retries += now > since + GRACE_SECONDS
             raise self._slow_down(until - now)
         wait = self._wait_for_room(key, write, in_flight)
+        if not wait and kind == "register" and self._settings.registrations_are_content:
+            wait = self._wait_to_create(caller)
         if wait:
             self._penalties[key] = (now, now + wait)
             raise self._slow_down(wait)
@@ -77,7 +81,11 @@ class Limits:
         """None where limits are off, as on GitHub Enterprise Server."""
         if not self._context.world.api_limits:
             return {}
-        status = {**self.status(caller, bucket), "resource": bucket}
+        counts = self.status(caller, bucket)
+        if (jitter := self._context.faults.remaining_jitter) and counts["remaining"]:
+            counts["remaining"] = max(1, counts["remaining"] - self._context.rng.randint(0, jitter))
+            counts["used"] = counts["limit"] - counts["remaining"]
+        status = {**counts, "resource": bucket}
         return {f"x-ratelimit-{name}": str(value) for name, value in status.items()}
 
     def _window(self, caller: Caller, bucket: str) -> _Window:
@@ -100,6 +108,16 @@ class Limits:
         if recent and (len(recent) + 1) * points > self._settings.points_per_minute:
             return recent[0] + MINUTE - now
         recent.append(now)
+        return 0.0
+
+    def _wait_to_create(self, caller: Caller) -> float:
+        now, created = self._context.clock.now(), self._created[caller.budget]
+        while created and created[0] + HOUR <= now:
+            created.popleft()
+        for most, seconds in CONTENT_LIMITS:
+            if len(created) >= most and created[-most] + seconds > now:
+                return created[-most] + seconds - now
+        created.append(now)
         return 0.0
 
     def _slow_down(self, seconds: float) -> Limited:

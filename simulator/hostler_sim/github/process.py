@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from hostler_shared.clock import MINUTE, NEVER
+from hostler_shared.clock import MINUTE
 from hostler_sim.github.accounts import scope_name
 from hostler_sim.github.context import Context
 from hostler_sim.github.dispatch import Dispatcher
@@ -14,6 +14,7 @@ from hostler_sim.runners import EXIT_DONE, EXIT_VERSION_REFUSED, RunnerHost
 from hostler_sim.world import draw
 
 REQUEUE_SECONDS = MINUTE  # how long GitHub waits for a runner to accept a job
+FIRST_VERSION_TO_REPORT_REFUSAL = "2.333.0"  # older runners exit 0 when GitHub refuses them
 
 
 def is_refused(context: Context, version: str) -> bool:
@@ -43,6 +44,7 @@ class Process:
         self._workflows = workflows
         self._host = host
         self._alive = True
+        self._frozen = False
         self._online_at: float | None = None
         self._job: Job | None = None  # offered or running
         self._next_step: asyncio.TimerHandle | None = None
@@ -50,7 +52,14 @@ class Process:
     def start(self, config: str, version: str) -> None:
         self._after(self._timings.runner_online, lambda: self._connect(config, version))
 
+    def freeze(self) -> None:
+        """Go silent without exiting. The host hears only that GitHub has given up on the job."""
+        alive = self._alive
+        self.kill()
+        self._frozen = alive
+
     def kill(self) -> None:
+        self._frozen = False
         if not self._alive:
             return
         self._alive = False
@@ -81,21 +90,23 @@ class Process:
 
     def _connect(self, config: str, version: str) -> None:
         if is_refused(self._context, version):
-            self._exit(EXIT_VERSION_REFUSED)
+            if not self._context.settings.config_survives_refusal:
+                self._registry.redeem(config)
+            reports = _numbers(version) >= _numbers(FIRST_VERSION_TO_REPORT_REFUSAL)
+            self._exit(EXIT_VERSION_REFUSED if reports else EXIT_DONE)
             return
         registration = self._registry.redeem(config)
         if registration is None:
             self._exit(EXIT_DONE)
             return
         self._registration = registration
-        self._online_at = self._context.clock.now()
+        self._online_at = registration.online_at = self._context.clock.now()
         registration.online = True
         registration.version = version
         registration.instance_id = self._host.instance_id
         registration.on_removed = self._lose_registration
-        self._registry.keep(registration)
-        if self._context.settings.idle_runner_seconds != NEVER:
-            self._registry.remove_after(registration, self._context.settings.idle_runner_seconds)
+        registration.freeze = self.freeze
+        self._registry.limit_idle_life(registration)
         self._listen()
 
     def _listen(self) -> None:
@@ -116,7 +127,7 @@ class Process:
             self._workflows.lose(job)
 
     def _finish(self, job: Job) -> None:
-        if self._alive:
+        if self._alive or self._frozen:
             self._host.job_ended(job.id)
         self._exit(EXIT_DONE)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from hostler_shared.clock import DAY
+from hostler_shared.clock import DAY, NEVER
 from hostler_sim.github.accounts import Group, Scope, scope_name
 from hostler_sim.github.context import Context
 from hostler_sim.github.jit_config import make_config
@@ -23,12 +23,14 @@ class Registration:
     created_at: float
     foreign: bool = False
     online: bool = False
+    online_at: float | None = None  # when its process connected
     busy: bool = False
     version: str | None = None
     instance_id: str | None = None
     config: str = field(default="", repr=False)
     expiry: asyncio.TimerHandle | None = field(default=None, repr=False)
     on_removed: Callable[[], None] | None = field(default=None, repr=False)  # tells its process
+    freeze: Callable[[], None] | None = field(default=None, repr=False)  # silences its process
 
 
 class Registry:
@@ -37,6 +39,7 @@ class Registry:
         self.by_id: dict[int, Registration] = {}
         self.by_scope: defaultdict[Scope, dict[str, Registration]] = defaultdict(dict)  # by name
         self._unused: dict[str, Registration] = {}  # by config
+        context.faults.on_idle_life_changed = self._limit_idle_lives
 
     def add(self, scope: Scope, name: str, labels: Sequence[str], group: Group) -> Registration:
         if name in self.by_scope[scope]:
@@ -61,6 +64,21 @@ class Registry:
         registration.config = ""
         age = self._context.clock.now() - registration.created_at
         return registration if age <= self._context.settings.config_valid_seconds else None
+
+    def limit_idle_life(self, registration: Registration) -> None:
+        """Have a connected runner removed if it goes too long without a job."""
+        context = self._context
+        fault = context.faults.idle_runner_life_seconds
+        life = min(context.settings.idle_runner_seconds, NEVER if fault is None else fault)
+        self.keep(registration)
+        if life != NEVER and registration.online_at is not None:
+            left = registration.online_at + life - context.clock.now()
+            self.remove_after(registration, max(0.0, left))
+
+    def _limit_idle_lives(self) -> None:
+        for registration in self.by_id.values():
+            if registration.online and not registration.busy:
+                self.limit_idle_life(registration)
 
     def remove_after(self, registration: Registration, seconds: float) -> None:
         self.keep(registration)

@@ -1,20 +1,28 @@
 """The way of every call: faults, credentials, limits, permissions, its handler, the ETag."""
 
 import hashlib
+import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
+from email.utils import formatdate
+from urllib.parse import urlencode
 
 from hostler_sim.github.accounts import Accounts, owner_of
 from hostler_sim.github.calls import Calls, Outcome
 from hostler_sim.github.context import Context
 from hostler_sim.github.credentials import ANONYMOUS, Caller, Credentials
-from hostler_sim.github.faults import Failure
+from hostler_sim.github.faults import ANY_KIND, Failure
 from hostler_sim.github.limits import CORE, Limited, Limits
+from hostler_sim.github.refusals import refusal_of, refuse
 from hostler_sim.github.routes import Call, Route
-from hostler_sim.github.wire import API_PREFIX, NotFound, Refusal, Reply, Request
+from hostler_sim.github.wire import API_PREFIX, NotFound, Refusal, Reply, Request, encode
 from hostler_sim.world import draw
 
-ANY_KIND = "*"
+__all__ = ["ANY_KIND", "Server"]
+
+_BY_ID = re.compile(r"/repositories/(\d{1,19})(/.*)?")  # where a former name redirects
+_BY_NAME = re.compile(r"/repos/[^/]+/[^/]+")
 
 
 class Server:
@@ -36,7 +44,10 @@ class Server:
         self.calls = Calls(context.clock)
 
     async def serve(self, request: Request) -> Reply | None:
-        """The reply, after the call's latency; None if the caller is never to get one."""
+        """The reply, after the call's latency; None if the caller is never to get one.
+
+        Raises `Unreachable` if no connection can be made.
+        """
         context = self._context
         one_way = draw(context.rng, context.world.timings.api_call) / 2
         credential = request.headers.get("authorization", "")
@@ -45,23 +56,50 @@ class Server:
         try:
             await context.clock.sleep(one_way)
             reply = self._answer(request, in_flight)
+            if reply:
+                reply.headers["date"] = formatdate(context.clock.now(), usegmt=True)
             await context.clock.sleep(one_way)
             return reply
         finally:
             self._in_flight -= Counter([credential])
 
-    def _answer(self, request: Request, in_flight: int) -> Reply | None:
-        path = request.path.removeprefix(API_PREFIX)
+    def route(self, method: str, path: str) -> tuple[Route, dict[str, str]] | None:
+        """The endpoint that a request is for, and the parameters in its path."""
+        path = path.removeprefix(API_PREFIX)
+        by_id = _BY_ID.fullmatch(path)
+        if by_id and (repository := self._accounts.repositories.get(int(by_id[1]))):
+            path = f"/repos/{repository.full_name}{by_id[2] or ''}"
         for route in self._routes:
-            if route.method == request.method and (match := route.pattern.fullmatch(path)):
-                break
-        else:
+            if route.method == method and (match := route.pattern.fullmatch(path)):
+                return route, match.groupdict()
+        return None
+
+    def scope_of(self, kind: str, parameters: dict[str, str], authorization: str) -> str | None:
+        """The organization or repository that a call is about, if there is one."""
+        if "scope" in parameters:
+            return parameters["scope"]
+        if kind == "token":
+            owners = self._accounts.organizations.values()
+            for app, owner in itertools.product(self._credentials.apps, owners):
+                if app.installation_id(owner) == int(parameters["id"]):
+                    return owner.login
+        caller = self._credentials.installation_tokens.get(authorization.partition(" ")[2])
+        return caller.installed_on.login if caller and caller.installed_on else None
+
+    def _answer(self, request: Request, in_flight: int) -> Reply | None:
+        found = self.route(request.method, request.path)
+        if found is None:
             return NotFound().reply
+        route, parameters = found
+        scope = self.scope_of(route.kind, parameters, request.headers.get("authorization", ""))
+        if how := refusal_of(self._context.faults, route.kind, scope):
+            self.calls.record("failed", route.kind)
+            return refuse(self._context, how)
         failure = self._failure(route.kind)
         if failure not in (None, "lost"):
             self.calls.record("failed", route.kind)
             return Refusal(failure, "Simulated failure").reply if isinstance(failure, int) else None
-        outcome, reply = self._admit(route, request, match.groupdict(), in_flight)
+        outcome, reply = self._admit(route, request, parameters, in_flight)
         self.calls.record(outcome, route.kind)
         reply.body = reply.text()  # now: the state moves on while the reply travels
         if reply.body:
@@ -109,6 +147,8 @@ class Server:
         scope = self._accounts.find(parameters["scope"]) if "scope" in parameters else None
         try:
             _check_credential(route, caller)
+            if moved := self._accounts.former_names.get(parameters.get("scope", "").lower()):
+                return _redirect(request, moved.id)
             if caller.app and caller.installed_on:
                 if caller.installed_on not in caller.app.installed_on:
                     raise Refusal(401, "Bad credentials")
@@ -131,6 +171,14 @@ def _check_credential(route: Route, caller: Caller) -> None:
         raise Refusal(401, "Requires authentication")
     if route.takes == "token" and caller.is_app:
         raise Refusal(401, "Bad credentials")
+
+
+def _redirect(request: Request, repository_id: int) -> Reply:
+    """A renamed repository's old name leads to its id. A 307 makes clients repeat a write."""
+    path = _BY_NAME.sub(f"/repositories/{repository_id}", request.path, count=1)
+    url = f"{request.root}{path}?{urlencode(request.query)}".removesuffix("?")
+    body = encode({"message": "Moved Permanently", "url": url})
+    return Reply(301 if request.method == "GET" else 307, body, {"location": url})
 
 
 def _revalidate(request: Request, reply: Reply) -> Reply:

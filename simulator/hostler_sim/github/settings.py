@@ -16,12 +16,18 @@ class Settings:
     sends_retry_after: bool = True
     # The bucket that a registration's headers name. It spends `core` either way.
     registration_bucket: Literal["core", "actions_runner_registration"] = "core"
+    # Whether registrations count as creating content, of which 80 a minute are allowed, and 500
+    # an hour.
+    registrations_are_content: bool = False
 
     # Runners
     config_bytes: int = 4_200
     config_valid_seconds: float = 5 * MINUTE  # until its runner connects
     idle_runner_seconds: float = NEVER  # after which GitHub removes a runner that had no job
     minimum_runner_version: str = "2.329.0"
+    # Whether a config still works after GitHub has refused the runner version that first used it.
+    config_survives_refusal: bool = True
+    deleted_twice_status: Literal[204, 404] = 404  # for deleting a runner that has gone
     exact_name_filter: bool = False  # otherwise `?name=` also finds longer names
     random_assignment: bool = False  # otherwise the oldest job goes first
     lost_runner_seconds: float = 5 * MINUTE  # until GitHub gives up on a silent runner
@@ -31,9 +37,14 @@ class Settings:
     step_seconds: float = 30.0  # how often a running job moves to its next step
     waiting_lag_seconds: float = 5.0  # how long a job that needs approval looks runnable
     jobs_update_run: bool = False  # otherwise a run reads the same until its status changes
+    expired_job_conclusion: Literal["failure", "cancelled"] = (
+        "cancelled"  # after a day in the queue
+    )
+    announces_copies: bool = False  # whether jobs that a partial re-run carries over send events
     forget_after_seconds: float = NEVER  # ended runs and deliveries, to keep a soak's memory flat
 
     # Webhooks and Apps
+    event_status_lags: bool = False  # an `in_progress` event's job still has the status `queued`
     deliveries_newest_first: bool = True
     timeout_status_code: int = 0  # 0 escapes the log's `status=failure` filter
     installs_new_apps: bool = True  # otherwise someone must visit the App's installation page

@@ -78,6 +78,8 @@ class SimGitHub:
         self.settings = context.settings
         self.faults = context.faults
         self.calls = self._server.calls
+        self.route = self._server.route
+        self.scope_of = self._server.scope_of
         self.endpoint_kinds = self._server.kinds
         self.jobs = self._workflows.jobs
         self.runs = self._workflows.runs
@@ -140,12 +142,23 @@ class SimGitHub:
         if not installed:
             self.app.installed_on.remove(organization)
 
+    def uninstall_app(self, organization: str) -> None:
+        """Its tokens stop working and its events are no longer sent. `heal` does not undo this."""
+        self.add_organization(organization, installed=False)
+
+    def install_app(self, organization: str) -> None:
+        self.add_organization(organization)
+
     def add_repository(self, name: str, private: bool = True) -> Repository:
         """Add `owner/name`, or change its visibility. A new owner gets the App installed."""
         repository = self._repository(name)
         repository.private = private
         self._dispatcher.rematch(repository.owner)
         return repository
+
+    def rename_repository(self, old: str, new: str) -> None:
+        """Both are `owner/name`, with the same owner. Calls to the old name are redirected."""
+        self._accounts.rename(self._repository(old), new)
 
     def remove_repository(self, name: str) -> None:
         repository = self._repository(name)
@@ -154,7 +167,7 @@ class SimGitHub:
             self.cancel_run(run.id)
         for registration in list(self._registry.by_scope[repository].values()):
             self._registry.remove(registration)
-        del repository.owner.repositories[repository.name.lower()]
+        self._accounts.remove(repository)
 
     def add_group(
         self,
@@ -172,6 +185,14 @@ class SimGitHub:
         group.allows_public_repositories = allows_public_repositories
         group.workflows = None if workflows is None else tuple(workflows)
         self._dispatcher.rematch(owner)
+        return group
+
+    def add_inherited_group(
+        self, name: str = "Default", organization: str = OWNER, *, default: bool = True
+    ) -> Group:
+        """Add a group of the enterprise. It is listed first, and registering in it gives 404."""
+        group = self._accounts.ensure_organization(organization).ensure_group(name, inherited=True)
+        group.default = default
         return group
 
     def start_run(
@@ -197,7 +218,10 @@ class SimGitHub:
         self._workflows.cancel_run(self.runs[run_id], leave_queued)
 
     def rerun(self, run_id: int) -> Run:
-        """Run its failed and cancelled jobs again; or all, if there are none."""
+        """Run its failed and cancelled jobs again; or all, if there are none.
+
+        The other jobs are listed as copies, with new ids.
+        """
         run = self.runs[run_id]
         self._workflows.rerun(run, run.failed_jobs() or list(run.jobs))
         return run
@@ -227,7 +251,8 @@ class SimGitHub:
     def event_payload(self, job_id: int, action: Action) -> bytes:
         """The JSON that the App's hook would get, whatever state the job is in now."""
         job, now = self.jobs[job_id], self._context.clock.now()
-        document = documents.job(job, action, now, self.settings.step_seconds)
+        nameless = self.faults.nameless_runners
+        document = documents.job(job, action, now, self.settings.step_seconds, nameless=nameless)
         source = job.run.repository
         installation_id = self.app.installation_id(source.owner)
         return documents.event(action, document, source, installation_id).encode()
@@ -271,6 +296,15 @@ class SimGitHub:
     def remove_runner(self, runner_id: int) -> None:
         """Drop a registration behind Hostler's back. With `faults.ghosts` its process lives on."""
         self._registry.remove(self._registry.by_id[runner_id])
+
+    def freeze_runner(self, instance_id: str) -> None:
+        """The runner on this machine goes silent, and never exits.
+
+        Its job ends when it is cancelled or GitHub gives up on it, and the runner is then dropped.
+        """
+        for registration in self.registrations():
+            if registration.instance_id == instance_id and registration.freeze:
+                registration.freeze()
 
     def heal(self) -> None:
         """End every fault. Held events stay held."""

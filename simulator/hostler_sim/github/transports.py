@@ -7,6 +7,7 @@ from starlette import requests, responses
 from starlette.types import Receive, Scope, Send
 
 from hostler_shared.clock import Clock
+from hostler_sim.github.refusals import Unreachable
 from hostler_sim.github.server import Server
 from hostler_sim.github.wire import Refusal, Request
 
@@ -21,16 +22,18 @@ class InProcessTransport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        reply = await self._server.serve(
-            Request(
-                method=request.method,
-                root=f"{url.scheme}://{url.netloc.decode()}",
-                path=url.path,
-                query=dict(parse_qsl(url.query.decode())),
-                headers=dict(request.headers.items()),
-                body=await request.aread(),
-            )
+        asked = Request(
+            method=request.method,
+            root=f"{url.scheme}://{url.netloc.decode()}",
+            path=url.path,
+            query=dict(parse_qsl(url.query.decode())),
+            headers=dict(request.headers.items()),
+            body=await request.aread(),
         )
+        try:
+            reply = await self._server.serve(asked)
+        except Unreachable:
+            raise httpx.ConnectError("All connection attempts failed", request=request) from None
         if reply is None:
             patience = request.extensions.get("timeout", {}).get("read")
             await self._clock.sleep(patience or SILENCE_SECONDS)
@@ -50,6 +53,8 @@ class AsgiApp:
             reply = await self._server.serve(await _read(requests.Request(scope, receive)))
         except requests.ClientDisconnect:
             return
+        except Unreachable:  # This connection is already open, so the nearest thing is silence.
+            reply = None
         except Refusal as refusal:
             reply = refusal.reply
         if reply is None:

@@ -43,7 +43,14 @@ class Webhooks:
         hooks = [hook for hook in self.hooks.values() if hook.hears(job.run.repository)]
         if not hooks or job.run.silent or strikes(faults.never_sent, faults.never_sent_rate):
             return
-        document = documents.job(job, action, event.at, context.settings.step_seconds)
+        document = documents.job(
+            job,
+            action,
+            event.at,
+            context.settings.step_seconds,
+            nameless=faults.nameless_runners,
+            lagging=context.settings.event_status_lags,
+        )
         message = Message(event, job.run.repository, document)
         if strikes(faults.hold):
             event.fate = "held"

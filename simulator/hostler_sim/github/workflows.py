@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from hostler_shared.clock import DAY
@@ -75,7 +76,7 @@ class Workflows:
         return run
 
     def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
-        """Start a new attempt with `jobs` and all that depend on them."""
+        """Start a new attempt with `jobs` and all that depend on them. The rest are copied."""
         if run.status != "completed":
             raise RerunRefused("This workflow is already running")
         too_old = self._clock.now() - run.created_at > RERUN_LIMIT_SECONDS
@@ -83,14 +84,21 @@ class Workflows:
             raise RerunRefused("This workflow run cannot be retried")
         run.attempt += 1
         run.started_at = self._clock.now()
-        again: dict[Job | None, Job] = {}
+        successors: dict[Job | None, Job] = {}
         for position, job in enumerate(run.jobs):
-            if job in jobs or job.needs in again:
-                run.superseded.append(job)
+            needs = successors.get(job.needs)
+            run.superseded.append(job)
+            if job in jobs or (needs and not needs.copied):
                 run.counts[job.status] -= 1
-                needs = again.get(job.needs, job.needs)
-                run.jobs[position] = again[job] = self._create(run, job.spec, needs)
+                successors[job] = self._create(run, job.spec, needs)
+            else:
+                successors[job] = self._copy(job, needs)
+            run.jobs[position] = successors[job]
         self._begin_attempt(run)
+        if self._context.settings.announces_copies:
+            for job in run.jobs:
+                if job.copied and job.status == "completed":
+                    self._announce(job, "completed")
 
     def approve(self, job: Job) -> None:
         if job.spec.approval and job.status == "queued" and job.queued_at is None:
@@ -150,6 +158,22 @@ class Workflows:
             self.drained.clear()
         return job
 
+    def _copy(self, job: Job, needs: Job | None) -> Job:
+        """A carried-over job has a new id, attempt and `created_at`, and its old other times."""
+        copy = replace(
+            job,
+            id=next(self._context.ids),
+            attempt=job.run.attempt,
+            created_at=self._clock.now(),
+            ours=False,
+            copied=True,
+            events=[],
+            needs=needs,
+            dependents=[],
+        )
+        self.jobs[copy.id] = copy
+        return copy
+
     def _begin_attempt(self, run: Run) -> None:
         self.active_runs_of[run.repository][run.id] = run
         self._set_run_status(run, "queued", None)
@@ -205,7 +229,7 @@ class Workflows:
             where = job.run.repository.full_name
             detail = f"job {job.id} of {where} found no runner for {list(job.spec.labels)} in a day"
             self._context.violations.record("stranded", detail, self._clock.now())
-        self.complete(job, "cancelled")
+        self.complete(job, self._context.settings.expired_job_conclusion)
 
     def _close(self, job: Job) -> None:
         _cancel_timer(job)

@@ -107,13 +107,13 @@ async def test_a_config_works_once_and_for_five_minutes(rig):
     assert [each.id for each in rig.github.registrations()] == [used.runner_id]
 
 
-@pytest.mark.parametrize("version", ["2.328.0", "2.335.1"])
+@pytest.mark.parametrize(("version", "code"), [("2.328.0", 0), ("2.335.1", 7)])
 @simulated
-async def test_a_refused_version_exits_with_seven(rig, version):
+async def test_a_refused_version_exits_with_seven_unless_it_is_too_old_to(rig, version, code):
     rig.github.faults.refused_versions.add("2.335.1")
     machine = rig.boot(await rig.machine(), version)
     await rig.sleep(MINUTE)
-    assert machine.heard == [("exited", 7)]
+    assert machine.heard == [("exited", code)]
     assert (await rig.get(f"{RUNNERS}/deprecations/{version}"))["runtime_deprecates_at"]
     assert (await rig.get(f"{RUNNERS}/deprecations/2.336.0"))["runtime_deprecates_at"] is None
 

@@ -130,7 +130,7 @@ def _repository_page(
 ) -> tuple[list[Repository], dict[str, str], object]:
     wanted, links = call.request.page(len(owner.repositories))
     page = list(owner.repositories.values())[wanted]
-    return page, links, (len(owner.repositories), [(each.id, each.private) for each in page])
+    return page, links, (len(owner.repositories), [(each.name, each.private) for each in page])
 
 
 def _get_repository(call: Call) -> Reply:

@@ -52,7 +52,9 @@ class RunnersApi:
             problem = error.errors()[0]
             raise Refusal(422, f"Invalid request. {problem['loc'][0]}: {problem['msg']}") from None
         group = call.organization.groups.get(asked.runner_group_id)
-        if group is None or not (isinstance(scope, Organization) or group.id == DEFAULT_GROUP_ID):
+        if group is None or group.inherited:
+            raise NotFound
+        if not isinstance(scope, Organization) and group.id != DEFAULT_GROUP_ID:
             raise NotFound
         if asked.name in self._registry.by_scope[scope]:
             message = f"Already exists - A runner with the name {asked.name} already exists."
@@ -95,7 +97,10 @@ class RunnersApi:
         return Reply(body=encode(self._document(self._find(call))))
 
     def _delete(self, call: Call) -> Reply:
-        context, runner = self._context, self._find(call)
+        context = self._context
+        if call.id not in self._registry.by_id and context.settings.deleted_twice_status == 204:
+            return Reply(204)
+        runner = self._find(call)
         if runner.foreign:
             detail = (
                 f"tried to delete someone else's runner {runner.name} of {scope_name(call.scope)}"
@@ -137,7 +142,7 @@ class RunnersApi:
 
 def _list_groups(call: Call) -> Reply:
     owner = call.organization
-    groups = list(owner.groups.values())
+    groups = sorted(owner.groups.values(), key=lambda group: not group.inherited)
     if name := call.request.query.get("visible_to_repository"):
         repository = owner.repositories.get(name.lower().removeprefix(f"{owner.login.lower()}/"))
         if repository is None:
@@ -154,9 +159,9 @@ def _group_document(owner: Organization, group: Group) -> dict[str, object]:
         "id": group.id,
         "name": group.name,
         "visibility": "all" if group.repositories is None else "selected",
-        "default": group.id == DEFAULT_GROUP_ID,
+        "default": group.default,
         "runners_url": f"{url}/runners",
-        "inherited": False,
+        "inherited": group.inherited,
         "allows_public_repositories": group.allows_public_repositories,
         "restricted_to_workflows": group.workflows is not None,
         "selected_workflows": group.workflows or (),

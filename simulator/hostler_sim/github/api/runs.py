@@ -35,14 +35,16 @@ class RunsApi:
         ]
 
     def _list_runs(self, call: Call) -> Reply:
-        query = call.request.query
+        query, hidden = call.request.query, self._context.faults.hidden_runs
         runs: Iterable[Run]
         if "status" in query or "created" in query:
-            runs = self._search(call)
+            runs = [run for run in self._search(call) if run.id not in hidden]
             total = len(runs)
             wanted, links = call.request.page(min(total, MAX_FILTERED_RUNS))
         else:
             every = self._workflows.runs_of[call.repository]
+            if hidden:
+                every = {number: run for number, run in every.items() if number not in hidden}
             runs, total = reversed(every.values()), len(every)
             wanted, links = call.request.page(total)
         page = list(islice(runs, wanted.start, wanted.stop))
@@ -88,7 +90,7 @@ class RunsApi:
         return Reply(
             body=lambda: documents.listing("jobs", len(jobs), map(self._document, page)),
             headers=links,
-            version=(len(jobs), states),
+            version=(len(jobs), states, self._context.faults.nameless_runners),
         )
 
     def _get_job(self, call: Call) -> Reply:
@@ -113,7 +115,7 @@ class RunsApi:
 
     def _run(self, call: Call) -> Run:
         run = self._workflows.runs_of[call.repository].get(call.id)
-        if run is None:
+        if run is None or run.id in self._context.faults.hidden_runs:
             raise NotFound
         return run
 
@@ -121,11 +123,14 @@ class RunsApi:
         job = self._workflows.jobs.get(call.id)
         if job is None or job.status == "blocked" or job.run.repository is not call.repository:
             raise NotFound
+        if job.run.id in self._context.faults.hidden_runs:
+            raise NotFound
         return job
 
     def _document(self, job: Job) -> str:
-        context = self._context
-        return documents.job(job, job.status, context.clock.now(), context.settings.step_seconds)
+        now, settings = self._context.clock.now(), self._context.settings
+        nameless = self._context.faults.nameless_runners
+        return documents.job(job, job.status, now, settings.step_seconds, nameless=nameless)
 
 
 def _created_range(search: str) -> tuple[float, float]:

@@ -55,8 +55,19 @@ def run(of: Run) -> str:
     return splice(fields, repository=source, head_repository=source)
 
 
-def job(of: Job, status: Status, now: float, step_seconds: float) -> str:
-    """The job as it reads in `status`, which for a hand-made event need not be its own."""
+def job(
+    of: Job,
+    status: Status,
+    now: float,
+    step_seconds: float,
+    *,
+    nameless: bool = False,
+    lagging: bool = False,
+) -> str:
+    """The job as it reads in `status`, which for a hand-made event need not be its own.
+
+    A `nameless` job leaves out its runner. A `lagging` one that has started still says `queued`.
+    """
     name = of.run.repository.full_name
     url = f"{API}/repos/{name}"
     ended = status == "completed"
@@ -73,7 +84,7 @@ def job(of: Job, status: Status, now: float, step_seconds: float) -> str:
         "head_sha": _sha(of.run),
         "url": f"{url}/actions/jobs/{of.id}",
         "html_url": f"{WEB}/{name}/actions/runs/{of.run.id}/job/{of.id}",
-        "status": status,
+        "status": "queued" if lagging and status == "in_progress" else status,
         "conclusion": (of.conclusion or of.spec.conclusion) if ended else None,
         "created_at": timestamp(of.created_at),
         "started_at": timestamp(started_at or of.created_at),  # set even while it is queued
@@ -81,7 +92,7 @@ def job(of: Job, status: Status, now: float, step_seconds: float) -> str:
         "name": of.spec.name,
         "check_run_url": f"{url}/check-runs/{of.id}",
         "labels": tuple(of.spec.labels),
-        **_runner(of, assigned=started_at is not None, ended=ended),
+        **_runner(of, assigned=started_at is not None and not nameless, ended=ended),
     }
     steps = _steps(of, started_at, ended, now, step_seconds) if started_at is not None else []
     return splice(fields, steps=array(steps))

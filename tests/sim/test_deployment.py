@@ -1,0 +1,40 @@
+import pytest
+
+from hostler_shared.clock import HOUR
+from hostler_sim import virtual_time
+from hostler_sim.deployment import Deployment
+from hostler_sim.github import JobSpec
+from hostler_sim.outside import Outside, simulated_config
+
+CONFIG = simulated_config({"linux": {"image": "ami-0123", "instance_types": ["c7i.2xlarge"]}})
+SERVICES = ("webhook", "scaler", "pool")
+
+
+@pytest.mark.parametrize("restart", [True, False])
+def test_a_restore_forgets_what_happened_after_the_backup(restart):
+    async def main(clock):
+        outside = Outside(clock)
+        async with Deployment(outside, CONFIG, services=SERVICES, boto3=False) as hostler:
+            copy, (process,) = await hostler.backup(), hostler.processes
+            outside.github.start_run("acme/app", [JobSpec(("self-hosted", "linux"), 60)])
+            await clock.sleep(10)
+            assert len((await hostler.api.call("GET", "/v1/jobs"))["jobs"]) == 1
+            await hostler.restore(copy, restart=restart)
+            assert (await hostler.api.call("GET", "/v1/jobs"))["jobs"] == []
+            assert process.alive != restart
+
+    virtual_time.run(main)
+
+
+def test_a_step_moves_the_clock_of_present_and_future_processes_alone():
+    async def main(clock):
+        async with Deployment(Outside(clock), CONFIG, services=("webhook",)) as hostler:
+            before = clock.now()
+            hostler.step_clock(-HOUR)
+            assert hostler.processes[0].runtime.clock.now() == before - HOUR
+            hostler.kill()
+            await hostler.restart()
+            assert hostler.processes[0].runtime.clock.now() == before - HOUR
+            assert clock.now() == before
+
+    virtual_time.run(main)
