@@ -15,7 +15,9 @@ def check(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     except ConfigError as error:
         if not as_json:
             raise
-        print_json({"valid": False, "problems": error.problems, "warnings": []})
+        print_json(
+            {"valid": False, "problems": error.problems, "lines": error.lines, "warnings": []}
+        )
         raise typer.Exit(1) from None
     found = list(warnings(loaded))
     if as_json:

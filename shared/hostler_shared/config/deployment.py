@@ -21,6 +21,8 @@ from hostler_shared.config.values import (
     shaped,
 )
 
+MAX_POOLS = 1000
+
 Url = Annotated[
     str,
     shaped(r"https?://[^\s@]+", "a URL, such as https://github.example.com/api/v3"),
@@ -110,7 +112,7 @@ class Config(Section):
     aws: AwsConfig
     defaults: dict[str, Any] = Field(default={}, exclude=True)
     """Any pool key, for every pool."""
-    pools: Annotated[dict[PoolName, PoolConfig], Field(max_length=1000)] = Field(default={})
+    pools: Annotated[dict[PoolName, PoolConfig], Field(max_length=MAX_POOLS)] = Field(default={})
     prices: Prices = Prices()
     retention: Annotated[Duration, Field(ge=DAY)] = 35 * DAY
     """How long finished jobs, runners, leases and machines stay in the database."""
@@ -119,6 +121,9 @@ class Config(Section):
     @classmethod
     def _apply_defaults(cls, document: Any) -> Any:
         match document:
+            case {"pools": dict(pools)} if len(pools) > MAX_POOLS:
+                # Refused here, because pydantic would first validate every one of them.
+                raise ValueError(f"pools: expected at most {MAX_POOLS:,} (found {len(pools):,})")
             case {"defaults": dict(defaults), "pools": dict(pools)}:
                 merged = {name: _with_defaults(pool, defaults) for name, pool in pools.items()}
                 return {**document, "pools": merged}

@@ -7,7 +7,7 @@ import structlog
 
 from hostler_shared.clock import Clock
 from hostler_shared.config.deployment import Config
-from hostler_shared.config.reading import ConfigError
+from hostler_shared.config.reading import ConfigError, UnreadableFile
 
 log = structlog.get_logger()
 
@@ -37,23 +37,38 @@ class LiveConfig:
             self.current = config
             log.info("config reloaded", config_hash=config.digest)
             for listener in self._listeners:
-                listener()
+                try:
+                    listener()
+                except Exception:  # the other listeners must still hear of the change
+                    log.exception("a service could not take up the new config")
 
     async def watch(self, path: Path, load: Callable[[Path], Config], clock: Clock) -> None:
-        """Follow the file. A change counts once it has held still for one look, since half a
-        file can be a valid config with half the pools."""
+        """Reload the file when it changes. A change counts once two checks in a row see the same
+        file, because a half-written one can be a valid config with half the pools."""
         loaded = previous = None
         while True:
             stamp = _stamp(path)
             if stamp == previous != loaded:
-                loaded = stamp
                 try:
                     self.replace(load(path))
+                    loaded = stamp
+                except UnreadableFile as error:
+                    # The cause may pass while the file stays the same, so it is read again.
+                    loaded = None
+                    if str(error) != self.rejected:
+                        self._reject(error)
                 except ConfigError as error:
-                    self.rejected = str(error)
-                    log.error("config rejected; the last good one stays", problems=error.problems)
+                    loaded = stamp
+                    self._reject(error)
+                except Exception as error:
+                    loaded = stamp
+                    self._reject(ConfigError(path, [f"{type(error).__name__}: {error}"]))
             previous = stamp
             await clock.sleep(WATCH_SECONDS)
+
+    def _reject(self, error: ConfigError) -> None:
+        self.rejected = str(error)
+        log.error("config rejected; the last good one stays", problems=error.problems_with_lines)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

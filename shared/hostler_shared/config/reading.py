@@ -1,7 +1,7 @@
 """Reading a settings file, and saying everything that is wrong with it at once."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -10,11 +10,16 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from hostler_shared.config.deployment import Config
+from hostler_shared.config.loader import MAX_DEPTH as MAX_DEPTH
+from hostler_shared.config.loader import MAX_VALUES as MAX_VALUES
+from hostler_shared.config.loader import BadYaml, line_of, load
 from hostler_shared.errors import HostlerError
 
 MAX_BYTES = 2_000_000
-MAX_DEPTH = 20
-MAX_VALUES = 200_000  # with aliases expanded
+MAX_PROBLEMS = 5000  # enough for a few in each of 1,000 pools; each takes time to describe
+
+# What pydantic puts in an error's location besides keys: for a bad key, and for a kind of image.
+_MARKERS = ("[key]", "[id]", "[pattern]")
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -30,13 +35,25 @@ _EXPECTED = {
 
 
 class ConfigError(HostlerError):
-    def __init__(self, source: object, problems: list[str]) -> None:
-        super().__init__("\n".join(f"{source}: {problem}" for problem in problems))
-        self.problems = problems
+    """`lines` gives the line of each problem that names a key. The others name their own."""
+
+    def __init__(
+        self, source: object, problems: list[str], lines: Mapping[str, int] | None = None
+    ) -> None:
+        self.problems, self.lines = problems, lines or {}
+        self.problems_with_lines = [
+            f"line {self.lines[each]}: {each}" if each in self.lines else each for each in problems
+        ]
+        super().__init__("\n".join(f"{source}: {each}" for each in self.problems_with_lines))
+
+
+class UnreadableFile(ConfigError):
+    """The operating system refused. The same file may be readable later."""
 
 
 def load_config(path: Path) -> Config:
-    return parse_config(read_yaml(path), path)
+    document, root = _read(path)
+    return _validate(Config, document, path, root)
 
 
 def parse_config(document: object, source: object = "config") -> Config:
@@ -45,67 +62,52 @@ def parse_config(document: object, source: object = "config") -> Config:
 
 def read_yaml(path: Path) -> Any:
     """The one document in a YAML file."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ConfigError(path, [f"is larger than {MAX_BYTES:,} bytes"])
-        if problems := list(_structure_problems(yaml.compose(content, yaml.SafeLoader))):
-            raise ConfigError(path, problems)
-        return yaml.safe_load(content)
-    except OSError as error:
-        raise ConfigError(path, [f"cannot be read: {error.strerror}"]) from None
-    except RecursionError:
-        raise ConfigError(path, [f"is nested more than {MAX_DEPTH} deep"]) from None
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigError(path, [f"{line}not valid YAML: {error.problem}"]) from None
-    except yaml.reader.ReaderError as error:
-        problem = f"is not UTF-8 text: {error.reason} at position {error.position}"
-        raise ConfigError(path, [problem]) from None
-    except (ValueError, KeyError) as error:  # such as the date 2026-13-01, or `!!bool x`
-        raise ConfigError(path, [f"not valid YAML: {error}"]) from None
+    return _read(path)[0]
 
 
 def validate(model: type[M], document: object, source: object) -> M:
-    if isinstance(document, dict):  # a heading with nothing under it yet
+    return _validate(model, document, source, None)
+
+
+def _read(path: Path) -> tuple[Any, yaml.Node | None]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UnreadableFile(path, [f"cannot be read: {error.strerror}"]) from None
+    if len(content) > MAX_BYTES:
+        raise ConfigError(path, [f"is larger than {MAX_BYTES:,} bytes"])
+    try:
+        return load(content)
+    except BadYaml as error:
+        raise ConfigError(path, error.problems) from None
+
+
+def _validate(model: type[M], document: object, source: object, root: yaml.Node | None) -> M:
+    if isinstance(document, dict):  # YAML reads a heading with nothing under it as null
         document = {key: value for key, value in document.items() if value is not None}
     try:
         return model.model_validate(document)
     except ValidationError as error:
         errors = error.errors()
-        problems = (_describe(model, document, each) for each in errors if _is_cause(each, errors))
-        raise ConfigError(source, list(dict.fromkeys(problems))) from None
+    except Exception as error:  # pydantic passes on whatever else a validator raises
+        raise ConfigError(source, [f"cannot be used: {type(error).__name__}: {error}"]) from None
+    paths = dict(_describe(model, document, each) for each in _causes(errors)[:MAX_PROBLEMS])
+    lines = {text: line for text, path in paths.items() if root and (line := line_of(root, path))}
+    raise ConfigError(source, list(paths), lines)
 
 
-def _structure_problems(root: yaml.Node | None) -> Iterator[str]:
-    """Repeated keys, of which YAML would silently keep the last, and runaway aliases."""
-    pending = [(root, 0)]
-    for count, (node, depth) in enumerate(pending):
-        if depth > MAX_DEPTH or count + len(pending) > 2 * MAX_VALUES:
-            yield f"is nested more than {MAX_DEPTH} deep, or has over {MAX_VALUES:,} values"
-            return
-        if isinstance(node, yaml.SequenceNode):
-            pending += ((child, depth + 1) for child in node.value)
-        elif isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, child in node.value:
-                if isinstance(key, yaml.ScalarNode):
-                    if key.value in seen:
-                        yield f"line {key.start_mark.line + 1}: {key.value} is given twice"
-                    seen.add(key.value)
-                pending.append((child, depth + 1))
-
-
-def _is_cause(error: ErrorDetails, errors: list[ErrorDetails]) -> bool:
+def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     """A list whose only entry is wrong is also reported as too short, which misleads."""
-    return error["type"] != "too_short" or not any(
-        other["loc"][:-1] == error["loc"] for other in errors
-    )
+    parents = {error["loc"][:-1] for error in errors}
+    return [each for each in errors if each["type"] != "too_short" or each["loc"] not in parents]
 
 
-def _describe(model: type[BaseModel], document: object, error: ErrorDetails) -> str:
-    path = [str(part) for part in error["loc"] if not str(part).startswith("[")]
+def _describe(
+    model: type[BaseModel], document: object, error: ErrorDetails
+) -> tuple[str, list[str]]:
+    """The problem in words, and the keys that lead to it."""
+    path = [str(part) for at, part in enumerate(error["loc"]) if not at or part not in _MARKERS]
     if error["type"] == "extra_forbidden":
         nearest = difflib.get_close_matches(path[-1].lower(), _keys_beside(model, path), 1, 0.5)
         problem = "unknown key" + (f"; did you mean {nearest[0]}?" if nearest else "")
@@ -115,11 +117,11 @@ def _describe(model: type[BaseModel], document: object, error: ErrorDetails) -> 
         )
         if isinstance(error["input"], str | int | float):
             problem += f" (found {error['input']!r:.60})"
-    match path, document:  # a fault in `defaults` is told once, there, and not for each pool
+    match path, document:  # a mistake in `defaults` is reported there, not once for each pool
         case ["pools", name, key, *rest], {"defaults": dict(defaults), "pools": dict(pools)}:
             if _holds(defaults, [key, *rest]) > _holds(pools.get(name), [key, *rest]):
                 path = ["defaults", key, *rest]
-    return f"{'.'.join(path)}: {problem}" if path else problem
+    return f"{'.'.join(path)}: {problem}" if path else problem, path
 
 
 def _holds(document: object, path: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
@@ -37,6 +38,7 @@ def _hours(text: str) -> tuple[int, int]:
     raise ValueError("expected whole hours from 0 to 24, such as 8-18 or 22-6")
 
 
+@cache  # listing the zones reads the disk, and each pool may name one
 def _time_zone(name: str) -> str:
     for known in available_timezones():
         if known.lower() == name.lower():
