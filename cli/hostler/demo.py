@@ -55,7 +55,7 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
 
     async with AsyncExitStack() as stack:
         ours, theirs = (stack.enter_context(listen(_LOOPBACK, each)) for each in (port, 0))
-        await stack.enter_async_context(serving(simulator_app(outside), theirs))
+        await stack.enter_async_context(serving(simulator_app(outside), theirs, date_header=False))
         config = simulated_config({"linux": _POOL}, github={"api_url": f"{url_of(theirs)}/github"})
         outside.hold_to(config)
         # Built field by field: nothing of the user's own environment may leak in.

@@ -46,3 +46,16 @@ def main() -> None:
     except HostlerError as error:
         tell(error)
         sys.exit(1)
+    except ExceptionGroup as errors:  # from a block that has background tasks
+        if errors.split(HostlerError)[1]:
+            raise
+        _tell_each(errors)
+        sys.exit(1)
+
+
+def _tell_each(error: BaseException) -> None:
+    if isinstance(error, BaseExceptionGroup):
+        for each in error.exceptions:
+            _tell_each(each)
+    else:
+        tell(error)

@@ -9,9 +9,12 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from hostler.connections import LimitedConnection
+from hostler.tasks import in_background
 from hostler_shared.errors import HostlerError
 
-_GRACE_SECONDS = 10  # for requests under way, which is as long as GitHub waits
+_BACKLOG = 2048  # connections that may wait to be accepted; uvicorn's own default
+_GRACE_SECONDS = 10  # for requests under way at shutdown; GitHub waits no longer than this
 _KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's, so that it is the one to hang up
 
 
@@ -22,11 +25,14 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield
 
+    def stop(self) -> None:
+        self.should_exit = True
+
 
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         raise HostlerError(f"cannot listen on {host}:{port}: {error.strerror}") from None
 
@@ -37,24 +43,24 @@ def url_of(listener: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
-    """The app's own start-up is the caller's, so that its errors arrive as they are."""
+async def serving(
+    app: ASGIApp, listener: socket.socket, *, date_header: bool = True
+) -> AsyncIterator[None]:
+    """The caller runs the app's lifespan, because uvicorn would hide the errors of start-up."""
     config = uvicorn.Config(
         app,
+        http=LimitedConnection,
         lifespan="off",
         log_config=None,
         access_log=False,
         server_header=False,
+        date_header=date_header,  # the simulator sends its own, from its own clock
         timeout_graceful_shutdown=_GRACE_SECONDS,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
     server = _Server(config)
-    task = asyncio.create_task(server.serve([listener]))
-    try:
+    async with in_background("the HTTP server", server.serve([listener]), server.stop):
         yield
-    finally:
-        server.should_exit = True
-        await task
 
 
 def stop_signal() -> asyncio.Event:

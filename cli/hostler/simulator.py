@@ -24,7 +24,7 @@ async def run_simulator(
     if webhook_url:
         outside.github.set_webhook(http_sender(webhook_url), Environment().webhook_secrets()[0])
     with listen(host, port) as listener:
-        async with serving(simulator_app(outside), listener):
+        async with serving(simulator_app(outside), listener, date_header=False):
             tell(
                 f"Simulating GitHub at {url_of(listener)}/github and AWS at {url_of(listener)}/aws"
             )

@@ -1,6 +1,5 @@
 """`hostler serve`."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from enum import StrEnum
@@ -40,6 +39,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
     from hostler.checking import load_launchable
     from hostler.environment import Environment
     from hostler.serving import listen, serving, stop_signal
+    from hostler.tasks import in_background
     from hostler.wiring import Wiring
     from hostler_shared.clock import Clock
     from hostler_shared.config import LiveConfig
@@ -54,7 +54,8 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
         listener = stack.enter_context(listen(host, port))
         await stack.enter_async_context(app.router.lifespan_context(app))
         await stack.enter_async_context(serving(app, listener))
-        stack.callback(asyncio.create_task(config.watch(path, load_launchable, clock)).cancel)
+        watching = config.watch(path, load_launchable, clock)
+        await stack.enter_async_context(in_background("the config watcher", watching))
         tune_collector()
         structlog.get_logger().info("serving", services=names, port=listener.getsockname()[1])
         await stop.wait()
