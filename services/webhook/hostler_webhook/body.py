@@ -1,7 +1,10 @@
-"""Reading a delivery's body, of which nothing is believed until its signature is checked."""
+"""Reads a delivery's body within limits. Nothing is parsed before the signature is checked."""
 
 import hmac
+import re
 from collections.abc import Sequence
+from io import BytesIO
+from itertools import islice
 from tempfile import SpooledTemporaryFile
 from urllib.parse import unquote_to_bytes
 
@@ -10,9 +13,16 @@ from starlette.requests import ClientDisconnect, Request
 from hostler_shared.problems import Problem
 
 MAX_BYTES = 25 * 2**20  # GitHub sends nothing larger
-MAX_HELD_BYTES = 256 * 2**10  # more waits on disk, so that strangers cannot fill the memory
+MAX_HELD_BYTES = 256 * 2**10  # a larger body waits on disk until its signature is checked
+# Parsing takes up to 100 times a value's size in memory. A job with 1,000 steps has about 20,000.
+MAX_JSON_TOKENS = 200_000
 
 _FORM_FIELD = b"payload="
+# unquote_to_bytes needs about 80 bytes for each byte of escapes, so it is given a slice at a time.
+_FORM_SLICE_BYTES = 64 * 2**10
+_ESCAPE_BYTES = len(b"%2F")
+# A string, or a mark that comes before a value.
+_JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
 async def signed_body(request: Request, secrets: Sequence[bytes]) -> bytes:
@@ -29,7 +39,7 @@ async def signed_body(request: Request, secrets: Sequence[bytes]) -> bytes:
                 for mac in macs:
                     mac.update(chunk)
         except ClientDisconnect:
-            raise Problem(400, "the body was cut short") from None
+            raise Problem(408, "the sender hung up before the body was complete") from None
         given = signature.encode()
         if not any(hmac.compare_digest(given, f"sha256={m.hexdigest()}".encode()) for m in macs):
             raise Problem(401, "the signature does not match the webhook secret")
@@ -38,11 +48,25 @@ async def signed_body(request: Request, secrets: Sequence[bytes]) -> bytes:
 
 
 def json_payload(body: bytes) -> bytes:
-    """A hook sends JSON as it is, or as the one field of a form. The body tells which, and
-    unlike the Content-Type it is signed."""
-    if body.startswith(_FORM_FIELD):
-        return unquote_to_bytes(body.removeprefix(_FORM_FIELD).replace(b"+", b" "))
-    return body
+    """GitHub sends the JSON as it is, or as the one field of a form. The body is used to tell
+    which, because it is signed and the Content-Type is not."""
+    payload = _form_value(body) if body.startswith(_FORM_FIELD) else body
+    if len(payload) > MAX_JSON_TOKENS and any(
+        islice(_JSON_TOKEN.finditer(payload), MAX_JSON_TOKENS, None)
+    ):
+        raise Problem(413, f"the JSON has more than {MAX_JSON_TOKENS:,} strings and separators")
+    return payload
+
+
+def _form_value(body: bytes) -> bytes:
+    value, start = BytesIO(), len(_FORM_FIELD)
+    while start < len(body):
+        end = start + _FORM_SLICE_BYTES
+        if (cut_escape := body.find(b"%", end - _ESCAPE_BYTES + 1, end)) >= 0:
+            end = cut_escape
+        value.write(unquote_to_bytes(body[start:end].replace(b"+", b" ")))
+        start = end
+    return value.getvalue()
 
 
 def _check_size(size: int) -> None:

@@ -14,7 +14,7 @@ from hostler_shared.problems import Problem, problem
 from hostler_shared.runtime import Runtime
 from hostler_webhook.body import json_payload, signed_body
 
-ANSWER_SECONDS = 8.0  # real ones: GitHub hangs up after 10, and would not record the reason
+ANSWER_SECONDS = 8.0  # of real time: GitHub hangs up after 10 s, and would not record the reason
 MAX_HEADER_SHOWN = 64
 
 OUTCOMES = {
@@ -22,6 +22,7 @@ OUTCOMES = {
     200: "ignored",
     400: "malformed",
     401: "bad_signature",
+    408: "incomplete",
     413: "too_large",
     503: "not_stored",
 }
@@ -64,22 +65,25 @@ class Receiver:
         return Response(body, status, media_type="application/json")
 
     async def _receive_in_time(self, request: Request, facts: dict[str, object]) -> Receipt:
+        body = None
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._receive(request, facts)
+                body = await signed_body(request, self._secrets)
+                return await self._receive(request, body, facts)
         except Problem:
             raise
         except MalformedPayload as error:
             raise Problem(400, str(error)) from None
         except TimeoutError:
+            if body is None:
+                raise Problem(408, f"the body did not arrive in {ANSWER_SECONDS:.0f} s") from None
             raise Problem(503, f"the event was not stored in {ANSWER_SECONDS:.0f} s") from None
         except Exception as error:  # in one process, anything that the scaler's handler raises
             self._runtime.failed("delivery", error)
             raise Problem(503, "the event could not be stored") from None
 
-    async def _receive(self, request: Request, facts: dict[str, object]) -> Receipt:
+    async def _receive(self, request: Request, body: bytes, facts: dict[str, object]) -> Receipt:
         """Adds what it learns to `facts`, for the delivery's one line in the log."""
-        body = await signed_body(request, self._secrets)
         kind = request.headers.get("x-github-event", "")[:MAX_HEADER_SHOWN]
         if not kind:
             raise Problem(400, "X-GitHub-Event is missing")

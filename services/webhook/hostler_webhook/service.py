@@ -37,8 +37,8 @@ def create_webhook(runtime: Runtime, secrets: Sequence[str]) -> Service:
     async def receive_delivery(request: Request) -> Response:
         """A delivery from GitHub, as JSON or as a form, signed in `X-Hub-Signature-256`.
 
-        Refused with 400 if malformed, 401 for a bad signature, 413 if over 25 MB, and 503 if it
-        could not be stored.
+        Refused with 400 if malformed, 401 for a bad signature, 408 if the body takes over 8 s,
+        413 if it is over 25 MB or holds too many values, and 503 if it could not be stored.
         """
         return await receiver.answer(request)
 
