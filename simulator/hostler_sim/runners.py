@@ -2,8 +2,19 @@
 
 from typing import Protocol
 
-EXIT_DONE = 0  # also after a config that is invalid, expired or deleted
+EXIT_DONE = 0  # a runner also exits with this if its config is invalid, expired or deleted
 EXIT_VERSION_REFUSED = 7
+
+_FIRST_VERSION_TO_REPORT_REFUSAL = [2, 333, 0]
+
+
+def version_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]
+
+
+def reports_refusal(version: str) -> bool:
+    """An older runner that GitHub refuses exits with `EXIT_DONE`, as if all were well."""
+    return version_numbers(version) >= _FIRST_VERSION_TO_REPORT_REFUSAL
 
 
 class RunnerHost(Protocol):
@@ -21,7 +32,7 @@ class RunnerHost(Protocol):
 
 class RunnerProcess(Protocol):
     def kill(self) -> None:
-        """The machine vanished. Its host hears no more, and GitHub notices only later."""
+        """The machine has gone. The host gets no more calls, and GitHub notices only later."""
 
 
 class RunnerService(Protocol):

@@ -2,7 +2,7 @@
 
 from hostler_sim.aws.billing import Bill, Cost, UnknownPrice
 from hostler_sim.aws.catalogue import Image, InstanceType
-from hostler_sim.aws.faults import Faults
+from hostler_sim.aws.faults import Faults, Refusal
 from hostler_sim.aws.inventory import Inventory
 from hostler_sim.aws.jobs import JobRecord
 from hostler_sim.aws.settings import Settings
@@ -16,6 +16,7 @@ __all__ = [
     "InstanceType",
     "Inventory",
     "JobRecord",
+    "Refusal",
     "Settings",
     "SimAws",
     "UnknownPrice",

@@ -4,11 +4,13 @@ import heapq
 import itertools
 from collections.abc import Callable
 from random import Random
+from typing import Any
 
 from hostler_shared.clock import Clock
 from hostler_sim.aws.calls import ApiError
 from hostler_sim.aws.catalogue import Catalogue
 from hostler_sim.aws.faults import Faults
+from hostler_sim.aws.history import History
 from hostler_sim.aws.resources import Instance, Parameter, ResetTask, Resource, Template, Volume
 from hostler_sim.aws.settings import Settings
 from hostler_sim.aws.table import R, Table
@@ -22,12 +24,14 @@ class Account:
         self.world = world
         self.settings = settings
         self.faults = Faults()
+        self.history = History(clock)
         self.catalogue = Catalogue(world.instance_prices)
         self.instances = Table[Instance]("InvalidInstanceID.NotFound")
         self.volumes = Table[Volume]("InvalidVolume.NotFound")
         self.templates = Table[Template]("InvalidLaunchTemplateId.NotFound")
         self.reset_tasks: dict[str, ResetTask] = {}
         self.parameters: dict[str, Parameter] = {}
+        self.managed_nodes: set[str] = set()  # the instances whose SSM agent is registered
         self._expiries: list[tuple[float, int, Callable[[], object]]] = []
         self._sequence = itertools.count()
 
@@ -40,8 +44,11 @@ class Account:
     def happens(self, rate: float) -> bool:
         return rate > 0 and self.rng.random() < rate
 
+    def is_isolated(self, instance: Instance) -> bool:
+        return instance.subnet in self.faults.isolated_subnets
+
     def listed_until(self) -> float:
-        """The moment that listings show."""
+        """Listings lag behind. They show the account as it was at this time."""
         return self.clock.now() - self.settings.listing_lag_seconds
 
     def set_state(self, resource: Resource, state: str) -> None:
@@ -52,6 +59,16 @@ class Account:
 
     def known(self, resource: Resource) -> bool:
         return resource.planted or resource.created_at <= self.listed_until()
+
+    def table_of(self, resource_id: str) -> Table[Any]:
+        match resource_id.partition("-")[0]:
+            case "i":
+                return self.instances
+            case "vol":
+                return self.volumes
+            case "lt":
+                return self.templates
+        raise ApiError("InvalidID", f"The ID '{resource_id}' is not valid")
 
     def find(self, table: Table[R], resource_id: str) -> R:
         resource = table.by_id.get(resource_id)

@@ -2,14 +2,39 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 Operations = dict[str, Callable[[Json], Json]]  # by IAM action, such as "ec2:CreateFleet"
 
+DRY_RUN_CODE = "DryRunOperation"
+
+
+class _ErrorCodes(NamedTuple):
+    denied: str = "AccessDeniedException"
+    invalid: str = "ValidationException"
+    throttled: str = "ThrottlingException"
+    internal: str = "InternalServerError"
+
+
+_COMMON_CODES = _ErrorCodes()
+_SERVICE_CODES = {
+    "ec2": _ErrorCodes(
+        "UnauthorizedOperation", "InvalidParameterValue", "RequestLimitExceeded", "InternalError"
+    ),
+    "sts": _ErrorCodes("AccessDenied", "ValidationError", "Throttling", "InternalFailure"),
+    "kms": _ErrorCodes(internal="KMSInternalException"),
+    "pricing": _ErrorCodes(invalid="InvalidParameterException", internal="InternalErrorException"),
+}
+_ID_PARAMETERS = ("InstanceId", "InstanceIds", "VolumeId", "VolumeIds", "Resources")
+
 _STATUS = {
+    "AccessDenied": 403,
+    "InternalErrorException": 500,
+    "InternalFailure": 500,
+    "KMSInternalException": 500,
     "UnauthorizedOperation": 403,
-    "DryRunOperation": 412,
+    DRY_RUN_CODE: 412,
     "InsufficientInstanceCapacity": 500,
     "InternalError": 500,
     "InternalServerError": 500,
@@ -33,26 +58,40 @@ class ApiError(Exception):
 
 
 class LostReply(Exception):
-    """The call took effect, and the caller will never hear so."""
+    """The call took effect, but its reply did not reach the caller."""
+
+
+class Unreachable(Exception):
+    """No connection could be made, so the call had no effect."""
 
 
 def throttled(service: str) -> ApiError:
-    code = "RequestLimitExceeded" if service == "ec2" else "ThrottlingException"
-    return ApiError(code, "Rate exceeded")
+    return ApiError(_SERVICE_CODES.get(service, _COMMON_CODES).throttled, "Rate exceeded")
 
 
 def denied(service: str, operation: str) -> ApiError:
-    code = "UnauthorizedOperation" if service == "ec2" else "AccessDeniedException"
+    code = _SERVICE_CODES.get(service, _COMMON_CODES).denied
     return ApiError(code, f"You are not authorized to perform: {service}:{operation}")
 
 
+def invalid(service: str, operation: str) -> ApiError:
+    code = _SERVICE_CODES.get(service, _COMMON_CODES).invalid
+    return ApiError(code, f"A value in the {operation} request is not valid")
+
+
 def internal(service: str) -> ApiError:
-    code = "InternalError" if service == "ec2" else "InternalServerError"
+    code = _SERVICE_CODES.get(service, _COMMON_CODES).internal
     return ApiError(code, "An internal error has occurred")
 
 
+def named_ids(params: Json) -> list[str]:
+    """The instances, volumes and other resources that a request names by id."""
+    values = [params[key] for key in _ID_PARAMETERS if key in params]
+    return [each for value in values for each in ([value] if isinstance(value, str) else value)]
+
+
 def not_modelled(what: str) -> ApiError:
-    """Refuse what AWS would accept, rather than seem to have done it."""
+    """AWS would accept the request. The simulator refuses it, so as not to feign success."""
     return ApiError("NotSimulated", f"The simulator does not model {what}")
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.calls import ApiError
 from hostler_sim.aws.catalogue import InstanceType
-from hostler_sim.aws.faults import matches
+from hostler_sim.aws.faults import matches, matches_any
 from hostler_sim.aws.resources import Instance
 
 
@@ -17,15 +17,14 @@ class Capacity:
 
     def require(self, kind: InstanceType, zone: str, market: str) -> None:
         faults = self._account.faults
-        if not kind.offered_in(zone):
-            raise ApiError("Unsupported", f"{kind.name} is not supported in {zone}")
+        self._account.catalogue.require_offered(kind, zone)
         if self._has_reservation(kind, zone, market):
             return
         if faults.vcpu_quota is not None and self._vcpus[market] + kind.vcpus > faults.vcpu_quota:
             code = "MaxSpotInstanceCountExceeded" if market == "spot" else "VcpuLimitExceeded"
             raise ApiError(code, f"The request exceeds your vCPU limit of {faults.vcpu_quota}")
         used_up = [pattern for pattern, left in faults.capacity.items() if left <= 0]
-        if any(matches(out, (kind.name, zone, market)) for out in (*faults.stockouts, *used_up)):
+        if matches_any((*faults.stockouts, *used_up), (kind.name, zone, market)):
             raise ApiError(
                 "InsufficientInstanceCapacity",
                 f"We currently do not have sufficient {kind.name} capacity in {zone}",

@@ -5,13 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from hostler_pool import list_prices
+from hostler_sim.aws.calls import ApiError
 
 REGION = "us-east-1"
 ACCOUNT_ID = "123456789012"
 VPC_ID = "vpc-01"
 
-_AMAZON = "137112412989"
-_CANONICAL = "099720109477"
+EBS_KEY_ALIAS = "alias/aws/ebs"
+AWS_EBS_KEY = "0ebe0ebe-0000-4000-8000-000000000001"
+CUSTOMER_KEY = "0ebe0ebe-0000-4000-8000-000000000002"
+
+# The accounts that publish the stock images.
+AMAZON = "137112412989"
+CANONICAL = "099720109477"
+
+
+def key_arn(name: str) -> str:
+    """The ARN of the KMS key that an id, an alias or an ARN names."""
+    key = AWS_EBS_KEY if name.endswith(EBS_KEY_ALIAS) else name
+    return key if key.startswith("arn:") else f"arn:aws:kms:{REGION}:{ACCOUNT_ID}:key/{key}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class Image:
     created: str = "2026-01-01T00:00:00.000Z"
     root_device: str = "/dev/xvda"
     root_gib: int = 8
-    runner_version: str | None = None  # the one baked in; None is always the latest
+    runner_version: str | None = None  # the version baked in; None means always the latest
 
 
 def _listed(name: str, *facts: Any, **more: Any) -> InstanceType:
@@ -67,6 +79,8 @@ class Catalogue:
         self._price_overrides = price_overrides
         self.types = dict(TYPES)
         self.subnet_zones = {f"subnet-0{letter}": f"{REGION}{letter}" for letter in "abc"}
+        self.zones = set(self.subnet_zones.values())
+        self.unoffered: set[tuple[str, str]] = set()  # type and zone; "*" is the whole region
         self.security_groups = ["sg-01"]
         self.images: dict[str, Image] = {}
         self.public_parameters: dict[str, str] = {}
@@ -80,6 +94,17 @@ class Catalogue:
         if parameter:
             self.public_parameters[parameter] = image.id
 
+    def find_type(self, name: str) -> InstanceType | None:
+        return None if (name, "*") in self.unoffered else self.types.get(name)
+
+    def offers(self, kind: InstanceType, zone: str) -> bool:
+        withdrawn = (kind.name, zone) in self.unoffered or (kind.name, "*") in self.unoffered
+        return kind.offered_in(zone) and not withdrawn
+
+    def require_offered(self, kind: InstanceType, zone: str) -> None:
+        if not self.offers(kind, zone):
+            raise ApiError("Unsupported", f"{kind.name} is not supported in {zone}")
+
     def hourly_usd(self, instance_type: str) -> float | None:
         """The on-demand price."""
         kind = self.types.get(instance_type)
@@ -88,13 +113,13 @@ class Catalogue:
     def _add_stock_images(self, architecture: str, debian_name: str) -> None:
         name = f"al2023-ami-2023.9.20260101.0-kernel-6.1-{architecture}"
         self.add_image(
-            Image(f"ami-0al2023{debian_name}", name, architecture, _AMAZON),
+            Image(f"ami-0al2023{debian_name}", name, architecture, AMAZON),
             f"/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-{architecture}",
         )
         name = f"ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{debian_name}-server-20260101"
         self.add_image(
             Image(
-                f"ami-0noble{debian_name}", name, architecture, _CANONICAL, root_device="/dev/sda1"
+                f"ami-0noble{debian_name}", name, architecture, CANONICAL, root_device="/dev/sda1"
             ),
             "/aws/service/canonical/ubuntu/server/24.04/stable/current/"
             f"{debian_name}/hvm/ebs-gp3/ami-id",

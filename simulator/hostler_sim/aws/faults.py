@@ -1,46 +1,76 @@
 """What is wrong with AWS at the moment. Tests change these at any time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 # Instance type, zone, and market ("on-demand" or "spot"). In a fault, "*" matches anything.
 Offering = tuple[str, str, str]
+Refusal = Literal["denied", "invalid", "throttled", "unreachable"]
 
 
 @dataclass
 class Faults:
     stockouts: set[Offering] = field(default_factory=set)
-    # Launches and starts left. An instance that is given back does not return to the count.
+    # How many launches and starts are left. Stopping or ending an instance does not add one.
     capacity: dict[Offering, int] = field(default_factory=dict)
     full_subnets: set[str] = field(default_factory=set)
-    vcpu_quota: int | None = None  # for each market
+    vcpu_quota: int | None = None  # applies to each market separately
 
-    start_failure_rate: float = 0.0  # accepted, and then back to stopped
+    start_failure_rate: float = 0.0  # the start is accepted, and the instance stops again
     start_hang_rate: float = 0.0
     stop_hang_rate: float = 0.0
     attach_hang_rate: float = 0.0
     unterminable: set[str] = field(default_factory=set)  # instance ids
 
-    reset_failure_rate: float = 0.0  # reboots onto the used root
-    reset_detached_rate: float = 0.0  # ends with no root
+    reset_failure_rate: float = 0.0  # the instance reboots onto its used root
+    reset_detached_rate: float = 0.0  # the instance is left with no root
     reset_hang_rate: float = 0.0
 
     boot_hang_rate: float = 0.0
-    boot_failure_rate: float = 0.0  # the agent runs, and fails to install
-    broken_images: set[str] = field(default_factory=set)  # AMIs on which it always does
+    boot_failure_rate: float = 0.0  # the agent runs, and fails to install Docker
+    broken_images: set[str] = field(default_factory=set)  # AMIs on which every install fails
     user_script_failure_rate: float = 0.0
     full_disk_rate: float = 0.0  # a pruned data disk is still too full, so it is wiped
     pull_failure_rate: float = 0.0
     ready_check_failure_rate: float = 0.0
     runner_download_blocked: bool = False
 
-    denied: set[str] = field(default_factory=set)  # operations; agents have their own role
+    denied: set[str] = field(default_factory=set)  # operations that the controller is denied
     error_rate: float = 0.0
     throttle_rate: float = 0.0
     lost_reply_rate: float = 0.0
 
+    # How the controller's calls are refused, by operation. The key "*" means every operation.
+    refused: dict[str, Refusal] = field(default_factory=dict)
+    # The launch succeeds, and EC2 ends the instance seconds later with this state reason code.
+    ended_at_launch: dict[Offering, str] = field(default_factory=dict)
+    # The default EBS key is disabled, so no instance with an encrypted volume can boot.
+    broken_default_key: bool = False
+    failing_boots: set[Offering] = field(default_factory=set)  # the agent reports a failure
+    hanging_boots: set[Offering] = field(default_factory=set)  # the guest never comes up
+    # Guests in these subnets can open no connection. A runner that is already online stays so.
+    isolated_subnets: set[str] = field(default_factory=set)
+
+    # SSM accepts commands during a root replacement and this long after, and delivers none.
+    deaf_after_reset_seconds: float = 0.0
+    undelivered_rate: float = 0.0  # SSM accepts a command and never delivers it
+    # The SSM agent's first call of a boot fails, and it sleeps for minutes before it registers.
+    ssm_network_failure_rate: float = 0.0
+    ssm_denial_rate: float = 0.0
+
     def heal(self) -> None:
         vars(self).update(vars(Faults()))
+
+    def refusal_of(self, operation: str) -> Refusal | None:
+        if operation in self.denied:
+            return "denied"
+        return self.refused.get(operation) or self.refused.get("*")
 
 
 def matches(pattern: Offering, offering: Offering) -> bool:
     return all(wanted in ("*", actual) for wanted, actual in zip(pattern, offering, strict=True))
+
+
+def matches_any(patterns: Iterable[Offering], offering: Offering) -> bool:
+    return any(matches(pattern, offering) for pattern in patterns)

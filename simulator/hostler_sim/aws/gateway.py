@@ -5,15 +5,19 @@ from collections.abc import Callable
 
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.calls import (
+    DRY_RUN_CODE,
     ApiError,
     Json,
     LostReply,
     Operations,
+    Unreachable,
     denied,
     internal,
+    invalid,
     not_modelled,
     throttled,
 )
+from hostler_sim.aws.history import LOST_REPLY, UNREACHABLE
 from hostler_sim.aws.role import role_allows
 from hostler_sim.aws.shapes import validate_reply
 from hostler_sim.aws.throttle import Throttle
@@ -27,33 +31,50 @@ class Gateway:
         self._observer = observer
         self._throttle = Throttle(account)
         self.operations: Operations = {}
+        self.validate_dry_run: Callable[[str, Json], None] | None = None
         self.calls = Counter[str]()
         self.throttles = Counter[str]()
         self.controller_operations: set[str] = set()
         self.agent_operations: set[str] = set()
-        # These two befall the controller alone, so that an agent cannot use them up.
+        # These two apply only to the controller's calls, so that an agent cannot use them up.
         self.next_failures: dict[str, deque[str]] = defaultdict(deque)
         self.next_lost_replies = Counter[str]()
 
     def call(self, service: str, operation: str, params: Json, role_of: str | None = None) -> Json:
         """Answer the controller, or with `role_of` the credentials of that instance."""
-        account = self._account
-        action = f"{service}:{operation}"
-        account.sweep()
         self.calls[operation] += 1
-        (self.agent_operations if role_of else self.controller_operations).add(action)
+        if role_of:
+            self.agent_operations.add(f"{service}:{operation}")
+            return self._answer(service, operation, params, role_of)
+        self.controller_operations.add(f"{service}:{operation}")
+        record = self._account.history.record_call
+        try:
+            reply = self._answer(service, operation, params, None)
+        except ApiError as error:
+            record(operation, "" if error.code == DRY_RUN_CODE else error.code)
+            raise
+        except (Unreachable, LostReply) as error:
+            record(operation, UNREACHABLE if isinstance(error, Unreachable) else LOST_REPLY)
+            raise
+        record(operation, _fleet_error(reply))
+        return reply
+
+    def call_as_administrator(self, service: str, operation: str, params: Json) -> Json:
+        """Answer a person, to whom no policy, rate limit or injected failure applies."""
+        self._account.sweep()
+        return self._perform(service, operation, params)
+
+    def _answer(self, service: str, operation: str, params: Json, role_of: str | None) -> Json:
+        account = self._account
+        account.sweep()
         try:
             self._admit(service, operation, params, role_of)
-            if action not in self.operations:
-                raise not_modelled(action)
-            reply = self.operations[action](params)
+            reply = self._perform(service, operation, params)
         except ApiError as error:
             if error.code == throttled(service).code:
                 self.throttles[operation] += 1
             self._observer(service, operation, params, error.reply())
             raise
-        if account.settings.validate_replies:
-            validate_reply(service, operation, reply)
         self._observer(service, operation, params, reply)
         if not role_of and self.next_lost_replies[operation]:
             self.next_lost_replies[operation] -= 1
@@ -64,17 +85,38 @@ class Gateway:
 
     def _admit(self, service: str, operation: str, params: Json, role_of: str | None) -> None:
         account, faults = self._account, self._account.faults
+        refusal = None if role_of else faults.refusal_of(operation)
+        if refusal == "unreachable":
+            raise Unreachable
         if not role_of and (codes := self.next_failures.get(operation)):
             raise ApiError(codes.popleft(), "Injected failure")
-        if account.happens(faults.throttle_rate) or not self._throttle.admit(operation, params):
+        if refusal == "throttled" or account.happens(faults.throttle_rate):
+            raise throttled(service)
+        if not self._throttle.admit(operation, params):
             raise throttled(service)
         if account.happens(faults.error_rate):
             raise internal(service)
-        if role_of:
-            allowed = role_allows(account, role_of, f"{service}:{operation}", params)
-        else:
-            allowed = operation not in faults.denied
-        if not allowed:
+        if refusal:
+            raise (denied if refusal == "denied" else invalid)(service, operation)
+        if role_of and not role_allows(account, role_of, f"{service}:{operation}", params):
             raise denied(service, operation)
+
+    def _perform(self, service: str, operation: str, params: Json) -> Json:
+        action, settings = f"{service}:{operation}", self._account.settings
         if params.get("DryRun"):
-            raise ApiError("DryRunOperation", "Request would have succeeded, but DryRun is set")
+            if self.validate_dry_run and settings.dry_runs_validate:
+                self.validate_dry_run(operation, params)
+            raise ApiError(DRY_RUN_CODE, "Request would have succeeded, but DryRun is set")
+        if action not in self.operations:
+            raise not_modelled(action)
+        reply = self.operations[action](params)
+        if settings.validate_replies:
+            validate_reply(service, operation, reply)
+        return reply
+
+
+def _fleet_error(reply: Json) -> str:
+    """A fleet that launched nothing has failed, although its call succeeded."""
+    if reply.get("Errors") and not reply.get("Instances"):
+        return str(reply["Errors"][0]["ErrorCode"])
+    return ""

@@ -33,6 +33,7 @@ class Jobs:
         self._checks.job_starting(instance, job_id, scope)
         self._charge_to_job(instance, True)
         boot = instance.boot
+        boot.job_started = True
         assert boot.agent_ran_at is not None
         assert boot.images_present_at is not None
         assert boot.config_read_at is not None

@@ -8,12 +8,18 @@ from hostler_sim.aws.billing import Ledger
 from hostler_sim.aws.capacity import Capacity
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.disks import Disks
-from hostler_sim.aws.guest.system import Guest
-from hostler_sim.aws.resources import Boot, Contents, Instance, ResetTask
+from hostler_sim.aws.faults import matches, matches_any
+from hostler_sim.aws.metadata import MetadataTags
+from hostler_sim.aws.resources import Boot, Contents, Instance, OperatingSystem, ResetTask
 from hostler_sim.aws.script import Steps
 
-_STAYS_LISTED = HOUR
 USER_SHUTDOWN = "Client.UserInitiatedShutdown"
+_GUEST_SHUTDOWN = "Client.InstanceInitiatedShutdown"
+_BROKEN_KEY = "Client.InvalidKMSKey.InvalidState"
+
+_STAYS_LISTED = HOUR  # how long EC2 lists an instance after it is terminated
+_ABORT_SECONDS = 4.0  # the median time until EC2 gives up on an instance that cannot boot
+_FAILING_SHARE = 0.25  # the last part of a failed root replacement, which is spent `failing`
 
 
 class Lifecycle:
@@ -26,7 +32,7 @@ class Lifecycle:
         disks: Disks,
         checks: Checks,
         ledger: Ledger,
-        new_guest: Callable[[Instance], Guest],
+        new_guest: Callable[[Instance], OperatingSystem],
     ) -> None:
         self._account = account
         self._capacity = capacity
@@ -38,10 +44,10 @@ class Lifecycle:
     def launch(self, instance: Instance) -> None:
         self._account.instances.add(instance)
         self._power_on(instance)
-        instance.script.run(self._coming_up(instance, self._account.world.timings.launch))
+        instance.script.run(self._launching(instance))
 
     def plant(self, instance: Instance, stopped: bool) -> None:
-        """Add an instance that was there all along."""
+        """Add an instance that is already running or stopped, with no launch."""
         self._account.instances.add(instance)
         if stopped:
             self._account.set_state(instance, "stopped")
@@ -58,8 +64,8 @@ class Lifecycle:
         self._power_on(instance)
         instance.script.run(self._starting(instance))
 
-    def stop(self, instance: Instance) -> None:
-        self._power_off(instance, "stopping", USER_SHUTDOWN)
+    def stop(self, instance: Instance, reason: str = USER_SHUTDOWN) -> None:
+        self._power_off(instance, "stopping", reason)
         instance.script.run(self._stopping(instance))
 
     def terminate(self, instance: Instance, reason: str) -> None:
@@ -74,6 +80,52 @@ class Lifecycle:
         self._account.set_state(task, "pending")
         instance.script.run(self._resetting(instance, task))
 
+    def reboot(self, instance: Instance) -> None:
+        self._shut_down_guest(instance)
+        instance.script.run(self._rebooting(instance))
+
+    def halt(self, instance: Instance) -> None:
+        """The guest powers itself off."""
+        if instance.terminates_on_shutdown or instance.market == "spot":
+            self.terminate(instance, _GUEST_SHUTDOWN)
+        else:
+            self.stop(instance, _GUEST_SHUTDOWN)
+
+    def forget(self, instance: Instance) -> None:
+        """Terminate the instance at once, and drop it from every listing."""
+        if instance.id not in self._account.instances.by_id:
+            return
+        if instance.state != "terminated":
+            instance.script.cancel()
+            self._power_off(instance, "terminated", instance.state_reason or USER_SHUTDOWN)
+            self._disks.release_all(instance)
+        self._account.instances.remove(instance)
+        for task in instance.resets:
+            del self._account.reset_tasks[task.id]
+
+    def _launching(self, instance: Instance) -> Steps:
+        account = self._account
+        endings = account.faults.ended_at_launch.items()
+        reason = next((why for each, why in endings if matches(each, instance.offering)), None)
+        if reason is None and self._needs_broken_key(instance):
+            reason = _BROKEN_KEY
+        if reason is None:
+            yield from self._coming_up(instance, account.world.timings.launch)
+            return
+        yield account.draw(_ABORT_SECONDS)
+        account.history.record_failure(instance, reason)
+        self._power_off(instance, "shutting-down", reason)
+        yield from self._terminating(instance)
+
+    def _needs_broken_key(self, instance: Instance) -> bool:
+        encrypted = (volume.spec.encrypted for volume in instance.volumes.values())
+        return self._account.faults.broken_default_key and any(encrypted)
+
+    def _rebooting(self, instance: Instance) -> Steps:
+        account = self._account
+        yield account.draw(account.world.timings.start)
+        self._boot(instance)
+
     def _coming_up(self, instance: Instance, median_seconds: float) -> Steps:
         seconds = self._account.draw(median_seconds)
         pending = seconds * self._account.settings.pending_share
@@ -85,10 +137,15 @@ class Lifecycle:
     def _starting(self, instance: Instance) -> Steps:
         account = self._account
         median = account.world.timings.start
-        if account.happens(account.faults.start_failure_rate):
+        broken_key = self._needs_broken_key(instance)
+        if broken_key or account.happens(account.faults.start_failure_rate):
             yield account.draw(median) * account.settings.pending_share
-            self._power_off(instance, "stopped", "Server.InternalError")
-        elif not account.happens(account.faults.start_hang_rate):
+            reason = _BROKEN_KEY if broken_key else "Server.InternalError"
+            account.history.record_failure(instance, reason)
+            self._power_off(instance, "stopped", reason)
+        elif account.happens(account.faults.start_hang_rate):
+            account.history.record_failure(instance, "boot hung")
+        else:
             yield from self._coming_up(instance, median)
 
     def _stopping(self, instance: Instance) -> Steps:
@@ -102,12 +159,7 @@ class Lifecycle:
         yield account.draw(account.world.timings.stop)
         account.set_state(instance, "terminated")
         self._disks.release_all(instance)
-        account.expire(_STAYS_LISTED, lambda: self._forget(instance))
-
-    def _forget(self, instance: Instance) -> None:
-        self._account.instances.remove(instance)
-        for task in instance.resets:
-            del self._account.reset_tasks[task.id]
+        account.expire(_STAYS_LISTED, lambda: self.forget(instance))
 
     def _resetting(self, instance: Instance, task: ResetTask) -> Steps:
         account, faults = self._account, self._account.faults
@@ -115,12 +167,17 @@ class Lifecycle:
         task_seconds = seconds * account.settings.reset_task_share
         hangs = account.happens(faults.reset_hang_rate)
         detaches = account.happens(faults.reset_detached_rate)
-        fails = account.happens(faults.reset_failure_rate)
+        fails = account.happens(faults.reset_failure_rate) or self._needs_broken_key(instance)
         yield 0.0
         account.set_state(task, "in-progress")
         if hangs:
             return
-        yield task_seconds
+        if fails or detaches:
+            yield task_seconds * (1 - _FAILING_SHARE)
+            account.set_state(task, "failing-detached" if detaches else "failing")
+            yield task_seconds * _FAILING_SHARE
+        else:
+            yield task_seconds
         if detaches:
             self._disks.disconnect(instance.root)
             self._end_reset(instance, "failed-detached")
@@ -132,13 +189,16 @@ class Lifecycle:
         self._boot(instance)
 
     def _replace_root(self, instance: Instance, task: ResetTask) -> None:
-        """The new root has neither the old one's tags nor its DeleteOnTermination."""
+        """The new root has none of the old one's tags."""
         old = instance.root
+        assert old.attachment
+        inherits = self._account.settings.new_root_inherits_deletion
+        delete_on_termination = inherits and old.attachment.delete_on_termination
         self._disks.disconnect(old)
         if task.delete_replaced:
             self._disks.delete(old)
         new = self._disks.create(old.spec, instance.zone, instance.owner, {}, instance.planted)
-        self._disks.connect(new, instance, instance.image.root_device, False)
+        self._disks.connect(new, instance, instance.image.root_device, delete_on_termination)
 
     def _end_reset(self, instance: Instance, state: str) -> None:
         if task := instance.reset:
@@ -147,6 +207,7 @@ class Lifecycle:
 
     def _power_on(self, instance: Instance) -> None:
         instance.state_reason = None
+        instance.metadata = MetadataTags(instance.tags)
         self._account.set_state(instance, "pending")
         self._capacity.take(instance)
         self._checks.powered_on(instance)
@@ -159,11 +220,15 @@ class Lifecycle:
         account = self._account
         if instance.image.root_device not in instance.volumes:
             instance.console = ["No bootable device."]
-        elif account.happens(account.faults.boot_hang_rate):
+        elif account.happens(account.faults.boot_hang_rate) or matches_any(
+            account.faults.hanging_boots, instance.offering
+        ):
             instance.console = ["INFO: task systemd:1 blocked for more than 120 seconds."]
         else:
             instance.console = ["Reached target multi-user.target."]
             instance.guest = self._new_guest(instance)
+            return
+        account.history.record_failure(instance, "boot hung")
 
     def _power_off(self, instance: Instance, state: str, reason: str) -> None:
         self._shut_down_guest(instance)

@@ -1,12 +1,14 @@
-"""Resources that were in the account before Hostler looked: someone else's, or stale."""
+"""Resources that a test puts in the account: someone else's, or left over from earlier."""
 
 from hostler_sim.aws.account import Account
+from hostler_sim.aws.catalogue import REGION
 from hostler_sim.aws.disks import Disks
 from hostler_sim.aws.lifecycle import Lifecycle
 from hostler_sim.aws.resources import Boot, DiskSpec, Instance, Owner, Tags, Template
 from hostler_sim.aws.script import Script
 
 _SUBNET = "subnet-0a"
+_ZONE = f"{REGION}a"
 _IMAGE = "ami-0123"
 
 
@@ -28,7 +30,7 @@ class Planter:
             kind=catalogue.types[instance_type],
             image=catalogue.images[_IMAGE],
             subnet=_SUBNET,
-            zone=catalogue.subnet_zones[_SUBNET],
+            zone=_ZONE,
             market="on-demand",
             boot=Boot("cold", now),
             script=Script(account.clock),
@@ -42,8 +44,7 @@ class Planter:
         return instance.id
 
     def volume(self, tags: Tags, size_gib: int) -> str:
-        zone = self._account.catalogue.subnet_zones[_SUBNET]
-        return self._disks.create(DiskSpec(size_gib), zone, Owner.of(tags), tags, planted=True).id
+        return self._disks.create(DiskSpec(size_gib), _ZONE, Owner.of(tags), tags, planted=True).id
 
     def template(self, name: str, tags: Tags) -> Template:
         return Template(

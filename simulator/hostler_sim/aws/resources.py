@@ -1,17 +1,16 @@
-"""The things in the account, as they really are."""
+"""The account's resources in their true state, which listings show only after a lag."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from hostler_pool.agent.protocol import AgentSettings
 from hostler_sim.aws.calls import Json
 from hostler_sim.aws.catalogue import Image, InstanceType
+from hostler_sim.aws.faults import Offering
+from hostler_sim.aws.metadata import MetadataTags
 from hostler_sim.aws.script import Script
-
-if TYPE_CHECKING:
-    from hostler_sim.aws.guest.system import Guest
 
 DEPLOYMENT_TAG = "hostler:deployment"
 POOL_TAG = "hostler:pool"
@@ -25,7 +24,7 @@ Source = Literal["reused", "stopped", "volume", "cold"]
 
 
 class Owner(NamedTuple):
-    """Whose a resource is. Fixed at creation, so that losing a tag hides nothing."""
+    """Who a resource belongs to. It is fixed at creation, so removing a tag hides no leak."""
 
     deployment: str
     pool: str
@@ -72,6 +71,8 @@ class Contents:
     prepared_volumes: list[str] = field(default_factory=list)
     orders: Tags = field(default_factory=dict)
     ran_runner: bool = False
+    ran_job: bool = False
+    runner_version: str | None = None  # set once the agent has replaced the baked runner
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,28 @@ class Boot:
     agent_ran_at: float | None = None
     images_present_at: float | None = None
     config_read_at: float | None = None
+    job_started: bool = False
+    failure: str | None = None  # why it failed before any job started
+
+
+class RunningJob(Protocol):
+    job_id: int
+    started_at: float
+
+
+class OperatingSystem(Protocol):
+    """What EC2 needs of the guest that runs on an instance."""
+
+    @property
+    def job(self) -> RunningJob | None: ...
+
+    def notice_change(self) -> None: ...
+
+    def lose_disk(self, volume: Volume) -> None: ...
+
+    def freeze(self) -> None: ...
+
+    def shut_down(self) -> None: ...
 
 
 @dataclass(eq=False, kw_only=True)
@@ -142,10 +165,18 @@ class Instance(Resource):
     state_reason: str | None = None
     volumes: dict[str, Volume] = field(default_factory=dict)  # by device
     instance_store: Contents = field(default_factory=Contents)
-    guest: Guest | None = None
+    guest: OperatingSystem | None = None
     resets: list[ResetTask] = field(default_factory=list)
     console: list[str] = field(default_factory=list)
     scope: str | None = None
+    metadata: MetadataTags = field(default_factory=lambda: MetadataTags({}))
+    released_agent: bool = False
+    terminates_on_shutdown: bool = False
+    online_until: float = 0.0  # until then SSM accepts commands, although its agent has gone
+
+    @property
+    def offering(self) -> Offering:
+        return self.kind.name, self.zone, self.market
 
     @property
     def powered(self) -> bool:
@@ -153,7 +184,7 @@ class Instance(Resource):
 
     @property
     def reset(self) -> ResetTask | None:
-        """The one in progress."""
+        """The root replacement that is in progress, if any."""
         return self.resets[-1] if self.resets and self.resets[-1].completed_at is None else None
 
     @property
@@ -170,7 +201,7 @@ class ResetTask(Resource):
 
 @dataclass(eq=False, kw_only=True)
 class Parameter(Resource):
-    """Its id is its name."""
+    """An SSM parameter, whose `id` is its name."""
 
     value: str = field(repr=False)
     type: str = "SecureString"

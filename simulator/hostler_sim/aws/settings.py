@@ -1,4 +1,4 @@
-"""How the account behaves where AWS promises nothing. Each default is the awkward reading."""
+"""How the account behaves where AWS documents nothing. Hostler must work with any values."""
 
 from dataclasses import dataclass, field
 
@@ -14,15 +14,15 @@ class Settings:
     spot_root_replacement: bool = False
     spot_price_share: float = 0.5
 
-    # A client token is new again when the request names other zones.
+    # Whether a client token counts as new when the request names other zones.
     zonal_client_tokens: bool = True
     # Whether an instance shows its fleet's client token, rather than one that EC2 made up.
     instances_show_fleet_token: bool = False
     fleets_draw_launch_tokens: bool = True
-    # Replaces an operation's request bucket: size, and refill per second.
+    # Request buckets to use in place of AWS's defaults: the size, and the refill per second.
     buckets: dict[str, tuple[float, float]] = field(default_factory=dict)
 
-    # Until a command is delivered, its invocation does not exist.
+    # How long a command takes to reach its guest. Until then its invocation does not exist.
     command_delivery_seconds: float = 0.5
     # Leave times and empty output out of GetCommandInvocation.
     sparse_invocations: bool = True
@@ -33,3 +33,42 @@ class Settings:
 
     validate_replies: bool = False
     keep_job_records: bool = True
+
+    # Whether the shipped IAM policy applies to the controller. The runners' policy always applies.
+    iam: bool = True
+    # Whether a tag condition also denies calls on a volume that is gone and on any id that is too
+    # new. It always denies calls on an instance that is gone.
+    unknown_ids_unauthorized: bool = True
+    # The same for a launch template that does not exist.
+    missing_templates_unauthorized: bool = False
+    # How long IAM takes to see the tags of a new parameter.
+    parameter_tag_delay_seconds: float = 0.0
+    # Whether a dry run checks the request as well as the permission.
+    dry_runs_validate: bool = True
+
+    # How long a change to an instance's tags takes to show in its metadata.
+    metadata_tag_delay_seconds: float = 0.0
+    # A tag that is set while the instance is pending shows only after the next stop and start.
+    pending_tags_lost: bool = False
+
+    # The error code of a stockout in a fleet's reply. EC2 also uses UnfulfillableCapacity.
+    fleet_stockout_code: str = "InsufficientInstanceCapacity"
+    # Whether a replaced root passes its DeleteOnTermination on to the new one.
+    new_root_inherits_deletion: bool = False
+    # How many root replacements may be in progress at once.
+    reset_limit: int | None = None
+    # Whether listings show an instance as `pending` while its root is being replaced.
+    pending_during_reset: bool = False
+
+    # How long SSM still accepts commands for a running instance whose guest is rebooting. It
+    # delivers them if the guest comes back within their TimeoutSeconds.
+    ssm_online_seconds: float = 0.0
+    # How many SSM agents can be registered at once. AWS's default quota is 2,400.
+    managed_node_limit: int | None = None
+    # The StatusDetails of a command that has not been delivered and has not yet timed out.
+    undelivered_details: str = "Delayed"
+    # StatusDetails has spaces in SSM's documentation ("In Progress"), and none in its examples.
+    spaced_status_details: bool = False
+
+    # Instances launched while this is set run the agent of Hostler 0.1.0 for their whole life.
+    released_agent: bool = False

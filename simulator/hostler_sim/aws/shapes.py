@@ -16,7 +16,7 @@ class MalformedReply(Exception):
 
 @cache
 def session() -> Session:
-    """One for the process, since loading EC2's model is slow. It ignores AWS_PROFILE."""
+    """The process shares a session, since loading EC2's model is slow. It ignores AWS_PROFILE."""
     return Session(session_vars={"profile": (None, None, None, None)})
 
 
@@ -52,6 +52,7 @@ def _validate_enums(value: Any, shape: Shape) -> None:
     elif isinstance(shape, ListShape):
         for member in value:
             _validate_enums(member, shape.member)
-    # A world may hold instance types that are newer than botocore.
-    elif shape.name != "InstanceType" and value not in shape.metadata.get("enum", [value]):
+    elif shape.name == "InstanceType" or value == "failing-detached":
+        return  # botocore lacks new instance types, and this documented state of a root replacement
+    elif value not in shape.metadata.get("enum", [value]):
         raise MalformedReply(f"{value!r} is not a {shape.name}")

@@ -10,8 +10,10 @@ from starlette.types import ASGIApp
 from hostler_shared.clock import Clock
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.commands import CommandsApi
+from hostler_sim.aws.api.dry_runs import DryRuns
 from hostler_sim.aws.api.fleets import FleetsApi
 from hostler_sim.aws.api.instances import InstancesApi
+from hostler_sim.aws.api.keys import KeysApi
 from hostler_sim.aws.api.lookups import LookupsApi
 from hostler_sim.aws.api.parameters import ParametersApi
 from hostler_sim.aws.api.resets import ResetsApi
@@ -30,7 +32,7 @@ from hostler_sim.aws.inventory import Inventory, take_inventory
 from hostler_sim.aws.jobs import Jobs
 from hostler_sim.aws.lifecycle import Lifecycle
 from hostler_sim.aws.planting import Planter
-from hostler_sim.aws.resources import Tags
+from hostler_sim.aws.resources import Instance, Tags
 from hostler_sim.aws.settings import Settings
 from hostler_sim.aws.transport.direct import call_directly
 from hostler_sim.aws.transport.hooks import hooked_client
@@ -49,6 +51,16 @@ class InstanceCredentials:
 
     def client(self, service: str) -> Any:
         return hooked_client(service, partial(self._gateway.call, role_of=self.instance_id))
+
+
+@dataclass(frozen=True)
+class AdministratorCredentials:
+    """A person's credentials. No policy, rate limit or injected failure applies to them."""
+
+    _gateway: Gateway
+
+    def client(self, service: str) -> Any:
+        return hooked_client(service, self._gateway.call_as_administrator)
 
 
 class SimAws:
@@ -76,19 +88,24 @@ class SimAws:
         self._planter = Planter(account, lifecycle, disks)
         self._templates = TemplatesApi(account, checks)
         self._parameters = ParametersApi(account, checks)
+        fleets = FleetsApi(account, self._templates, capacity, lifecycle, disks)
+        gateway.validate_dry_run = DryRuns(account, self._templates, fleets).validate
         gateway.operations = {
             **self._templates.operations(),
             **self._parameters.operations(),
-            **FleetsApi(account, self._templates, capacity, lifecycle, disks).operations(),
+            **fleets.operations(),
             **InstancesApi(account, capacity, lifecycle, checks).operations(),
             **VolumesApi(account, disks, checks).operations(),
             **ResetsApi(account, lifecycle, checks).operations(),
             **TagsApi(account, checks).operations(),
             **CommandsApi(account, checks).operations(),
             **LookupsApi(account).operations(),
+            **KeysApi(account).operations(),
         }
 
         self.faults = account.faults
+        # Pairs of type and zone that EC2 does not offer. With the zone "*" the type is unknown.
+        self.unoffered = account.catalogue.unoffered
         self.on_call: Observer | None = None
 
         # What the promises are checked against, by deployment and pool.
@@ -96,7 +113,7 @@ class SimAws:
         self.max_job_seconds = checks.max_job_seconds
         self.prune_allowed = checks.prune_allowed
 
-        # Ground truth, for reading.
+        # What really happened, for tests to read.
         self.instances = account.instances.by_id
         self.volumes = account.volumes.by_id
         self.parameters = account.parameters
@@ -105,13 +122,16 @@ class SimAws:
         self.throttles = gateway.throttles
         self.controller_operations = gateway.controller_operations
         self.agent_operations = gateway.agent_operations
+        self.attempts = account.history.attempts
+        self.failing = account.history.failing
+        self.instance_failures = account.history.instance_failures
 
     def client(self, service: str) -> Any:
         """A real boto3 client, answered in-process and at once."""
         return hooked_client(service, self._gateway.call)
 
     def call(self, service: str, operation: str, params: Json) -> Json:
-        """As `client` would, but without boto3."""
+        """Make one call as the controller, without boto3's overhead or its validation."""
         return call_directly(self._gateway.call, service, operation, params)
 
     def asgi_app(self) -> ASGIApp:
@@ -120,6 +140,9 @@ class SimAws:
 
     def as_instance(self, instance_id: str) -> InstanceCredentials:
         return InstanceCredentials(self._gateway, instance_id)
+
+    def as_administrator(self) -> AdministratorCredentials:
+        return AdministratorCredentials(self._gateway)
 
     def live(self, deployment: str) -> Inventory:
         return take_inventory(self._account, deployment)
@@ -137,6 +160,11 @@ class SimAws:
 
     def add_subnet(self, subnet_id: str, zone: str) -> None:
         self._account.catalogue.subnet_zones[subnet_id] = zone
+        self._account.catalogue.zones.add(zone)
+
+    def remove_subnet(self, subnet_id: str) -> None:
+        """Instances that are already in the subnet carry on."""
+        del self._account.catalogue.subnet_zones[subnet_id]
 
     def add_security_group(self, group_id: str) -> None:
         self._account.catalogue.security_groups.append(group_id)
@@ -151,7 +179,7 @@ class SimAws:
     def plant_instance(
         self, tags: Tags, instance_type: str = "t3.medium", stopped: bool = False
     ) -> str:
-        """An instance with no agent. Like all that is planted, foreign if it has no deployment."""
+        """Add an instance with no agent. Without a deployment tag, it is someone else's."""
         return self._planter.instance(tags, instance_type, stopped)
 
     def plant_volume(self, tags: Tags, size_gib: int = 8) -> str:
@@ -169,10 +197,21 @@ class SimAws:
 
     def freeze(self, instance_id: str) -> None:
         """Until it next boots, the guest answers nothing. A runner it has started carries on."""
-        instance = self.instances[instance_id]
-        if instance.guest is None:
-            raise ValueError(f"{instance_id} has not booted")
-        instance.guest.freeze()
+        guest = self._booted(instance_id).guest
+        assert guest
+        guest.freeze()
+
+    def reboot(self, instance_id: str) -> None:
+        """The guest reboots, as a job can make it do. Its runner dies, and its disks are kept."""
+        self._lifecycle.reboot(self._booted(instance_id))
+
+    def halt(self, instance_id: str) -> None:
+        """The guest powers off. Its launch template says whether it stops or is terminated."""
+        self._lifecycle.halt(self._booted(instance_id))
+
+    def forget(self, instance_id: str) -> None:
+        """The instance is terminated at once, and EC2 no longer knows its id."""
+        self._lifecycle.forget(self.instances[instance_id])
 
     def fail_next(self, operation: str, code: str, times: int = 1) -> None:
         self._gateway.next_failures[operation].extend([code] * times)
@@ -185,6 +224,12 @@ class SimAws:
         self.faults.heal()
         self._gateway.next_failures.clear()
         self._gateway.next_lost_replies.clear()
+
+    def _booted(self, instance_id: str) -> Instance:
+        instance = self.instances[instance_id]
+        if instance.guest is None:
+            raise ValueError(f"{instance_id} has not booted")
+        return instance
 
     def _observe(self, service: str, operation: str, params: Json, reply: Json) -> None:
         if self.on_call:

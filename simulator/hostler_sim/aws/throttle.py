@@ -8,6 +8,7 @@ from hostler_sim.aws.calls import Json
 _Shape = tuple[float, float]  # size, and refill per second
 
 _REQUESTS: dict[str, _Shape] = {
+    "RunInstances": (5, 2),
     "StartInstances": (5, 2),
     "TerminateInstances": (100, 5),
     "CreateTags": (100, 10),
@@ -15,7 +16,7 @@ _REQUESTS: dict[str, _Shape] = {
     "DeleteVolume": (100, 5),
     "PutParameter": (3, 3),
     "GetParameter": (40, 40),
-    "DeleteParameter": (5, 5),
+    "DeleteParameter": (3, 3),
 }
 _INSTANCES: dict[str, _Shape] = {
     "CreateFleet": (1000, 2),
@@ -27,7 +28,8 @@ _READS: _Shape = (100, 20)
 _WHOLE_LISTINGS: _Shape = (50, 10)
 _OTHER_MUTATIONS: _Shape = (50, 5)
 
-# Epoch seconds are coarse floats: a caller that waits exactly long enough must not fall short.
+# Epoch seconds lose precision as floats. Without this allowance, a caller that waits exactly long
+# enough could find the bucket a fraction of a token short.
 _ROUNDING = 1e-4
 
 
@@ -43,7 +45,7 @@ class Throttle:
         self._buckets: dict[str, _Bucket] = {}
 
     def admit(self, operation: str, params: Json) -> bool:
-        """Take the call's tokens, or none of them."""
+        """Take the tokens that the call needs. If any bucket is short, take none and refuse."""
         if not self._account.world.api_limits:
             return True
         name, shape = self._request_bucket(operation, params)

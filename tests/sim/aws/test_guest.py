@@ -20,10 +20,10 @@ async def test_a_machine_takes_its_config_runs_one_job_and_tags_itself(b):
     assert b.aws.live("ci").parameters == []
     assert await b.status(machine) == "listening"
     runner.host.job_started(7, "acme")
-    assert await b.status(machine) == "busy"
+    assert await b.status(machine) == "busy 0"
     runner.finish(7)
     ended = b.clock.now()
-    assert await b.status(machine) == "exited 0"
+    assert await b.status(machine) == "exited 0 after a job"
     assert b.tags(machine)[protocol.FINISHED_TAG] == str(int(ended))
 
     record = b.aws.job_records[7]
@@ -187,8 +187,8 @@ async def test_a_frozen_guest_neither_answers_nor_tags(b):
     b.aws.freeze(machine)
     runner.finish()
     invocation = b.send(machine, protocol.STATUS, TimeoutSeconds=30)
-    await b.settle(29)
-    assert invocation()["Status"] == "Pending"
+    await b.settle(30 + 3599)
+    assert invocation()["Status"] == "InProgress"
     await b.settle(2)
     assert invocation()["Status"] == "TimedOut"
     assert protocol.FINISHED_TAG not in b.tags(machine)
@@ -198,7 +198,7 @@ async def test_a_frozen_guest_neither_answers_nor_tags(b):
 @on_bench
 async def test_a_refused_runner_is_replaced_by_the_latest_if_that_can_be_fetched(b, blocked):
     b.aws.faults.runner_download_blocked = blocked
-    b.aws.add_image(Image("ami-0old", runner_version="2.300.0"))
+    b.aws.add_image(Image("ami-0old", runner_version="2.340.0"))
     b.template(image="ami-0old")
     machine = await b.booted()
     b.hand_over(machine)
@@ -207,10 +207,10 @@ async def test_a_refused_runner_is_replaced_by_the_latest_if_that_can_be_fetched
     await b.settle()
     versions = [runner.version for runner in b.runners.started]
     if blocked:
-        assert versions == ["2.300.0"]
+        assert versions == ["2.340.0"]
         assert (await b.status(machine)).startswith("failed runner_version: GitHub no longer")
     else:
-        assert (versions, await b.status(machine)) == (["2.300.0", "2.400.0"], "listening")
+        assert (versions, await b.status(machine)) == (["2.340.0", "2.400.0"], "listening")
 
 
 async def warmed(b):

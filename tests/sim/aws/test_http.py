@@ -80,7 +80,7 @@ async def test_errors_keep_their_codes_and_a_lost_reply_is_a_500(b):
             b.describe("i-<0>")
         with pytest.raises(b.ssm.exceptions.ParameterNotFound):
             b.ssm.get_parameter(Name="/none")
-        with refused("AccessDeniedException"):
+        with refused("AccessDenied"):
             b.remote["sts"].get_caller_identity()
         with refused("InternalError") as caught:
             b.template()

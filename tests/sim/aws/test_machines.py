@@ -174,7 +174,9 @@ async def test_a_failed_reset_boots_the_used_root_which_starts_no_second_runner(
     b.hand_over(machine)
     await b.settle()
     assert (b.task_state(task), len(b.runners.started)) == ("failed", 1)
-    assert await b.status(machine) == "failed config: this root volume has already run a runner"
+    assert await b.status(machine) == (
+        "failed config: this root volume has already run a runner after a job"
+    )
 
 
 @pytest.mark.parametrize(

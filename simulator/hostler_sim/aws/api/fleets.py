@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 
 from hostler_sim.aws.account import Account
+from hostler_sim.aws.api.placement import place
 from hostler_sim.aws.api.tags import require_legal, specified_tags
-from hostler_sim.aws.api.templates import TemplatesApi, disk_spec
+from hostler_sim.aws.api.templates import TemplatesApi
 from hostler_sim.aws.api.tokens import ClientTokens
 from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled
 from hostler_sim.aws.capacity import Capacity
-from hostler_sim.aws.catalogue import Image, InstanceType
 from hostler_sim.aws.disks import Disks
 from hostler_sim.aws.lifecycle import Lifecycle
-from hostler_sim.aws.resources import PURPOSE_TAG, Boot, DiskSpec, Instance, Owner, Tags, Template
+from hostler_sim.aws.resources import PURPOSE_TAG, Boot, Instance, Owner, Tags, Template
 from hostler_sim.aws.script import Script
 
 _OVERRIDES = {"InstanceType", "SubnetId", "Priority"}
@@ -46,22 +46,35 @@ class FleetsApi:
     def operations(self) -> Operations:
         return {"ec2:CreateFleet": self._create}
 
+    def validate(self, params: Json) -> None:
+        """Raise the errors that fail the whole call. An override's errors go in the reply."""
+        self._overrides(params)
+        self._read(params, fleet_id="")
+
     def _create(self, params: Json) -> Json:
-        if params.get("Type") != "instant" or len(params["LaunchTemplateConfigs"]) != 1:
-            raise not_modelled("fleets other than instant ones from one template")
-        overrides = params["LaunchTemplateConfigs"][0].get("Overrides", [])
-        if not overrides or any(override.keys() - _OVERRIDES for override in overrides):
-            raise not_modelled("fleets without overrides of just type, subnet and priority")
+        overrides = self._overrides(params)
         zonal = self._account.settings.zonal_client_tokens
         zones = tuple(sorted({self._zone(override) for override in overrides})) if zonal else ()
         return self._tokens.once(params, lambda: self._fulfil(params, overrides), zones)
+
+    def _overrides(self, params: Json) -> list[Json]:
+        if params.get("Type") != "instant" or len(params["LaunchTemplateConfigs"]) != 1:
+            raise not_modelled("fleets other than instant ones from one template")
+        overrides: list[Json] = params["LaunchTemplateConfigs"][0].get("Overrides", [])
+        if not overrides or any(override.keys() - _OVERRIDES for override in overrides):
+            raise not_modelled("fleets without overrides of just type, subnet and priority")
+        pools = [
+            (each.get("InstanceType"), zone) for each in overrides if (zone := self._zone(each))
+        ]
+        if len(set(pools)) < len(pools):
+            message = "The fleet configuration contains duplicate instance pools."
+            raise ApiError("InvalidFleetConfig", message)
+        return overrides
 
     def _fulfil(self, params: Json, overrides: list[Json]) -> Json:
         fleet_id = self._account.new_id("fleet")
         request = self._read(params, fleet_id)
         wanted = params["TargetCapacitySpecification"]["TotalTargetCapacity"]
-        if wanted < 1:
-            raise ApiError("InvalidTargetCapacitySpecification", "The target must be at least 1")
         groups, errors = [], []
         for override, most in self._attempts(params, overrides, request.market, wanted):
             entry = {
@@ -79,7 +92,9 @@ class FleetsApi:
                 for _ in range(min(wanted, most)):
                     ids.append(self._launch(request, override))
             except ApiError as error:
-                errors.append({**entry, "ErrorCode": error.code, "ErrorMessage": error.message})
+                stockout = error.code == "InsufficientInstanceCapacity"
+                code = self._account.settings.fleet_stockout_code if stockout else error.code
+                errors.append({**entry, "ErrorCode": code, "ErrorMessage": error.message})
             if ids:
                 wanted -= len(ids)
                 groups.append(
@@ -94,6 +109,8 @@ class FleetsApi:
             raise ApiError("InvalidLaunchTemplateId.VersionNotFound", "No such template version")
         if "InstanceMarketOptions" in template.data:
             raise not_modelled("market options in a fleet's template")
+        if params["TargetCapacitySpecification"]["TotalTargetCapacity"] < 1:
+            raise ApiError("InvalidTargetCapacitySpecification", "The target must be at least 1")
         market = params["TargetCapacitySpecification"].get("DefaultTargetCapacityType")
         if market not in ("on-demand", "spot"):
             raise ApiError("InvalidTargetCapacitySpecification", "Name a default capacity type")
@@ -111,11 +128,12 @@ class FleetsApi:
         self, params: Json, overrides: list[Json], market: str, wanted: int
     ) -> list[tuple[Json, int]]:
         """The overrides in the order that EC2 tries them, with the most to take from each."""
-        options = params.get("OnDemandOptions", {}) if market == "on-demand" else {}
-        if options.get("AllocationStrategy") == "prioritized":
-            ordered = sorted(overrides, key=lambda override: override.get("Priority", math.inf))
+        options = params.get("OnDemandOptions" if market == "on-demand" else "SpotOptions", {})
+        if options.get("AllocationStrategy") in ("prioritized", "capacity-optimized-prioritized"):
+            # EC2 can break ties the same way every time, whatever the order of the request.
+            ordered = sorted(overrides, key=lambda o: (o.get("Priority", math.inf), self._zone(o)))
         else:
-            # Simulated offerings are all equally deep, so every other strategy goes by price.
+            # All simulated offerings have the same spare capacity, so only the price can decide.
             ordered = sorted(overrides, key=self._price)
         attempts = [(override, wanted) for override in ordered]
         usage = options.get("CapacityReservationOptions", {}).get("UsageStrategy")
@@ -132,9 +150,10 @@ class FleetsApi:
 
     def _launch(self, request: _Request, override: Json) -> str:
         account, template = self._account, request.template
-        kind, image = self._resolve(template, override)
-        mappings = _mappings(template, image)
-        zone = self._zone(override)
+        data = template.data | override
+        kind, image, zone, mappings = place(account.catalogue, data, "InvalidFleetConfiguration")
+        if (subnet := override["SubnetId"]) in account.faults.full_subnets:
+            raise ApiError("InsufficientFreeAddressesInSubnet", f"{subnet} has no free addresses")
         self._capacity.require(kind, zone, request.market)
         now = account.clock.now()
         instance = Instance(
@@ -144,7 +163,7 @@ class FleetsApi:
             created_at=now,
             kind=kind,
             image=image,
-            subnet=override["SubnetId"],
+            subnet=subnet,
             zone=zone,
             market=request.market,
             boot=Boot("cold", now),
@@ -155,43 +174,11 @@ class FleetsApi:
             has_role="IamInstanceProfile" in template.data,
             metadata_tags=template.metadata_tags,
             warming=request.instance_tags.get(PURPOSE_TAG) == "stock",
+            released_agent=account.settings.released_agent,
+            terminates_on_shutdown=data.get("InstanceInitiatedShutdownBehavior") == "terminate",
         )
         for device, (spec, delete_on_termination) in mappings.items():
             volume = self._disks.create(spec, zone, instance.owner, request.volume_tags)
             self._disks.connect(volume, instance, device, delete_on_termination)
         self._lifecycle.launch(instance)
         return instance.id
-
-    def _resolve(self, template: Template, override: Json) -> tuple[InstanceType, Image]:
-        catalogue = self._account.catalogue
-        type_name, subnet = override.get("InstanceType", ""), override.get("SubnetId")
-        image_id = template.data.get("ImageId", "")
-        kind, image = catalogue.types.get(type_name), catalogue.images.get(image_id)
-        if image is None:
-            raise ApiError("InvalidAMIID.NotFound", f"The image id '[{image_id}]' does not exist")
-        if kind is None:
-            raise ApiError("InvalidFleetConfiguration", f"Unknown instance type '{type_name}'")
-        if kind.architecture != image.architecture:
-            message = f"{kind.name} is {kind.architecture}, but {image.id} is {image.architecture}"
-            raise ApiError("InvalidParameterValue", message)
-        if subnet not in catalogue.subnet_zones:
-            raise ApiError("InvalidSubnetID.NotFound", f"The subnet ID '{subnet}' does not exist")
-        for group in template.data.get("SecurityGroupIds", []):
-            if group not in catalogue.security_groups:
-                raise ApiError("InvalidGroup.NotFound", f"The group '{group}' does not exist")
-        if subnet in self._account.faults.full_subnets:
-            raise ApiError("InsufficientFreeAddressesInSubnet", f"{subnet} has no free addresses")
-        return kind, image
-
-
-def _mappings(template: Template, image: Image) -> dict[str, tuple[DiskSpec, bool]]:
-    """Each device's disk and DeleteOnTermination. Misnaming the root makes an extra disk."""
-    disks = {image.root_device: (DiskSpec(image.root_gib), True)}
-    for mapping in template.data.get("BlockDeviceMappings", []):
-        if ebs := mapping.get("Ebs"):
-            spec = disk_spec(ebs, default_gib=image.root_gib)
-            disks[mapping["DeviceName"]] = (spec, ebs.get("DeleteOnTermination", True))
-    if disks[image.root_device][0].size_gib < image.root_gib:
-        message = f"The root volume is smaller than the image's {image.root_gib} GiB"
-        raise ApiError("InvalidBlockDeviceMapping", message)
-    return disks

@@ -21,6 +21,16 @@ _STATE_CODES = {
     "stopping": 64,
     "stopped": 80,
 }
+_STATE_REASONS = {
+    USER_SHUTDOWN: "User initiated shutdown",
+    "Client.InstanceInitiatedShutdown": "Instance initiated shutdown",
+    "Client.InternalError": "Client error on launch",
+    "Client.InvalidKMSKey.InvalidState": "The KMS key provided is in an incorrect state",
+    "Client.VolumeLimitExceeded": "Volume limit exceeded",
+    "Server.InsufficientInstanceCapacity": "Insufficient capacity",
+    "Server.InternalError": "Internal error on launch",
+    "Server.SpotInstanceTermination": "Spot instance termination",
+}
 
 
 def require_state(instance: Instance, *states: str) -> None:
@@ -56,7 +66,7 @@ class InstancesApi:
             params.get("InstanceIds"),
             "instance-id",
             {
-                "instance-state-name": lambda instance: instance.state_at(moment),
+                "instance-state-name": lambda instance: self._listed_state(instance, moment),
                 "client-token": lambda instance: instance.client_token,
             },
         )
@@ -64,11 +74,16 @@ class InstancesApi:
             {
                 "ReservationId": f"r{i.id[1:]}",
                 "OwnerId": ACCOUNT_ID,
-                "Instances": [_shown(i, moment)],
+                "Instances": [_shown(i, self._listed_state(i, moment))],
             }
             for i in found
         ]
         return {"Reservations": reservations, **more}
+
+    def _listed_state(self, instance: Instance, moment: float) -> str:
+        if self._account.settings.pending_during_reset and instance.reset:
+            return "pending"
+        return instance.state_at(moment)
 
     def _start(self, params: Json) -> Json:
         instances = self._batch(params)
@@ -78,7 +93,7 @@ class InstancesApi:
         def start(instance: Instance) -> None:
             self._checks.changing(instance, "StartInstances")
             if instance.state == "stopped":
-                # Nothing promises that a batch is atomic: those before a refusal have started.
+                # A batch is not atomic here: the instances before a refused one have started.
                 self._capacity.require(instance.kind, instance.zone, instance.market)
                 self._lifecycle.start(instance)
 
@@ -127,7 +142,7 @@ class InstancesApi:
 
     def _change_type(self, instance: Instance, name: str) -> None:
         require_state(instance, "stopped")
-        kind = self._account.catalogue.types.get(name)
+        kind = self._account.catalogue.find_type(name)
         if kind is None or kind.architecture != instance.image.architecture:
             message = f"'{name}' is not an instance type for {instance.image.architecture}"
             raise ApiError("InvalidInstanceAttributeValue", message)
@@ -174,8 +189,7 @@ def _state(name: str) -> Json:
     return {"Code": _STATE_CODES[name], "Name": name}
 
 
-def _shown(instance: Instance, moment: float) -> Json:
-    state = instance.state_at(moment)
+def _shown(instance: Instance, state: str) -> Json:
     shown = {
         "InstanceId": instance.id,
         "InstanceType": instance.kind.name,
@@ -207,5 +221,6 @@ def _shown(instance: Instance, moment: float) -> Json:
     if instance.market == "spot":
         shown["InstanceLifecycle"] = "spot"
     if (reason := instance.state_reason) and state not in ("pending", "running"):
-        shown["StateReason"] = {"Code": reason, "Message": reason}
+        text = _STATE_REASONS.get(reason)
+        shown["StateReason"] = {"Code": reason, "Message": f"{reason}: {text}" if text else reason}
     return shown

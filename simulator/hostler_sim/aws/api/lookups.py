@@ -6,11 +6,19 @@ from collections.abc import Collection
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.listing import page, select
 from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled
-from hostler_sim.aws.catalogue import ACCOUNT_ID, REGION, VPC_ID, Image, InstanceType
+from hostler_sim.aws.catalogue import (
+    ACCOUNT_ID,
+    AMAZON,
+    CANONICAL,
+    REGION,
+    VPC_ID,
+    Image,
+    InstanceType,
+)
 
-_FREE_ADDRESSES = 4091  # an empty /20
+_FREE_ADDRESSES = 4091  # what an empty /20 subnet has
 _LARGEST_PAGE_OF_TYPES = 100
-_OWNER_ALIASES = {"self": [ACCOUNT_ID], "amazon": ["137112412989", "099720109477"]}
+_OWNER_ALIASES = {"self": [ACCOUNT_ID], "amazon": [AMAZON, CANONICAL]}
 
 
 class LookupsApi:
@@ -69,7 +77,8 @@ class LookupsApi:
         return {"SecurityGroups": [{"GroupId": g, "GroupName": g, "VpcId": VPC_ID} for g in found]}
 
     def _types(self, params: Json) -> Json:
-        known = self._catalogue.types
+        catalogue = self._catalogue
+        known = {name: kind for name in catalogue.types if (kind := catalogue.find_type(name))}
         names = _named(params.get("InstanceTypes"), known, "InvalidInstanceType")
         found = select(names, params.get("Filters", []), {"instance-type": str})
         shown, more = page(found, params, str, _LARGEST_PAGE_OF_TYPES)
@@ -79,12 +88,12 @@ class LookupsApi:
         level = params.get("LocationType", "region")
         if level not in ("region", "availability-zone"):
             raise not_modelled(f"offerings by {level}")
-        zones = dict.fromkeys(self._catalogue.subnet_zones.values())
+        zones = sorted(self._catalogue.zones)
         offerings = dict.fromkeys(
             (kind.name, REGION if level == "region" else zone)
             for kind in self._catalogue.types.values()
             for zone in zones
-            if kind.offered_in(zone)
+            if self._catalogue.offers(kind, zone)
         )
         found = select(
             offerings,

@@ -59,6 +59,9 @@ class ResetsApi:
             raise ApiError("IncorrectInstanceState", f"{instance.reset.id} is still in progress")
         if instance.image.root_device not in instance.volumes:
             raise ApiError("IncorrectInstanceState", f"{instance.id} has no root volume")
+        limit, tasks = self._account.settings.reset_limit, self._account.reset_tasks.values()
+        if limit is not None and sum(task.completed_at is None for task in tasks) >= limit:
+            raise ApiError("ResourceLimitExceeded", f"At most {limit} roots are replaced at once")
 
     def _describe(self, params: Json) -> Json:
         account, filters = self._account, params.get("Filters", [])

@@ -6,6 +6,7 @@ from typing import Any
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.calls import ApiError, Json, Operations
 from hostler_sim.aws.checks import Checks
+from hostler_sim.aws.metadata import TagChanges
 from hostler_sim.aws.resources import Instance, Resource, Tags
 from hostler_sim.aws.table import Table
 
@@ -52,11 +53,6 @@ class TagsApi:
     def __init__(self, account: Account, checks: Checks) -> None:
         self._account = account
         self._checks = checks
-        self._tables: dict[str, Table[Any]] = {
-            "i": account.instances,
-            "vol": account.volumes,
-            "lt": account.templates,
-        }
 
     def operations(self) -> Operations:
         return {"ec2:CreateTags": self._create, "ec2:DeleteTags": self._delete}
@@ -70,25 +66,41 @@ class TagsApi:
         for table, resource in targets:
             self._checks.changing(resource, "CreateTags")
             table.tag(resource, tags)
-            if isinstance(resource, Instance) and resource.guest:
-                resource.guest.notice_change()
+            if isinstance(resource, Instance):
+                self._update_metadata(resource, tags)
         return {}
 
     def _delete(self, params: Json) -> Json:
         for table, resource in self._targets(params):
             self._checks.changing(resource, "DeleteTags")
             pairs = params.get("Tags") or [{"Key": key} for key in resource.tags]
-            for pair in pairs:
-                key = pair.get("Key", "")
-                if "Value" not in pair or pair["Value"] == resource.tags.get(key):
-                    table.untag(resource, [key])
+            keys = [
+                key
+                for pair in pairs
+                if (key := pair.get("Key", "")) in resource.tags
+                and pair.get("Value") in (None, resource.tags[key])
+            ]
+            table.untag(resource, keys)
+            if isinstance(resource, Instance):
+                self._update_metadata(resource, dict.fromkeys(keys))
         return {}
 
+    def _update_metadata(self, instance: Instance, changes: TagChanges) -> None:
+        settings, metadata = self._account.settings, instance.metadata
+        if settings.pending_tags_lost and instance.state == "pending":
+            return
+
+        def show() -> None:
+            metadata.show_next()
+            if instance.guest:
+                instance.guest.notice_change()
+
+        metadata.queue(changes)
+        if settings.metadata_tag_delay_seconds:
+            self._account.clock.call_later(settings.metadata_tag_delay_seconds, show)
+        else:
+            show()
+
     def _targets(self, params: Json) -> list[tuple[Table[Any], Resource]]:
-        targets = []
-        for resource_id in params["Resources"]:
-            table = self._tables.get(resource_id.partition("-")[0])
-            if table is None:
-                raise ApiError("InvalidID", f"The ID '{resource_id}' is not valid")
-            targets.append((table, self._account.find(table, resource_id)))
-        return targets
+        tables = {each: self._account.table_of(each) for each in params["Resources"]}
+        return [(table, self._account.find(table, each)) for each, table in tables.items()]

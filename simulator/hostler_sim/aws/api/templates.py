@@ -57,7 +57,7 @@ class TemplatesApi:
             raise ApiError(code, "The specified launch template does not exist")
         return template
 
-    def _create(self, params: Json) -> Json:
+    def validate(self, params: Json) -> None:
         name, data = params["LaunchTemplateName"], params["LaunchTemplateData"]
         if not _NAME.fullmatch(name):
             raise ApiError("InvalidLaunchTemplateName.MalformedException", f"'{name}' is not valid")
@@ -69,6 +69,11 @@ class TemplatesApi:
         for mapping in data.get("BlockDeviceMappings", []):
             if "Ebs" in mapping:
                 disk_spec(mapping["Ebs"], default_gib=_GP3_MAX_GIB)
+        decode_user_data(data.get("UserData", ""))
+
+    def _create(self, params: Json) -> Json:
+        self.validate(params)
+        name, data = params["LaunchTemplateName"], params["LaunchTemplateData"]
         tags = specified_tags(params, "launch-template")
         template = Template(
             id=self._account.new_id("lt"),
@@ -77,7 +82,7 @@ class TemplatesApi:
             created_at=self._account.clock.now(),
             name=name,
             data=copy.deepcopy(data),
-            agent=read_settings(_user_data(data.get("UserData", ""))),
+            agent=read_settings(decode_user_data(data.get("UserData", ""))),
         )
         self.add(template)
         return {"LaunchTemplate": _shown(template)}
@@ -125,7 +130,7 @@ def disk_spec(ebs: Json, default_gib: int) -> DiskSpec:
     return spec
 
 
-def _user_data(encoded: str) -> bytes:
+def decode_user_data(encoded: str) -> bytes:
     try:
         user_data = base64.b64decode(encoded, validate=True)
     except ValueError:

@@ -8,6 +8,8 @@ from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.disks import Disks
 from hostler_sim.aws.resources import Volume
 
+_MAX_VOLUMES = 27  # most Nitro types have 28 attachments, and the network interface takes one
+
 
 class VolumesApi:
     def __init__(self, account: Account, disks: Disks, checks: Checks) -> None:
@@ -52,6 +54,8 @@ class VolumesApi:
         _require_unattached(volume)
         if device in instance.volumes:
             raise ApiError("InvalidParameterValue", f"Attachment point {device} is already in use")
+        if len(instance.volumes) >= _MAX_VOLUMES:
+            raise ApiError("AttachmentLimitExceeded", f"{instance.id} can take no more volumes")
         self._disks.attach(volume, instance, device)
         return _shown_attachment(volume)
 

@@ -3,15 +3,17 @@
 import base64
 import gzip
 import zlib
+from collections import Counter
 from collections.abc import Generator
+from http import HTTPStatus
 
 from hostler_pool.agent.protocol import FINISHED_TAG, TOKEN_ORDER, Phase, parameter_name
-from hostler_sim.aws.calls import ApiError, Json, LostReply, throttled
+from hostler_sim.aws.calls import ApiError, Json, LostReply, Unreachable, throttled
 from hostler_sim.aws.gateway import Gateway
 from hostler_sim.aws.guest.state import AgentState, GaveUp
 from hostler_sim.aws.script import Steps
 
-# The real agent's figures.
+# These match the real agent's.
 _ATTEMPTS = 32
 _MAX_DENIALS = 6
 _MAX_BACK_OFF_SECONDS = 8.0
@@ -22,28 +24,29 @@ class Handover:
         self._state = state
         self._account = state.account
         self._gateway = gateway
-        self._unsure = False  # an attempt of the last call may have taken effect unheard
+        self._unsure = False  # whether an unanswered attempt of the last call may have worked
+        self._spent_tokens: set[str] = set()
+        self._denials = Counter[str]()
 
     def await_config(self, deployment: str) -> Generator[float | None, None, str]:
         state = self._state
-        last_token, tries_left = None, 0
         while True:
-            token = state.order(TOKEN_ORDER)
-            if token != last_token:
-                last_token, tries_left = token, _MAX_DENIALS
-            if state.sealed or not token or not tries_left:
+            token = self._unspent_token()
+            if state.sealed or token is None:
                 yield None
                 continue
             name = parameter_name(deployment, state.instance.id, token)
             reply = yield from self._call("ssm", "GetParameter", Name=name, WithDecryption=True)
             if reply is None:
-                tries_left -= 1
+                self._denials[token] += 1
+                if self._denials[token] == _MAX_DENIALS:
+                    self._spent_tokens.add(token)
                 yield self._account.settings.order_poll_seconds
-            elif (yield from self._delete(name)):
+                continue
+            self._spent_tokens.add(token)
+            if (yield from self._delete(name)):
                 state.instance.boot.config_read_at = self._account.clock.now()
                 return _unpack(reply["Parameter"]["Value"])
-            else:
-                tries_left = 0
 
     def tag_finished(self) -> Steps:
         tag = {"Key": FINISHED_TAG, "Value": str(int(self._account.clock.now()))}
@@ -54,6 +57,12 @@ class Handover:
             )
         except GaveUp:
             return  # the tag is only a hint
+
+    def _unspent_token(self) -> str | None:
+        tokens = self._state.orders(TOKEN_ORDER)
+        if self._state.instance.released_agent:
+            del tokens[1:]  # it never looks past the tag, even if that token is spent
+        return next((token for token in tokens if token not in self._spent_tokens), None)
 
     def _delete(self, name: str) -> Generator[float, None, bool]:
         self._state.enter(Phase.LISTENING)
@@ -67,21 +76,23 @@ class Handover:
     def _call(
         self, service: str, operation: str, **params: object
     ) -> Generator[float, None, Json | None]:
-        """None means refused, which is also how the role's policy answers for what is missing."""
+        """Return None if AWS refuses. The role's policy also refuses a missing parameter."""
         account, instance = self._account, self._state.instance
         self._unsure = False
         for attempt in range(_ATTEMPTS if instance.has_role else 0):
             one_way = account.draw(account.world.timings.api_call) / 2
             yield one_way
             try:
+                if account.is_isolated(instance):
+                    raise Unreachable
                 reply = self._gateway.call(service, operation, params, role_of=instance.id)
                 yield one_way
                 return reply
-            except LostReply:
+            except (LostReply, Unreachable):
                 self._unsure = True
             except ApiError as error:
                 if error.code != throttled(service).code:
-                    if error.status < 500:
+                    if error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
                         return None
                     self._unsure = True
             yield min(2.0**attempt, _MAX_BACK_OFF_SECONDS) * account.rng.uniform(0.5, 1)

@@ -1,6 +1,7 @@
 """The agent's steps from boot to ready: disks, the user script, images and the ready check."""
 
 from hostler_pool.agent.protocol import DATA_ORDER, AgentSettings
+from hostler_sim.aws.faults import matches_any
 from hostler_sim.aws.guest.state import AgentState, GaveUp
 from hostler_sim.aws.resources import Contents, Volume
 from hostler_sim.aws.script import Steps
@@ -13,8 +14,14 @@ def prepare(state: AgentState, settings: AgentSettings) -> Steps:
     account, instance, faults = state.account, state.instance, state.account.faults
     root = instance.root.contents
     if root.ran_runner:
-        raise GaveUp("config", "this root volume has already run a runner")
-    if instance.image.id in faults.broken_images or account.happens(faults.boot_failure_rate):
+        suffix = " after a job" if root.ran_job and not instance.released_agent else ""
+        raise GaveUp("config", f"this root volume has already run a runner{suffix}")
+    broken = instance.image.id in faults.broken_images
+    if (
+        broken
+        or matches_any(faults.failing_boots, instance.offering)
+        or account.happens(faults.boot_failure_rate)
+    ):
         raise GaveUp("install", "could not install docker", "No match for argument: docker")
     if not root.set_up:
         instance.instance_store = Contents()
@@ -34,7 +41,7 @@ def prepare(state: AgentState, settings: AgentSettings) -> Steps:
 
 
 def _mount_data_disk(state: AgentState) -> bool:
-    """False until there is an order, and the volume that it names is attached."""
+    """Return False until there is an order and the volume that it names is attached."""
     instance, order = state.instance, state.order(DATA_ORDER)
     if order is None:
         return False
@@ -78,6 +85,8 @@ def _pull(state: AgentState, images: tuple[str, ...]) -> Steps:
     failure = f"could not pull {missing[0]}"
     if sum(world.image_gb[image] for image in images) > disk.spec.size_gib * _GB_PER_GIB:
         raise GaveUp("pull", failure, "failed to register layer: no space left on device")
+    if account.is_isolated(state.instance):
+        raise GaveUp("pull", failure, "Error response from daemon: i/o timeout")
     if account.happens(account.faults.pull_failure_rate):
         raise GaveUp("pull", failure, "Error response from daemon: manifest unknown")
     disk.contents.images += missing

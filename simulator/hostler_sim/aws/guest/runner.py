@@ -6,7 +6,8 @@ from hostler_sim.aws.account import Account
 from hostler_sim.aws.guest.state import GaveUp
 from hostler_sim.aws.jobs import JobRecord, Jobs
 from hostler_sim.aws.resources import Instance
-from hostler_sim.runners import EXIT_VERSION_REFUSED, RunnerProcess, RunnerService
+from hostler_sim.aws.script import Steps
+from hostler_sim.runners import EXIT_VERSION_REFUSED, RunnerProcess, RunnerService, reports_refusal
 
 
 class Runner:
@@ -30,19 +31,25 @@ class Runner:
         self.instance_id = instance.id
         self.job: JobRecord | None = None
 
+    def replace_if_too_old(self) -> Steps:
+        """An old runner cannot report that GitHub refuses it, so the agent does not wait to see."""
+        if not self._instance.released_agent and not reports_refusal(self._version()):
+            yield from self._download()
+
     def serve(self, config: str) -> Generator[float | None, None, int]:
-        """Run the baked-in runner, or the latest if GitHub refuses that one."""
-        self._instance.root.contents.ran_runner = True
-        baked = self._instance.image.runner_version or self._service.latest_runner_version
-        if (yield from self._run(config, baked)) != EXIT_VERSION_REFUSED:
-            return self._exit_code
-        refused = f"GitHub no longer accepts runner {baked}"
-        yield self._account.draw(self._account.settings.runner_download_seconds)
-        if self._account.faults.runner_download_blocked:
-            raise GaveUp("runner_version", f"{refused}, and no other could be fetched")
-        latest = self._service.latest_runner_version
-        if (yield from self._run(config, latest)) == EXIT_VERSION_REFUSED:
-            raise GaveUp("runner_version", f"{refused}, nor the latest, {latest}")
+        """Run the installed runner, or the latest if GitHub refuses that one."""
+        root, installed = self._instance.root.contents, self._version()
+        root.ran_runner = True
+        if (yield from self._run(config, installed)) == EXIT_VERSION_REFUSED:
+            refused = f"GitHub no longer accepts runner {installed}"
+            if not (yield from self._download()):
+                raise GaveUp("runner_version", f"{refused}, and no other could be fetched")
+            latest = self._version()
+            if (yield from self._run(config, latest)) == EXIT_VERSION_REFUSED:
+                raise GaveUp("runner_version", f"{refused}, nor the latest, {latest}")
+        elif not (root.ran_job or reports_refusal(installed) or self._instance.released_agent):
+            reason = f"runner {installed} ended without a job, and no newer one could be fetched"
+            raise GaveUp("runner_version", reason)
         return self._exit_code
 
     def kill(self) -> None:
@@ -52,6 +59,7 @@ class Runner:
             process.kill()
 
     def job_started(self, job_id: int, scope: str) -> None:
+        self._instance.root.contents.ran_job = True
         self.job = self._jobs.start(self._instance, job_id, scope)
 
     def job_ended(self, job_id: int) -> None:
@@ -61,6 +69,19 @@ class Runner:
         self._end_job()
         self._process, self._exit_code = None, code
         self._on_exit()
+
+    def _version(self) -> str:
+        installed = self._instance.root.contents.runner_version
+        baked = self._instance.image.runner_version
+        return installed or baked or self._service.latest_runner_version
+
+    def _download(self) -> Generator[float, None, bool]:
+        account = self._account
+        yield account.draw(account.settings.runner_download_seconds)
+        if account.faults.runner_download_blocked or account.is_isolated(self._instance):
+            return False
+        self._instance.root.contents.runner_version = self._service.latest_runner_version
+        return True
 
     def _run(self, config: str, version: str) -> Generator[None, None, int]:
         self._process = self._service.start_runner(config, self, version)

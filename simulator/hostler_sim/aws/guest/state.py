@@ -19,9 +19,9 @@ class AgentState:
     instance: Instance
     phase: Phase = Phase.PREPARING
     detail: str = ""
-    output: str = ""  # of the step that failed
+    output: str = ""  # what the failed step printed
     sealed: bool = False
-    data_disk: Volume | None = None  # mounted
+    data_disk: Volume | None = None  # set while it is mounted
 
     @property
     def line(self) -> str:
@@ -31,8 +31,15 @@ class AgentState:
         self.phase, self.detail = phase, detail
         self.instance.console.append(f"hostler-agent: {self.line}")
 
-    def order(self, name: str) -> str | None:
-        """Tags come first, except on Xen, whose metadata does not follow them."""
+    def orders(self, name: str) -> list[str]:
+        """The order in the instance's tag, then the one that the `order` command stored.
+
+        On Xen the agent ignores tags, because the metadata does not follow changes to them.
+        """
         instance = self.instance
         sees_tags = instance.metadata_tags and instance.kind.hypervisor != "xen"
-        return (sees_tags and instance.tags.get(name)) or instance.root.contents.orders.get(name)
+        tagged = instance.metadata.get(name) if sees_tags else None
+        return [order for order in (tagged, instance.root.contents.orders.get(name)) if order]
+
+    def order(self, name: str) -> str | None:
+        return next(iter(self.orders(name)), None)

@@ -1,8 +1,5 @@
 """One boot of an instance: it runs Hostler's agent, and answers SSM commands."""
 
-import shlex
-
-from hostler_pool.agent import protocol
 from hostler_pool.agent.protocol import AgentSettings, Phase
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.gateway import Gateway
@@ -10,16 +7,13 @@ from hostler_sim.aws.guest.handover import Handover
 from hostler_sim.aws.guest.invocation import Invocation
 from hostler_sim.aws.guest.preparation import prepare
 from hostler_sim.aws.guest.runner import Runner
+from hostler_sim.aws.guest.shell import Shell
+from hostler_sim.aws.guest.ssm_agent import SsmAgent
 from hostler_sim.aws.guest.state import AgentState, GaveUp
 from hostler_sim.aws.jobs import JobRecord, Jobs
 from hostler_sim.aws.resources import Instance, Volume
 from hostler_sim.aws.script import Script, Steps
 from hostler_sim.runners import RunnerService
-
-_ORDER = protocol.order_command({})
-_EXIT_REFUSED = 2
-_EXIT_NOT_FOUND = 127
-_EXIT_TERMINATED = 143
 
 
 class Guest:
@@ -37,8 +31,11 @@ class Guest:
         self._script = Script(account.clock)
         self._handover = Handover(self._state, gateway)
         self._runner = Runner(account, runners, jobs, instance, on_exit=self._script.wake)
-        self._awaiting: list[Invocation] = []
+        self._shell = Shell(self._state, self._runner, on_order=self.notice_change)
+        self._ssm_agent = SsmAgent(account, instance)
         self._responsive = True
+        if account.is_isolated(instance):
+            account.history.record_failure(instance, "isolated subnet")
         if instance.agent:
             instance.boot.agent_ran_at = account.clock.now()
             self._script.run(self._agent(instance.agent))
@@ -48,14 +45,14 @@ class Guest:
         return self._runner.job
 
     def notice_change(self) -> None:
-        """A tag or disk changed. The agent would see that at its next poll."""
+        """A tag or a disk has changed, which the agent sees at its next poll."""
         if self._state.phase in (Phase.PREPARING, Phase.READY):
             self._script.wake(
                 self._account.rng.random() * self._account.settings.order_poll_seconds
             )
 
     def lose_disk(self, volume: Volume) -> None:
-        """Docker does not survive its disk being taken while mounted."""
+        """Docker fails if its disk is detached while it is mounted."""
         state = self._state
         waiting = self._responsive and state.phase in (Phase.PREPARING, Phase.READY)
         if waiting and volume is state.data_disk:
@@ -64,27 +61,45 @@ class Guest:
     def freeze(self) -> None:
         self._responsive = False
         self._script.cancel()
+        self._shell.abandon_waiting()
 
     def shut_down(self) -> None:
+        self._shell.terminate_waiting()
         self.freeze()
         self._runner.kill()
-        for invocation in self._awaiting:
-            invocation.end(self._account.clock.now(), _EXIT_TERMINATED)
+        self._ssm_agent.stop()
 
     def deliver(self, invocation: Invocation, after_seconds: float) -> None:
         self._account.clock.call_later(after_seconds, lambda: self._execute(invocation))
 
+    def _execute(self, invocation: Invocation) -> None:
+        reachable = self._responsive and not self._account.is_isolated(self._instance)
+        if reachable and self._account.clock.now() <= invocation.deadline:
+            self._shell.execute(invocation)
+
     def _agent(self, settings: AgentSettings) -> Steps:
         try:
             yield from prepare(self._state, settings)
+            yield from self._runner.replace_if_too_old()
             self._state.enter(Phase.READY)
-            self._answer_awaiting()
-            config = yield from self._handover.await_config(settings.deployment)
-            exit_code = yield from self._runner.serve(config)
+            self._shell.answer_waiting()
+            yield from self._serve(settings.deployment)
         except GaveUp as failure:
             yield from self._fail(failure)
-        else:
-            self._state.enter(Phase.EXITED, str(exit_code))
+
+    def _serve(self, deployment: str) -> Steps:
+        """Start a runner for each token, until one of them has taken a job."""
+        state, root = self._state, self._instance.root.contents
+        while state.phase is Phase.READY:
+            config = yield from self._handover.await_config(deployment)
+            code = yield from self._runner.serve(config)
+            if self._instance.released_agent:
+                state.enter(Phase.EXITED, str(code))
+            elif root.ran_job:
+                state.enter(Phase.EXITED, f"{code} after a job")
+            else:
+                root.ran_runner = False
+                state.enter(Phase.READY, f"again: its runner exited {code} without a job")
             yield from self._handover.tag_finished()
 
     def _fail(self, failure: GaveUp) -> Steps:
@@ -92,50 +107,6 @@ class Guest:
             self._state.output = f"{failure.output}\n"
             self._instance.console.append(failure.output)
         self._state.enter(Phase.FAILED, str(failure))
-        self._answer_awaiting()
+        self._account.history.record_failure(self._instance, str(failure))
+        self._shell.answer_waiting()
         yield from self._handover.tag_finished()
-
-    def _execute(self, invocation: Invocation) -> None:
-        if not self._responsive:
-            return
-        command, now = invocation.command, self._account.clock.now()
-        invocation.start(now)
-        if command in (protocol.AWAIT_READY, protocol.SEAL):
-            self._awaiting.append(invocation)
-            self._answer_awaiting()
-        elif command.startswith(_ORDER):
-            if self._instance.agent:  # otherwise the command waits for one for ever
-                self._take_orders(invocation)
-        elif command == protocol.STATUS and self._instance.agent:
-            invocation.end(now, 0, f"{Phase.BUSY if self.job else self._state.line}\n")
-        else:
-            invocation.end(now, _EXIT_NOT_FOUND, stderr="command not found\n")
-
-    def _take_orders(self, invocation: Invocation) -> None:
-        now = self._account.clock.now()
-        pairs = [pair.partition("=") for pair in shlex.split(invocation.command[len(_ORDER) :])]
-        orders = {name: value for name, _, value in pairs}
-        if orders.keys() - {protocol.TOKEN_ORDER, protocol.DATA_ORDER}:
-            invocation.end(now, _EXIT_REFUSED, stderr="hostler-agent: unknown order\n")
-            return
-        self._instance.root.contents.orders.update(orders)
-        invocation.end(now, 0)
-        self.notice_change()
-
-    def _answer_awaiting(self) -> None:
-        state, now = self._state, self._account.clock.now()
-        if state.phase is Phase.PREPARING:
-            return
-        stdout = f"{state.line}\n{state.output}"
-        for invocation in self._awaiting:
-            if state.phase is Phase.FAILED:
-                invocation.end(now, 1, stdout)
-            elif invocation.command == protocol.AWAIT_READY:
-                invocation.end(now, 0, stdout)
-            elif state.phase is not Phase.READY:
-                refusal = "hostler-agent: only a ready machine can be sealed\n"
-                invocation.end(now, _EXIT_REFUSED, stdout, refusal)
-            elif now <= invocation.deadline:
-                state.sealed, state.data_disk = True, None
-                invocation.end(now, 0, stdout)
-        self._awaiting.clear()

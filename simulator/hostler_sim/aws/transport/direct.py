@@ -1,13 +1,13 @@
-"""The in-process transport without boto3, which takes a sixth of a replay's time.
+"""The in-process transport that skips boto3, because boto3 takes a sixth of a replay's time.
 
 A call is answered and fails as through `hooks`, but its parameters are not validated.
 """
 
 from collections.abc import Callable
 
-from botocore.exceptions import ClientError, ReadTimeoutError
+from botocore.exceptions import ClientError, EndpointConnectionError, ReadTimeoutError
 
-from hostler_sim.aws.calls import ApiError, Json, LostReply
+from hostler_sim.aws.calls import ApiError, Json, LostReply, Unreachable
 
 
 def call_directly(
@@ -18,5 +18,7 @@ def call_directly(
     except ApiError as error:
         reply = {**error.reply(), "ResponseMetadata": {"HTTPStatusCode": error.status}}
         raise ClientError(reply, operation) from None  # type: ignore[arg-type]
+    except Unreachable:
+        raise EndpointConnectionError(endpoint_url=service) from None
     except LostReply:
         raise ReadTimeoutError(endpoint_url=service) from None

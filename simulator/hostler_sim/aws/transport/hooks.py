@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from botocore.awsrequest import AWSResponse, HTTPHeaders
-from botocore.exceptions import ReadTimeoutError
+from botocore.exceptions import EndpointConnectionError, ReadTimeoutError
 from botocore.model import OperationModel
 
-from hostler_sim.aws.calls import ApiError, Json, LostReply
+from hostler_sim.aws.calls import ApiError, Json, LostReply, Unreachable
 from hostler_sim.aws.catalogue import REGION
 from hostler_sim.aws.shapes import session
 
@@ -16,7 +16,8 @@ _ENDPOINT = "http://127.0.0.1"  # never contacted
 
 def hooked_client(service: str, call: Callable[[str, str, Json], Json]) -> Any:
     def keep_params(params: Json, context: Json, **_: object) -> None:
-        # By `before-call` they are serialised. This same dictionary gains any client token.
+        # `before-call` sees only the serialised request, so keep the parameters now. botocore
+        # later adds any client token to this same dictionary.
         context["simulated_params"] = params
 
     def answer(model: OperationModel, context: Json, **_: object) -> tuple[AWSResponse, Json]:
@@ -24,6 +25,8 @@ def hooked_client(service: str, call: Callable[[str, str, Json], Json]) -> Any:
             status, reply = 200, call(service, model.name, context["simulated_params"])
         except ApiError as error:
             status, reply = error.status, error.reply()
+        except Unreachable:
+            raise EndpointConnectionError(endpoint_url=_ENDPOINT) from None
         except LostReply:
             raise ReadTimeoutError(endpoint_url=_ENDPOINT) from None
         metadata = {"HTTPStatusCode": status, "HTTPHeaders": {}, "RetryAttempts": 0}

@@ -11,12 +11,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from hostler_sim.aws.account import Account
-from hostler_sim.aws.calls import ApiError, Json, LostReply, internal
+from hostler_sim.aws.calls import ApiError, Json, LostReply, Unreachable, internal
 from hostler_sim.aws.gateway import Gateway
 from hostler_sim.aws.shapes import operation_model, shape_problems
 from hostler_sim.aws.transport import query
 
-_JSON_SERVICES = {"AmazonSSM": "ssm", "AWSPriceListService": "pricing"}  # by target prefix
+# The services that speak JSON, by the prefix of their X-Amz-Target header.
+_JSON_SERVICES = {"AmazonSSM": "ssm", "AWSPriceListService": "pricing", "TrentService": "kms"}
 _STS_VERSION = "2011-06-15"
 
 
@@ -63,12 +64,19 @@ def http_app(account: Account, gateway: Gateway) -> Starlette:
         try:
             model, params = _decode(call)
             reply = gateway.call(call.service, call.operation, params)
-        except (ApiError, LostReply) as failure:
-            error = failure if isinstance(failure, ApiError) else internal(call.service)
+        except (ApiError, LostReply, Unreachable) as failure:
+            error = _as_error(failure, call.service)
             return Response(call.error(error), error.status, media_type=call.media_type)
         return Response(call.reply(reply, model), media_type=call.media_type)
 
     return Starlette(routes=[Route("/{prefix:path}", answer, methods=["POST"])])
+
+
+def _as_error(failure: Exception, service: str) -> ApiError:
+    """An ASGI app cannot drop a connection, so a server error stands in for a missing answer."""
+    if isinstance(failure, Unreachable):
+        return ApiError("ServiceUnavailable", "The service could not be reached")
+    return failure if isinstance(failure, ApiError) else internal(service)
 
 
 def _recognise(target: str, body: bytes) -> _QueryCall | _JsonCall:

@@ -1,0 +1,55 @@
+"""The checks that every launch makes of its image, type, network and disks."""
+
+from typing import NamedTuple
+
+from hostler_sim.aws.api.templates import disk_spec
+from hostler_sim.aws.calls import ApiError, Json
+from hostler_sim.aws.catalogue import Catalogue, Image, InstanceType
+from hostler_sim.aws.resources import DiskSpec
+
+
+class Mapping(NamedTuple):
+    spec: DiskSpec
+    delete_on_termination: bool
+
+
+class Placement(NamedTuple):
+    kind: InstanceType
+    image: Image
+    zone: str
+    disks: dict[str, Mapping]  # by device
+
+
+def place(catalogue: Catalogue, data: Json, unknown_type_code: str) -> Placement:
+    """`data` is a launch template's, with an InstanceType and a SubnetId added."""
+    type_name, subnet = data.get("InstanceType", ""), data.get("SubnetId", "")
+    image_id = data.get("ImageId", "")
+    kind, image = catalogue.find_type(type_name), catalogue.images.get(image_id)
+    if image is None:
+        raise ApiError("InvalidAMIID.NotFound", f"The image id '[{image_id}]' does not exist")
+    if kind is None:
+        raise ApiError(unknown_type_code, f"Unknown instance type '{type_name}'")
+    if kind.architecture != image.architecture:
+        message = f"{kind.name} is {kind.architecture}, but {image.id} is {image.architecture}"
+        raise ApiError("InvalidParameterValue", message)
+    if subnet not in catalogue.subnet_zones:
+        raise ApiError("InvalidSubnetID.NotFound", f"The subnet ID '{subnet}' does not exist")
+    for group in data.get("SecurityGroupIds", []):
+        if group not in catalogue.security_groups:
+            raise ApiError("InvalidGroup.NotFound", f"The group '{group}' does not exist")
+    zone = catalogue.subnet_zones[subnet]
+    catalogue.require_offered(kind, zone)
+    return Placement(kind, image, zone, _disks(data, image))
+
+
+def _disks(data: Json, image: Image) -> dict[str, Mapping]:
+    """As on EC2, a mapping that misnames the root device adds a second disk."""
+    disks = {image.root_device: Mapping(DiskSpec(image.root_gib), True)}
+    for mapping in data.get("BlockDeviceMappings", []):
+        if ebs := mapping.get("Ebs"):
+            spec = disk_spec(ebs, default_gib=image.root_gib)
+            disks[mapping["DeviceName"]] = Mapping(spec, ebs.get("DeleteOnTermination", True))
+    if disks[image.root_device].spec.size_gib < image.root_gib:
+        message = f"The root volume is smaller than the image's {image.root_gib} GiB"
+        raise ApiError("InvalidBlockDeviceMapping", message)
+    return disks
