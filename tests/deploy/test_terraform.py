@@ -171,6 +171,19 @@ def test_the_host_takes_only_https_and_is_not_marked_as_a_runner(outputs, aws):
     assert host["PublicIpAddress"] == outputs["host_address"]
 
 
+def test_the_host_boots_after_its_address_and_policies_exist(outputs, tofu):
+    resources = json.loads((tofu.folder / "terraform.tfstate").read_text())["resources"]
+    (host,) = next(each for each in resources if each["type"] == "aws_instance")["instances"]
+    needed = {
+        f"module.host.{each['type']}.{each['name']}"
+        for each in resources
+        if "module" in each and (each["type"] == "aws_eip" or "policy" in each["type"])
+    }
+
+    assert len(needed) == 4
+    assert needed <= set(host["dependencies"])
+
+
 def test_the_hosts_boot_script_is_sound_shell(outputs, aws):
     reply = aws.ec2.describe_instance_attribute(
         InstanceId=outputs["host_instance_id"], Attribute="userData"
@@ -178,6 +191,7 @@ def test_the_hosts_boot_script_is_sound_shell(outputs, aws):
     script = base64.b64decode(reply["UserData"]["Value"]).decode()
 
     assert f"pip install -- '{PACKAGE}'" in script
+    assert script.index(outputs["host_address"]) < script.index("try-restart '*amazon-ssm-agent")
     assert "not remote_ip 127.0.0.1/32 203.0.113.0/24" in script
     check = subprocess.run(
         [require("shellcheck"), "-"], input=script, capture_output=True, text=True
@@ -206,3 +220,21 @@ def test_without_a_host_only_the_roles_and_the_group_are_left(outputs, tofu):
     assert {(each["resource"]["module"], each["action"]) for each in changes} == {
         ("module.host[0]", "delete")
     }
+
+
+def test_secrets_that_were_destroyed_can_be_made_again(outputs, tofu, aws):
+    """The secrets are the only resources whose names outlive them, so only they are cycled."""
+    target = "-target=module.host[0].aws_secretsmanager_secret.file"
+    tofu("destroy", "-auto-approve", "-refresh=false", target)
+    assert aws.secretsmanager.list_secrets(IncludePlannedDeletion=True)["SecretList"] == []
+
+    tofu("apply", "-auto-approve", "-refresh=false", target)
+    assert len(aws.secretsmanager.list_secrets()["SecretList"]) == 3
+
+
+@pytest.mark.parametrize("name", ["hostler.env", "hostler.pem", "hostler.db", "terraform.tfstate"])
+def test_git_ignores_the_secrets_that_the_manual_puts_in_the_modules_folder(name, tmp_path):
+    shutil.copy(MODULE.parents[1] / ".gitignore", tmp_path)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    check = subprocess.run(["git", "check-ignore", f"deploy/terraform/{name}"], cwd=tmp_path)
+    assert check.returncode == 0

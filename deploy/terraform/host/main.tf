@@ -11,6 +11,9 @@ resource "aws_secretsmanager_secret" "file" {
   for_each    = toset(["hostler.yaml", "hostler.env", "hostler.pem"])
   name        = "${var.name}/${each.key}"
   description = "The file ${each.key}, as hostler init writes it"
+
+  # A secret that waits to be deleted keeps its name, which would fail the next apply.
+  recovery_window_in_days = 0
 }
 
 resource "aws_iam_role" "host" {
@@ -79,7 +82,9 @@ resource "aws_instance" "host" {
   vpc_security_group_ids = [aws_security_group.host.id]
   iam_instance_profile   = aws_iam_instance_profile.host.name
 
+  # The Elastic IP can be attached only to a running instance, so the boot script waits for it.
   user_data = templatefile("${path.module}/boot.sh.tftpl", {
+    address     = aws_eip.host.public_ip
     package     = var.settings.package
     domain      = var.settings.domain
     admin_cidrs = join(" ", concat(["127.0.0.1/32"], var.settings.admin_cidrs))
@@ -109,12 +114,24 @@ resource "aws_instance" "host" {
     ignore_changes = [ami, user_data]
   }
 
-  depends_on = [aws_vpc_security_group_egress_rule.anywhere]
+  # An SSM agent that is refused at boot can sleep for 30 minutes before it tries again.
+  depends_on = [
+    aws_iam_role_policy.files,
+    aws_iam_role_policy.ssm_agent,
+    aws_iam_role_policy_attachment.pool,
+    aws_vpc_security_group_egress_rule.anywhere,
+    aws_vpc_security_group_ingress_rule.https,
+  ]
 }
 
 resource "aws_eip" "host" {
-  domain   = "vpc"
-  instance = aws_instance.host.id
+  domain = "vpc"
+}
+
+resource "aws_eip_association" "host" {
+  allocation_id       = aws_eip.host.id
+  instance_id         = aws_instance.host.id
+  allow_reassociation = true
 }
 
 resource "aws_route53_record" "host" {
