@@ -1,6 +1,7 @@
 import asyncio
 import shlex
 import signal
+import subprocess
 from contextlib import asynccontextmanager
 
 import pytest
@@ -60,7 +61,7 @@ def variables(folder):
 
 
 def files(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.iterdir() if path.name != ".gitignore")
 
 
 async def test_it_creates_the_app_and_keeps_the_secrets_off_the_terminal(github, folder):
@@ -209,3 +210,19 @@ def test_the_site_is_found_from_the_api():
     assert web_url("https://api.github.com") == "https://github.com"
     assert web_url("https://api.acme.ghe.com") == "https://acme.ghe.com"
     assert web_url("https://api.example.com/api/v3") == "https://api.example.com"
+
+
+@pytest.mark.parametrize("ignored_before", [None, "notes.txt", "hostler.env\r\nnotes.txt\r\n"])
+def test_git_ignores_the_secrets_in_whatever_folder_they_are_written(folder, ignored_before):
+    (inner := folder / "ops").mkdir()
+    if ignored_before:
+        (inner / ".gitignore").write_text(ignored_before)
+        (inner / "notes.txt").touch()
+
+    hostler("init", "--no-app", "--config", inner / "hostler.yaml", *OPTIONS)
+    for later in ("hostler.pem", "hostler.db", "hostler.db-wal"):
+        (inner / later).touch()
+
+    subprocess.run(["git", "init", "-q"], check=True)
+    listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"])
+    assert listed.split() == [b"ops/.gitignore", b"ops/hostler.yaml"]

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hostler_shared.errors import HostlerError
@@ -23,6 +23,21 @@ def require_creatable(path: Path) -> None:
     """GitHub shows an App's key once, so it must be certain beforehand that it can be saved."""
     create(path, "", secret=True)
     path.unlink()
+
+
+def ignore_in_git(folder: Path, patterns: Sequence[str]) -> None:
+    """Add to the folder's .gitignore, even outside a repository: the folder may become one."""
+    path = folder / ".gitignore"
+    try:
+        with path.open("a+b") as file:
+            file.seek(0)
+            old = file.read()
+            missing = [each for each in patterns if each.encode() not in old.splitlines()]
+            if missing and old and not old.endswith(b"\n"):
+                file.write(b"\n")
+            file.writelines(f"{each}\n".encode() for each in missing)
+    except OSError as error:
+        raise HostlerError(f"cannot add to {path}: {error.strerror}") from None
 
 
 def environment_text(variables: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from hostler.checking import load_launchable
-from hostler.onboarding.files import create, environment_text, require_creatable
+from hostler.onboarding.files import create, environment_text, ignore_in_git, require_creatable
 from hostler.onboarding.first_config import Answers, ask, complete, render
 from hostler.onboarding.manifest import CreatedApp, ManifestFlow
 from hostler.options import tell
@@ -17,6 +17,7 @@ from hostler_shared.config import parse_config
 from hostler_shared.errors import HostlerError
 
 _WEBHOOK_URL = re.compile(r"https?://[^\s/@]+(/\S*)?")
+_DATABASE_FILES = "hostler.db*"  # the default database, with its journal
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ def initialize(path: Path, answers: Answers, app: AppChoices | None) -> list[Pat
         create(env_file, environment_text(_variables(created, key_file)), secret=True)
         if text:
             create(path, text, secret=False)
+        try:
+            ignore_in_git(path.parent, [env_file.name, key_file.name, _DATABASE_FILES])
+        except HostlerError as error:  # the App exists by now, so this must not end the set-up
+            tell(f"warning: {error}. Keep {env_file.name} and {key_file.name} out of git yourself.")
 
     if app:
         flow = ManifestFlow(config, _endpoint(app.webhook_url), personal=app.personal)
