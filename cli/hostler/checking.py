@@ -1,4 +1,4 @@
-"""What can be said of a config offline, beyond its form."""
+"""Offline checks of a config that go beyond validating each setting."""
 
 from collections.abc import Iterator
 from itertools import permutations
@@ -8,6 +8,8 @@ from hostler_pool.agent.protocol import AgentSettings
 from hostler_pool.agent.userdata import render
 from hostler_shared.config import Config, ConfigError, load_config
 from hostler_shared.errors import HostlerError
+
+_MAX_POOLS_NAMED = 5  # keeps a warning to about one line
 
 
 def load_launchable(path: Path) -> Config:
@@ -49,12 +51,13 @@ def _overlaps(config: Config) -> Iterator[str]:
     for name, labels in own.items():
         if not (extra := labels - {name.lower()}):
             continue
-        # Of pools with the very same labels, only the first speaks.
+        # Pools with identical labels get one warning, on the first of them by name.
         rivals = [other for other in own if other != name and extra <= own[other]]
         if rivals and not any(
             own[other] - {other.lower()} == extra and other < name for other in rivals
         ):
-            shown = ", ".join(rivals[:5]) + (f" and {len(rivals) - 5} more" if rivals[5:] else "")
+            more = len(rivals) - _MAX_POOLS_NAMED
+            shown = ", ".join(rivals[:_MAX_POOLS_NAMED]) + (f" and {more} more" if more > 0 else "")
             yield (
                 f"pools.{name}: its labels overlap: a job that asks only for "
                 f"[{', '.join(sorted(extra))}] can also run on {shown}; name the pool in runs-on"

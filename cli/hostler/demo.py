@@ -28,9 +28,11 @@ from hostler_sim.world import World
 SPEED = 40.0
 _NOTICE = f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast."
 _LOOPBACK = "127.0.0.1"
-_ROUND = 30  # jobs at a time, while the demo has no end
-_PATIENCE = 30 * MINUTE
-# A little of every source, and too little of any for a busy minute.
+_ROUND = 30  # jobs in each round, when --jobs is not given
+_PATIENCE = 30 * MINUTE  # after a round should have ended, its jobs count as stranded
+_WARMING_SECONDS = 10 * MINUTE  # the longest wait for stock before the first job
+_WARMING_POLL_SECONDS = 5.0
+# One machine from each warm source, so that a burst uses them all and then launches cold.
 _POOL = {
     "labels": ["x64"],
     "image": "ami-0123",
@@ -58,7 +60,7 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
         await stack.enter_async_context(serving(simulator_app(outside), theirs, date_header=False))
         config = simulated_config({"linux": _POOL}, github={"api_url": f"{url_of(theirs)}/github"})
         outside.hold_to(config)
-        # Built field by field: nothing of the user's own environment may leak in.
+        # model_construct skips the user's environment variables, which may name real services.
         environment = Environment.model_construct(
             webhook_secret=SecretStr(secret),
             api_token=SecretStr(token),
@@ -88,9 +90,9 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
 
 async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -> None:
     clock = outside.clock
-    warm_by = clock.now() + 10 * MINUTE
+    warm_by = clock.now() + _WARMING_SECONDS
     while outside.leftovers(config) and clock.now() < warm_by:
-        await clock.sleep(5)
+        await clock.sleep(_WARMING_POLL_SECONDS)
     await clock.sleep(MINUTE / 2)
     for round in itertools.count():
         workload = workloads.demo(jobs or _ROUND, seed + round)
@@ -105,7 +107,7 @@ async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -
 
 
 def _narrate(outside: Outside, job: Job, action: str) -> None:
-    if action == "in_progress":  # the machine's own record of the start follows at once
+    if action == "in_progress":  # the machine records the start just after this callback
         asyncio.get_running_loop().call_soon(_narrate_start, outside, job)
     elif action == "queued":
         tell(f"job {job.id} queued")

@@ -15,7 +15,7 @@ from hostler_shared.errors import HostlerError
 
 _BACKLOG = 2048  # connections that may wait to be accepted; uvicorn's own default
 _GRACE_SECONDS = 10  # for requests under way at shutdown; GitHub waits no longer than this
-_KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's, so that it is the one to hang up
+_KEEP_ALIVE_SECONDS = 75  # over a load balancer's usual 60 s, so that the balancer closes first
 
 
 class _Server(uvicorn.Server):

@@ -28,8 +28,8 @@ SERVICES = ("webhook", "scaler", "pool", "reconciler")
 
 
 class Wiring:
-    """One process's services. A service and its clients are imported only where it runs, which
-    keeps them out of the others' memory. What must be closed goes on `stack`."""
+    """Builds one process's services. Each is imported only in a process that runs it, to save
+    memory. Whatever must be closed is pushed on `stack`."""
 
     def __init__(
         self,

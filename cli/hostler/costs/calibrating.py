@@ -11,11 +11,11 @@ from hostler_shared.errors import HostlerError
 from hostler_sim.study.demand import handover_steps
 from hostler_sim.study.world_file import WorldFile
 
-_FEWEST_JOBS = 10
+_FEWEST_JOBS = 10  # the median of fewer waits is too noisy to replace a default
 
 
 def calibrated(records: Records, config: Config, world: WorldFile) -> str:
-    """`world` as YAML, with each timing replaced that enough jobs have measured.
+    """Return `world` as YAML, with the timings replaced that enough jobs have measured.
 
     Only whole waits are on record. The steps that all sources share are taken as `world` has them,
     and the rest of a wait is put down to the step that is the source's own.

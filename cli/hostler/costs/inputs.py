@@ -64,7 +64,7 @@ class Origin:
         since = now - self.days * DAY
         if self.history:
             jobs = from_history(with_client(lambda client: read_jobs(client, since)), since)
-            # The deployment may be younger than the period, and was not idle before it existed.
+            # A deployment may be younger than the period. The time before it is not idle time.
             since = jobs[0].queued_at if jobs else since
         else:
             jobs = asyncio.run(self._from_github(config, since))
@@ -104,7 +104,7 @@ def parse_mapping(entries: Sequence[str]) -> dict[str, str]:
 
 
 async def list_prices(config: Config) -> Prices:
-    """What the Pricing API has for the config's region and types."""
+    """Fetch the Pricing API's prices for the config's region and types."""
     region = config.aws.region
     runtime = Runtime(LiveConfig(config), EmbeddedBus(), Clock())
     pricing = Pricing(Aws(runtime, boto3_transport(boto3.Session(region_name=region))))

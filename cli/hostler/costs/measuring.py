@@ -37,12 +37,12 @@ class _Stretch:
     hours: float
 
 
-# The name of the row that something counts towards, from its time, its pool and its job if any.
+# Picks the report's row for a wait or a cost, given its time, its pool and its job, if any.
 _Key = Callable[[float, str | None, JobView | None], str | None]
 
 
 def measure(records: Records, split: float | None = None) -> dict[str, Any]:
-    """A wait counts when its job was queued, and a cost when it was run up."""
+    """A wait is dated by when its job was queued, and a cost by when it was incurred."""
     first = min((span.started_at for span in records.usage), default=records.until)
     midnights = range(int(first // DAY * DAY), int(records.until), int(DAY))
     stretches = list(_stretches(records, [*midnights, *([split] if split else [])]))
@@ -97,7 +97,7 @@ def _row(name: str, waits: Sequence[float], stretches: Sequence[_Stretch], overh
 
 
 def _cost(stretches: Sequence[_Stretch], overhead: bool) -> dict[str, float] | None:
-    """None if any of it has no price."""
+    """Return None if any part of the usage has no price."""
     usd: dict[str, float] = dict.fromkeys(["jobs", *_OVERHEADS] if overhead else ["jobs"], 0.0)
     for each in stretches:
         if each.span.hourly is None:

@@ -8,7 +8,7 @@ from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobPage, JobView
 from hostler_shared.api.spend import UsagePage, UsageView
 
-_PAGE = 1000
+_PAGE = 1000  # the API's largest page
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Records:
     until: float
 
     def waits(self) -> Iterator[tuple[JobView, float]]:
-        """Of the jobs that were queued in the period, and started on one of Hostler's machines."""
+        """The waits of jobs that were queued in the period and started on Hostler's machines."""
         for job in self.jobs:
             if job.source and job.started_at and self.since <= job.queued_at < self.until:
                 yield job, max(0.0, job.started_at - job.queued_at)
@@ -30,7 +30,7 @@ async def read_records(client: Client, since: float, until: float) -> Records:
 
 
 async def read_jobs(client: Client, since: float) -> list[JobView]:
-    """Those that were queued, or still at work, after `since`."""
+    """Read the jobs that were queued, or still running, after `since`."""
     recent = await _jobs(client, updated_after=iso_time(since))
     running = await _jobs(client, status="in_progress")
     return list({job.id: job for job in recent + running}.values())

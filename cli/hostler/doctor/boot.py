@@ -13,7 +13,7 @@ from hostler_shared.github import GitHub
 from hostler_shared.peer import Peer, Refused
 
 _POLL_SECONDS = 2.0
-_VERDICT_SECONDS = 10.0  # enough for an SSM command
+_VERDICT_SECONDS = 10.0  # time for the pool to ask the agent why it failed, by SSM
 _LOOK = (
     "`hostler status` shows the pool's trouble. A machine needs the SSM agent, the runners' role, "
     "and a route to SSM, EC2 and GitHub; its EC2 console shows how far it got."
@@ -28,7 +28,7 @@ class Trial:
 
 
 async def boot(trial: Trial, scaler: Peer, pool: Peer, github: GitHub, clock: Clock) -> Finding:
-    """The running Hostler does the work, so that what is proved is its credentials and its way."""
+    """The running Hostler launches the machine, so this tests its own credentials and code."""
     check, began = Check("boot", trial.pool), clock.now()
     try:
         wanted = {"count": 1, "seconds": trial.seconds}

@@ -42,7 +42,7 @@ class Check:
         return Finding(self.name, self.subject, Outcome.SKIPPED, detail, remedy)
 
     def refused(self, error: HostlerError, remedy: str) -> Finding:
-        """A call that got no answer says nothing against the settings."""
+        """A failure with `remedy`, unless the call got no answer: then the network is blamed."""
         if isinstance(error, Unavailable):
             remedy = "Check the address, the network and any proxy, then try again."
         return self.failed(error, remedy)

@@ -1,4 +1,4 @@
-"""Writing new files, and never over old ones."""
+"""Creates the files of `hostler init` without overwriting any."""
 
 import os
 import shlex
@@ -41,6 +41,6 @@ def ignore_in_git(folder: Path, patterns: Sequence[str]) -> None:
 
 
 def environment_text(variables: Mapping[str, str]) -> str:
-    """In the form that a shell, systemd and Docker Compose all read."""
+    """Format the variables so that a shell, systemd and Docker Compose can all read them."""
     lines = [f"{name}={shlex.quote(value)}\n" for name, value in variables.items()]
     return "# Hostler's secrets. Keep this file out of version control.\n" + "".join(lines)

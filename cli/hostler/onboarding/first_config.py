@@ -126,7 +126,7 @@ def render(answers: Answers) -> str:
 
 
 def _inline(value: object) -> str:
-    """Quoted where YAML would read it as something else, as it would an organization `no`."""
+    """Quote a value that YAML would misread, such as an organization named `no`."""
     flow = isinstance(value, list | dict)
     text = yaml.safe_dump(
         {"key": value}, default_flow_style=None if flow else False, width=math.inf

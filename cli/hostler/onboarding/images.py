@@ -12,7 +12,7 @@ def parse_image(text: str) -> str | dict[str, str]:
 
 
 def architecture_of(instance_type: str) -> str:
-    """Graviton families have a `g` after their generation: c7g, im4gn, g5g. The first had none."""
+    """Graviton families have a `g` after their generation: c7g, im4gn, g5g. Only a1 lacks it."""
     family = instance_type.lower().partition(".")[0]
     options = family.lstrip(ascii_lowercase).lstrip(digits)
     return "arm64" if family == "a1" or options.startswith("g") else "x86_64"

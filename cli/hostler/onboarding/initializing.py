@@ -1,4 +1,4 @@
-"""`hostler init`: a config, an App and secrets, or else nothing at all."""
+"""`hostler init`: writes a config and secrets and creates an App, or leaves nothing behind."""
 
 import asyncio
 import re

@@ -23,7 +23,7 @@ from hostler_shared.clock import HOUR
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
 
-_LONGEST_NAME = 34
+_LONGEST_NAME = 34  # GitHub's limit on an App's name
 _PATIENCE = HOUR  # as long as GitHub's code lasts
 _CALL_SECONDS = 30
 
@@ -65,7 +65,7 @@ class ManifestFlow:
         self._config, self._webhook_url, self._personal = config, webhook_url, personal
         self._owners = list(dict.fromkeys(each.partition("/")[0] for each in config.github.scopes))
         self._site = web_url(config.github.api_url)
-        # In the page's address too, so that nothing else on this machine can finish the flow.
+        # The page's URL holds this too, so that no other local program can finish the flow.
         self._state = secrets.token_urlsafe(16)
 
     def manifest(self, redirect_url: str) -> dict[str, Any]:
@@ -115,7 +115,7 @@ class ManifestFlow:
                 return stranger
             try:
                 converted = await self._convert(code)
-            except HostlerError as error:  # the App exists by now, so the code is worth a retry
+            except HostlerError as error:  # the App exists by now, so the user should retry
                 return PlainTextResponse(f"{error}. Reload this page to try again.", 502)
             try:
                 save(converted)

@@ -34,7 +34,7 @@ def needs(config: Config, scope: str) -> Iterator[Need]:
 
 
 def least_permissions(config: Config) -> dict[str, str]:
-    """For all of the config's scopes together, since an App has one set."""
+    """Merge the needs of all the config's scopes, since an App has one set of permissions."""
     permissions: dict[str, str] = {}
     for scope in config.github.scopes:
         for need in needs(config, scope):

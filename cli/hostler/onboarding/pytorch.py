@@ -18,10 +18,10 @@ from hostler_shared.config.reading import read_yaml, validate
 from hostler_shared.config.values import AnyCase, Count, InstanceType
 from hostler_shared.errors import HostlerError
 
-_FLEET = re.compile(r"(lf\.)?(c\.)?")  # a variant's name goes after it
+_FLEET = re.compile(r"(lf\.)?(c\.)?")  # a variant's name is inserted after this prefix
 _POOL_NAME = TypeAdapter[str](PoolName)
 _IMAGE = TypeAdapter[Image](Image)
-_MOST_POOLS = 1000
+_MOST_POOLS = 1000  # the config's limit
 
 
 class RunnerType(BaseModel):
@@ -40,7 +40,7 @@ class RunnerType(BaseModel):
 
 @dataclass(frozen=True)
 class Choices:
-    """What the file does not say."""
+    """Settings that scale-config.yml lacks, taken from the command line."""
 
     images: dict[str, str | None]  # by the option that names them
     max: int
@@ -51,8 +51,8 @@ class Conversion:
     def __init__(self, path: Path, choices: Choices) -> None:
         _check(choices)
         self._choices = choices
-        self._notes: defaultdict[str, list[str]] = defaultdict(list)  # the labels that each is of
-        self._assumptions = Counter[str]()  # the pools that each was made for
+        self._notes: defaultdict[str, list[str]] = defaultdict(list)  # labels, by note
+        self._assumptions = Counter[str]()  # how many pools each assumption was made for
         self.pools: dict[str, dict[str, Any]] = {}
 
         document = read_yaml(path)

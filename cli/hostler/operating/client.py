@@ -16,7 +16,7 @@ from hostler_shared.peer import Peer, Refused
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-_NO_SUCH_ROUTE = "Not Found"  # a route that exists says what it did not find
+_NO_SUCH_ROUTE = "Not Found"  # FastAPI's own 404; Hostler's routes say what is missing
 
 
 class Client:
@@ -68,7 +68,7 @@ def segment(kind: str, name: str) -> str:
 
 
 def _shown(url: str) -> httpx.URL:
-    """Without any password."""
+    """The URL without any password, for an error message."""
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:

@@ -1,4 +1,4 @@
-"""Recovery by hand. The services keep and log each change; this only asks for it."""
+"""Manual controls, such as pause and drain. The services store and log each change."""
 
 from collections.abc import AsyncIterator
 
@@ -10,7 +10,7 @@ from hostler_shared.api.pools import PoolList, PoolView
 from hostler_shared.config.values import format_duration, parse_duration
 from hostler_shared.errors import HostlerError
 
-# With the words that the config has for them.
+# The sources, also under the names of their config keys.
 _SOURCES = {
     "idle": "idle",
     "reused": "reused",
@@ -64,7 +64,7 @@ async def switch_source(
 ) -> AsyncIterator[str]:
     body = {"enabled": enabled}
     for name in await _pools(client, pool):
-        if source == "idle":  # runners are the scaler's
+        if source == "idle":  # the scaler keeps idle runners, and the pool every other source
             await client.call("scaler", f"PUT /v1/scale/{name}/idle", IdleSwitch, body)
         else:
             await client.call("pool", f"PUT /v1/pools/{name}/sources/{source}", PoolView, body)

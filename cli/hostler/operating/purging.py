@@ -10,7 +10,7 @@ from hostler_scaler.status.document import Status
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 
-LOOK_SECONDS = 10.0  # each look is four listings in AWS
+LOOK_SECONDS = 10.0  # between checks, each of which makes four AWS listings
 
 
 class Owned(BaseModel):
@@ -59,7 +59,7 @@ async def purge(client: Client, clock: Clock) -> AsyncIterator[Owned]:
         if not left.summary():
             return
         if last and last.instances and not left.instances:
-            # Brings housekeeping forward, for the templates that were in use until now.
+            # This starts housekeeping early, to delete the templates that were in use until now.
             await client.call("pool", "POST /v1/purge", Owned)
         last = left
         await clock.sleep(LOOK_SECONDS)

@@ -8,7 +8,7 @@ NONE = "-"
 
 
 def line(text: object) -> str:
-    """A job's name cannot move the cursor, or pass for a line of the report."""
+    """Escape text, so that a job's name cannot move the cursor or forge a line of the report."""
     return printable(text).replace("\n", "\\n")
 
 

@@ -12,15 +12,15 @@ from hostler_shared.peer import Refused
 
 Kind = Literal["job", "run"]
 
-_LONGEST = 2000
+_LONGEST = 2000  # characters of a pasted URL that are searched
 _ID = r"([0-9]{1,18})(?![^/?#&])"
-# The first that matches counts.
+# The first pattern that matches is used.
 _FORMS: tuple[tuple[Kind, str], ...] = (
     ("job", f"^{_ID}$"),
     ("job", f"/actions/runs/[0-9]+(?:/attempts/[0-9]+)?/job/{_ID}"),
-    ("job", f"/actions/jobs/{_ID}"),  # the API's
+    ("job", f"/actions/jobs/{_ID}"),  # a URL of the REST API
     ("job", f"[?&]check_run_id={_ID}"),  # a pull request's checks; a job is a check run
-    ("job", f"#job={_ID}"),  # the status page's
+    ("job", f"#job={_ID}"),  # a link to the status page
     ("run", f"/actions/runs/{_ID}"),  # with /jobs/N too, where N is not a job's id
     ("job", f"/(?:check-)?runs/{_ID}"),
 )

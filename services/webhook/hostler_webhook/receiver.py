@@ -1,4 +1,4 @@
-"""What becomes of one delivery. It gets a 202 only once its event is stored."""
+"""Handles one delivery, and answers 202 only once its event is stored."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from hostler_shared.runtime import Runtime
 from hostler_webhook.body import json_payload, signed_body
 
 ANSWER_SECONDS = 8.0  # of real time: GitHub hangs up after 10 s, and would not record the reason
-MAX_HEADER_SHOWN = 64
+MAX_HEADER_SHOWN = 64  # characters of a header that may reach a log line or a reply
 
 OUTCOMES = {
     202: "stored",
@@ -78,7 +78,7 @@ class Receiver:
             if body is None:
                 raise Problem(408, f"the body did not arrive in {ANSWER_SECONDS:.0f} s") from None
             raise Problem(503, f"the event was not stored in {ANSWER_SECONDS:.0f} s") from None
-        except Exception as error:  # in one process, anything that the scaler's handler raises
+        except Exception as error:  # in embedded mode, the scaler's handler can raise anything
             self._runtime.failed("delivery", error)
             raise Problem(503, "the event could not be stored") from None
 

@@ -13,7 +13,7 @@ from hostler_webhook.receiver import Receipt, Receiver
 
 
 class _DirectRoute(APIRoute):
-    """Described in OpenAPI like any other, but spared FastAPI's solving of dependencies."""
+    """A route that appears in OpenAPI but skips FastAPI's dependency injection, for speed."""
 
     def get_route_handler(self) -> Callable[[Request], Any]:
         return self.endpoint
@@ -21,7 +21,7 @@ class _DirectRoute(APIRoute):
 
 def create_webhook(runtime: Runtime, secrets: Sequence[str]) -> Service:
     """A delivery may be signed with any of `secrets`, so that one can replace another."""
-    # Anyone can sign with an empty secret, or with one letter of a string taken for a list.
+    # An empty secret is guessable, and so are the single letters of a string passed as the list.
     if isinstance(secrets, str) or not secrets or not all(secrets):
         raise HostlerError("HOSTLER_WEBHOOK_SECRET: expected one or more secrets, none empty")
     receiver = Receiver(runtime, [secret.encode() for secret in secrets])

@@ -144,7 +144,7 @@ class Config(Section):
 
     @cached_property
     def digest(self) -> str:
-        """Equal in two processes exactly when their settings are."""
+        """A short hash of the settings, by which replicas compare their configs."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
 
     @cached_property

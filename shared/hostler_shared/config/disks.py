@@ -8,8 +8,8 @@ from hostler_shared.config.values import AnyCase, Number, Section
 
 BASELINE_IOPS = 3000
 BASELINE_THROUGHPUT = 125
-_IOPS_PER_GIB = 500
-_IOPS_PER_MIB = 4
+_IOPS_PER_GIB = 500  # the most that gp3 allows for each GiB of size
+_IOPS_PER_MIB = 4  # the least that gp3 needs for each MiB/s of throughput
 
 
 class Disk(Section):

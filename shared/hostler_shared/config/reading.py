@@ -1,4 +1,4 @@
-"""Reading a settings file, and saying everything that is wrong with it at once."""
+"""Reads a settings file, and reports all of its problems at once."""
 
 import difflib
 from collections.abc import Iterator, Mapping
@@ -17,6 +17,7 @@ from hostler_shared.errors import HostlerError
 
 MAX_BYTES = 2_000_000
 MAX_PROBLEMS = 5000  # enough for a few in each of 1,000 pools; each takes time to describe
+_MIN_LIKENESS = 0.5  # of a misspelt key to a suggestion; low, so that short keys get one
 
 # What pydantic puts in an error's location besides keys: for a bad key, and for a kind of image.
 _MARKERS = ("[key]", "[id]", "[pattern]")
@@ -109,7 +110,8 @@ def _describe(
     """The problem in words, and the keys that lead to it."""
     path = [str(part) for at, part in enumerate(error["loc"]) if not at or part not in _MARKERS]
     if error["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(path[-1].lower(), _keys_beside(model, path), 1, 0.5)
+        known = _keys_beside(model, path)
+        nearest = difflib.get_close_matches(path[-1].lower(), known, n=1, cutoff=_MIN_LIKENESS)
         problem = "unknown key" + (f"; did you mean {nearest[0]}?" if nearest else "")
     else:
         problem = _EXPECTED.get(error["type"]) or (

@@ -16,7 +16,7 @@ _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "su
 def _weekday(name: str) -> int:
     name = name.strip().lower()
     for number, day in enumerate(_WEEK):
-        if len(name) >= 3 and day.startswith(name):
+        if len(name) >= len("mon") and day.startswith(name):
             return number
     raise ValueError("expected weekdays, such as mon-fri or sat,sun")
 

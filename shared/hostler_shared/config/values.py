@@ -35,7 +35,7 @@ class Section(BaseModel):
 
 
 def parse_duration(value: object) -> float:
-    """Seconds in `90s`, `5m` or `1h30m`. A bare number could mean any of them."""
+    """Seconds in `90s`, `5m` or `1h30m`. A bare number is refused: its unit is unclear."""
     text = str(value).strip().lower()
     if text == "0":
         return 0.0
@@ -77,7 +77,7 @@ Duration = Annotated[
     PlainSerializer(format_duration),
     WithJsonSchema({"anyOf": [{"type": "string", "pattern": f"^(?:{_PART})+$"}, {"const": 0}]}),
 ]
-Number = BeforeValidator(_not_a_flag)  # goes last, or bounds are lost from the JSON Schema
+Number = BeforeValidator(_not_a_flag)  # must come last, or the JSON Schema loses the bounds
 Count = Annotated[int, Field(ge=0, le=100_000), Number]
 Price = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
 Text = Annotated[str, Field(min_length=1, max_length=255)]
