@@ -69,9 +69,11 @@ def throttled(service: str) -> ApiError:
     return ApiError(_SERVICE_CODES.get(service, _COMMON_CODES).throttled, "Rate exceeded")
 
 
-def denied(service: str, operation: str) -> ApiError:
+def denied(service: str, operation: str, missing_right: str | None = None) -> ApiError:
+    """`missing_right` is the action and resource that no policy allows, if that is known."""
     code = _SERVICE_CODES.get(service, _COMMON_CODES).denied
-    return ApiError(code, f"You are not authorized to perform: {service}:{operation}")
+    right = missing_right or f"{service}:{operation}"
+    return ApiError(code, f"You are not authorized to perform: {right}")
 
 
 def invalid(service: str, operation: str) -> ApiError:

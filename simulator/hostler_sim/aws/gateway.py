@@ -18,6 +18,7 @@ from hostler_sim.aws.calls import (
     throttled,
 )
 from hostler_sim.aws.history import LOST_REPLY, UNREACHABLE
+from hostler_sim.aws.iam.controller import ControllerRole
 from hostler_sim.aws.role import role_allows
 from hostler_sim.aws.shapes import validate_reply
 from hostler_sim.aws.throttle import Throttle
@@ -30,6 +31,7 @@ class Gateway:
         self._account = account
         self._observer = observer
         self._throttle = Throttle(account)
+        self.controller_role = ControllerRole(account)
         self.operations: Operations = {}
         self.validate_dry_run: Callable[[str, Json], None] | None = None
         self.calls = Counter[str]()
@@ -40,16 +42,27 @@ class Gateway:
         self.next_failures: dict[str, deque[str]] = defaultdict(deque)
         self.next_lost_replies = Counter[str]()
 
-    def call(self, service: str, operation: str, params: Json, role_of: str | None = None) -> Json:
-        """Answer the controller, or with `role_of` the credentials of that instance."""
+    def call(
+        self,
+        service: str,
+        operation: str,
+        params: Json,
+        role_of: str | None = None,
+        *,
+        unrestricted: bool = False,
+    ) -> Json:
+        """Answer the controller, or with `role_of` the credentials of that instance.
+
+        With `unrestricted`, the controller's policy is not applied.
+        """
         self.calls[operation] += 1
         if role_of:
             self.agent_operations.add(f"{service}:{operation}")
-            return self._answer(service, operation, params, role_of)
+            return self._answer(service, operation, params, role_of, unrestricted)
         self.controller_operations.add(f"{service}:{operation}")
         record = self._account.history.record_call
         try:
-            reply = self._answer(service, operation, params, None)
+            reply = self._answer(service, operation, params, None, unrestricted)
         except ApiError as error:
             record(operation, "" if error.code == DRY_RUN_CODE else error.code)
             raise
@@ -64,11 +77,15 @@ class Gateway:
         self._account.sweep()
         return self._perform(service, operation, params)
 
-    def _answer(self, service: str, operation: str, params: Json, role_of: str | None) -> Json:
+    def _answer(
+        self, service: str, operation: str, params: Json, role_of: str | None, unrestricted: bool
+    ) -> Json:
         account = self._account
         account.sweep()
         try:
             self._admit(service, operation, params, role_of)
+            if not unrestricted:
+                self._authorize(service, operation, params, role_of)
             reply = self._perform(service, operation, params)
         except ApiError as error:
             if error.code == throttled(service).code:
@@ -98,8 +115,14 @@ class Gateway:
             raise internal(service)
         if refusal:
             raise (denied if refusal == "denied" else invalid)(service, operation)
-        if role_of and not role_allows(account, role_of, f"{service}:{operation}", params):
-            raise denied(service, operation)
+
+    def _authorize(self, service: str, operation: str, params: Json, role_of: str | None) -> None:
+        action = f"{service}:{operation}"
+        if role_of:
+            if not role_allows(self._account, role_of, action, params):
+                raise denied(service, operation)
+        elif request := self.controller_role.first_denial(action, params):
+            raise denied(service, operation, f"{request.action} on resource: {request.resource}")
 
     def _perform(self, service: str, operation: str, params: Json) -> Json:
         action, settings = f"{service}:{operation}", self._account.settings

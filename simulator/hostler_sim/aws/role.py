@@ -1,16 +1,27 @@
-"""The policy of the runners' role: its own parameter, its own finish tag, and nothing else."""
+"""What an instance may do with the runners' role, by the shipped policies."""
 
-from hostler_pool.agent.protocol import FINISHED_TAG
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.calls import Json
+from hostler_sim.aws.iam.evaluation import Request
+from hostler_sim.aws.iam.requests import requests_of
+from hostler_sim.aws.iam.templates import ec2_arn, runner_policy
+
+
+def identity_of(instance_id: str) -> Json:
+    """The condition keys that an instance's credentials add to each of its requests."""
+    return {
+        "aws:userid": f"AROASIMULATED:{instance_id}",
+        "ec2:SourceInstanceARN": ec2_arn("instance", instance_id),
+    }
 
 
 def role_allows(account: Account, instance_id: str, action: str, params: Json) -> bool:
-    if action in ("ssm:GetParameter", "ssm:DeleteParameter"):
-        # The condition is on the parameter's tag, so a missing parameter is denied too.
-        parameter = account.parameters.get(params["Name"])
-        return parameter is not None and parameter.tags.get("InstanceId") == instance_id
-    if action == "ec2:CreateTags":
-        own_tag = all(tag.get("Key") == FINISHED_TAG for tag in params["Tags"])
-        return own_tag and params["Resources"] == [instance_id]
-    return action == "sts:GetCallerIdentity"
+    instance = account.instances.by_id.get(instance_id)
+    if instance is None:
+        return False
+    deployment = instance.agent.deployment if instance.agent else instance.owner.deployment
+    policy, identity = runner_policy(deployment), identity_of(instance_id)
+    return all(
+        policy.allows(Request(each.action, each.resource, {**each.context, **identity}))
+        for each in requests_of(account, action, params)
+    )

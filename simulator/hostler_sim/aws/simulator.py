@@ -1,5 +1,6 @@
 """`SimAws`: the parts of the model wired together, and what tests and benchmarks ask of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -8,6 +9,7 @@ from typing import Any
 from starlette.types import ASGIApp
 
 from hostler_shared.clock import Clock
+from hostler_shared.config import Config
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.commands import CommandsApi
 from hostler_sim.aws.api.dry_runs import DryRuns
@@ -54,13 +56,11 @@ class InstanceCredentials:
 
 
 @dataclass(frozen=True)
-class AdministratorCredentials:
-    """A person's credentials. No policy, rate limit or injected failure applies to them."""
-
-    _gateway: Gateway
+class Credentials:
+    _call: Callable[[str, str, Json], Json]
 
     def client(self, service: str) -> Any:
-        return hooked_client(service, self._gateway.call_as_administrator)
+        return hooked_client(service, self._call)
 
 
 class SimAws:
@@ -122,13 +122,14 @@ class SimAws:
         self.throttles = gateway.throttles
         self.controller_operations = gateway.controller_operations
         self.agent_operations = gateway.agent_operations
+        self.controller_rights = gateway.controller_role.used_rights
         self.attempts = account.history.attempts
         self.failing = account.history.failing
         self.instance_failures = account.history.instance_failures
 
     def client(self, service: str) -> Any:
-        """A real boto3 client, answered in-process and at once."""
-        return hooked_client(service, self._gateway.call)
+        """A real boto3 client, answered in-process. Faults apply to it, but no IAM policy."""
+        return hooked_client(service, partial(self._gateway.call, unrestricted=True))
 
     def call(self, service: str, operation: str, params: Json) -> Json:
         """Make one call as the controller, without boto3's overhead or its validation."""
@@ -141,8 +142,21 @@ class SimAws:
     def as_instance(self, instance_id: str) -> InstanceCredentials:
         return InstanceCredentials(self._gateway, instance_id)
 
-    def as_administrator(self) -> AdministratorCredentials:
-        return AdministratorCredentials(self._gateway)
+    def as_controller(self) -> Credentials:
+        """The pool service's credentials, which `call` and `asgi_app` also assume."""
+        return Credentials(self._gateway.call)
+
+    def as_administrator(self) -> Credentials:
+        """A person's credentials. No policy, rate limit or injected failure applies to them."""
+        return Credentials(self._gateway.call_as_administrator)
+
+    def apply_policies(self, config: Config | None = None) -> None:
+        """Limit the controller to the shipped IAM policy, filled in for this config.
+
+        Until a config is given, each call gets the policy of the deployment that it names, with
+        any instance profile and any security group.
+        """
+        self._gateway.controller_role.attach(config)
 
     def live(self, deployment: str) -> Inventory:
         return take_inventory(self._account, deployment)
