@@ -20,9 +20,10 @@ defaults:
   max_job_time: 2h
   tags: {team: platform}
   # Runs as root on each fresh root volume. Bake an image once this takes long.
+  # Something else may hold apt's locks at boot, and `update` has no option to wait for its own.
   user_script: |
-    apt-get update
-    apt-get install -y build-essential unzip
+    timeout 120 sh -c 'until apt-get update; do sleep 2; done'
+    apt-get install -y -o DPkg::Lock::Timeout=120 build-essential unzip
 
 pools:
   # runs-on: [self-hosted, linux]

@@ -66,6 +66,7 @@ class Endpoints(HTTPServer):
         self.before = {}  # action: a function to run as it arrives
         self.downloads = []
         self.has_releases = True
+        self.release = runner_release(LATEST_RUNNER)
 
     def actions(self):
         return [action for action, _ in self.calls]
@@ -119,7 +120,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/releases/latest":
             return self.reply(302, "", Location=f"/releases/tag/v{LATEST_RUNNER}")
         self.server.downloads.append(self.path)
-        return self.reply(200, runner_release(LATEST_RUNNER))
+        return self.reply(200, self.server.release)
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))

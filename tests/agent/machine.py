@@ -22,14 +22,17 @@ from hostler_pool.agent.userdata import render
 from tests.agent.endpoints import INSTANCE_ID, runner_release
 
 STANDINS = Path(__file__).parent / "standins/programs.sh"
-HARMLESS = "base64 bash cat cp curl find gzip install jq ln mkdir mv rm sed sort tac tail tar xargs"
+HARMLESS = (
+    "base64 bash cat cp curl env find flock grep gzip install jq ln mkdir mv rm sed sort tac tail"
+    " tar xargs"
+)
 ON_EVERY_IMAGE = (
-    "blkdiscard chown df dmsetup findmnt id lsblk mdadm mount pgrep runuser sleep stat sync"
-    " systemctl umount uname useradd usermod wipefs"
+    "blkdiscard chown ctr df dmsetup findmnt id lsblk mdadm mount pgrep ps runuser sleep stat"
+    " sync systemctl umount uname useradd usermod wipefs"
 )
 PATIENCE_SECONDS = 60
 
-BAKED_RUNNER = "2.330.0"
+BAKED_RUNNER = "2.333.0"
 TOKEN = "5f1c0de7a9b3"
 CONFIG = base64.b64encode(
     json.dumps({".credentials": random.Random(0).randbytes(1600).hex()}).encode()
@@ -95,7 +98,8 @@ class Machine:
             (self.world / name).mkdir(parents=True)
         for name, value in {"pgrep-status": 1, "runner-status": 0, "percent-full": 10}.items():
             self.set(name, value)
-        self.set("runs", "")
+        for name in ("runs", "job", "tags", "fault-text"):
+            self.set(name, "")
         self.attach(nvme_root("nvme0n1"))
         self.fresh_root()
 
@@ -104,6 +108,10 @@ class Machine:
 
     def fail(self, start, times=99):
         self.set(f"faults/{start.split()[0]}", f"{times} {start}\n")
+
+    def have_no_job(self):
+        """The next runner leaves without a job, as when GitHub removes an idle one."""
+        (self.world / "job").unlink()
 
     def attach(self, *disks):
         """Make these the machine's disks. What was on a disk of the same name stays."""
@@ -114,13 +122,15 @@ class Machine:
         self.set("lsblk.new", "".join(f"/dev/{d.name} {d.size} {d.identity}\n" for d in disks))
         (self.world / "lsblk.new").replace(self.world / "lsblk")
 
-    def fresh_root(self, *, baked=True, packager="apt-get", architecture="x86_64"):
+    def fresh_root(self, *, baked=BAKED_RUNNER, packager="apt-get", architecture="x86_64"):
         self.power_off()
         for directory in (self.root, self.world / "bin", self.world / "users"):
             shutil.rmtree(directory, ignore_errors=True)
             directory.mkdir()
         for directory in ("etc/systemd/system", "run", "sys/hypervisor"):
             (self.root / directory).mkdir(parents=True)
+        if packager == "apt-get":
+            (self.root / "var/lib/apt").mkdir(parents=True)
         self.set("architecture", architecture)
         for name in HARMLESS.split():
             (self.world / "bin" / name).symlink_to(shutil.which(name))
@@ -129,7 +139,7 @@ class Machine:
             programs += ["docker", "cryptsetup", "mkfs.xfs"]
             self.set("users/runner", "")
             self.set("runner-owner", "runner")
-            with tarfile.open(fileobj=io.BytesIO(runner_release(BAKED_RUNNER))) as archive:
+            with tarfile.open(fileobj=io.BytesIO(runner_release(baked))) as archive:
                 for member in archive:
                     path = self.root / "opt/actions-runner" / member.name
                     path.parent.mkdir(parents=True, exist_ok=True)

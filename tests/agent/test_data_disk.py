@@ -1,6 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from hostler_pool.agent.protocol import DATA_DEVICE, DATA_ORDER, SEAL
+from hostler_pool.agent.protocol import DATA_DEVICE, DATA_ORDER, SEAL, data_order, order_command
 from tests.agent.machine import ebs, nvme_root
 
 VOLUME = "vol-0123456789abcdef0"
@@ -13,6 +15,8 @@ LEFT_BY_A_JOB = [
     "docker/volumes/v1/data",
     "docker/network/files/local-kv.db",
     "docker/buildkit/cache.db",
+    "docker/buildkit/history.db",
+    "containerd/moby_history/lease",
     "docker/swarm/state.json",
     "docker/images/sha256:other.",
 ]
@@ -109,6 +113,37 @@ def test_prune_keeps_only_the_listed_images(machine, used_disk):
     assert (machine.written_disks(), pulled(machine)) == (set(), False)
     at_start = (machine.world / "containers-at-start").read_text()
     assert at_start == '{"RestartPolicy":{"Name":"no","MaximumRetryCount":0}}'
+
+
+def test_prune_removes_the_tags_that_the_pool_does_not_list(machine, used_disk):
+    listed = (
+        "docker.io/library/a",
+        "docker.io/acme/b:1",
+        "host:5000/c",
+        "d:2@sha256:0",
+        "e@sha256:0",
+    )
+    kept = ["a:latest", "acme/b:1", "host:5000/c:latest", "d:2", "e:<none>", "<none>:<none>"]
+    added = ["a:secret", "acme/b:latest", "c:latest", "e:latest"]
+    machine.set("tags", "\n".join(kept + added))
+    machine.tag(DATA_ORDER, f"{VOLUME} {DATA_DEVICE} prune")
+    assert machine.boot(data_disk=True, docker_images=listed) == "ready"
+    removed = [call.split()[-1] for call in machine.calls("docker image rm")]
+    assert [name for name in removed if name in kept + added] == added
+
+
+def test_on_nitro_a_data_order_by_command_counts_when_there_is_no_tag(machine, disk):
+    machine.start(**SETTINGS)
+    order = order_command({DATA_ORDER: data_order(VOLUME, "wipe")})
+    assert machine.command(f"{order} && {SEAL}").returncode == 0
+    assert (machine.written_disks(), machine.mapped_or_mounted()) == ({"nvme1n1"}, [])
+
+
+def test_seals_that_overlap_all_succeed(machine, disk):
+    boot(machine, "wipe")
+    with ThreadPoolExecutor() as threads:
+        assert [answer.returncode for answer in threads.map(machine.command, [SEAL] * 3)] == [0] * 3
+    assert len(machine.calls("umount")) == 1
 
 
 @pytest.mark.parametrize("trouble", ["full", "blank", "docker image rm", "systemctl start"])

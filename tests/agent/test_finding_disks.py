@@ -149,7 +149,7 @@ def test_scratch_joins_whatever_instance_store_each_boot_has(machine):
     machine.attach(instance_store("nvme2n1"), nvme_root("nvme1n1"), instance_store("nvme0n1"))
     machine.hand_over()
     machine.start(scratch=True)
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     assert machine.calls("dmsetup", "mount", "chown") == [
         "dmsetup create hostler-stripe --table"
         " 0 2097152000 striped 2 512 /dev/nvme0n1 0 /dev/nvme2n1 0",

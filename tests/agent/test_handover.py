@@ -21,12 +21,12 @@ def test_the_runner_starts_unprivileged_once_its_parameter_is_deleted(machine, e
     assert endpoints.calls == []
     endpoints.metadata_token = "metadata-token-2"  # as when the first expires
     machine.hand_over()
-    assert machine.finished() == "exited 3"
+    assert machine.finished() == "exited 3 after a job"
     assert seen == [("listening", [])]
     assert machine.runs() == [Run(BAKED_RUNNER, "runner", "", CONFIG, "listening", "")]
     assert endpoints.actions() == ["GetParameter", "DeleteParameter", "CreateTags"]
     assert (endpoints.parameters, list(endpoints.tags)) == ({}, [FINISHED_TAG])
-    assert machine.command(STATUS).stdout == "exited 3\n"
+    assert machine.command(STATUS).stdout == "exited 3 after a job\n"
     assert machine.command(AWAIT_READY).returncode == 0
 
 
@@ -41,7 +41,7 @@ def test_no_secret_reaches_a_command_line_the_console_or_a_file(machine, endpoin
     endpoints.faults["GetParameter"] = [THROTTLED]  # its message quotes the request
     machine.hand_over()
     machine.start()
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     assert len([call for call in machine.calls("curl") if "--aws-sigv4" in call]) == 4
     files = [path.read_text() for path in machine.root.rglob("*") if path.is_file()]
     visible = "\n".join([*machine.calls(), machine.console(), *files])
@@ -55,7 +55,7 @@ def test_throttles_are_retried_with_jittered_back_off(machine, endpoints):
     endpoints.faults["CreateTags"] = [(503, "RequestLimitExceeded")]
     machine.hand_over()
     machine.start()
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     ceilings = [1, 2, 4, 8, 8, 8, 1]
     waits = machine.back_offs()
     assert all(top / 2 < wait <= top for wait, top in zip(waits, ceilings, strict=True))
@@ -73,7 +73,7 @@ def test_a_parameter_that_the_pool_took_back_starts_no_runner(machine, endpoints
     assert (machine.phase(), machine.runs()) == ("ready", [])
     assert endpoints.actions().count("GetParameter") == 1
     machine.hand_over("another")
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
 
 
 def test_a_denial_is_tried_again_briefly_and_then_means_a_spent_token(machine, endpoints):
@@ -85,16 +85,16 @@ def test_a_denial_is_tried_again_briefly_and_then_means_a_spent_token(machine, e
     assert (machine.phase(), len(endpoints.calls)) == ("ready", 6)
     assert "GetParameter: AccessDeniedException" in machine.console()
     machine.hand_over("another")
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
 
 
 @pytest.mark.parametrize(
     ("action", "fault", "phase"),
     [
         ("DeleteParameter", LOST_REPLY, "failed config: the runner's config is gone, and who"),
-        ("DeleteParameter", (500, "InternalServerError"), "exited 0"),
+        ("DeleteParameter", (500, "InternalServerError"), "exited 0 after a job"),
         ("DeleteParameter", (400, "ValidationException"), "failed config: could not delete"),
-        ("GetParameter", LOST_REPLY, "exited 0"),
+        ("GetParameter", LOST_REPLY, "exited 0 after a job"),
         ("GetParameter", (400, "ssm#InvalidKeyId"), "failed config: could not read the runner's"),
     ],
 )
@@ -105,7 +105,7 @@ def test_only_a_delete_known_to_be_its_own_starts_the_runner(
     machine.hand_over()
     machine.start()
     assert machine.finished().startswith(phase)
-    assert len(machine.runs()) == (phase == "exited 0")
+    assert len(machine.runs()) == (phase == "exited 0 after a job")
     assert FINISHED_TAG in endpoints.tags
 
 
@@ -121,7 +121,7 @@ def test_a_used_root_never_starts_another_runner(machine, endpoints):
     machine.start()
     machine.finished()
     machine.hand_over("another")
-    assert machine.boot() == "failed config: this root volume has already run a runner"
+    assert machine.boot() == "failed config: this root volume has already run a runner after a job"
     assert (len(machine.runs()), len(endpoints.parameters)) == (1, 1)
 
 
@@ -133,7 +133,7 @@ def test_a_sealed_machine_takes_its_token_only_after_the_next_start(machine, end
     machine.let_it_poll()
     assert endpoints.calls == []
     machine.start()
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
 
 
 def test_on_xen_the_token_comes_by_command(machine):
@@ -143,14 +143,36 @@ def test_on_xen_the_token_comes_by_command(machine):
     machine.put_config()
     machine.boot()
     assert machine.command(protocol.order_command({TOKEN_ORDER: TOKEN})).returncode == 0
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
+
+
+@pytest.mark.parametrize("tag", [None, "taken-back"])
+def test_on_nitro_a_token_by_command_counts_when_the_tag_gives_none(machine, tag):
+    if tag:
+        machine.tag(TOKEN_ORDER, tag)
+    machine.put_config()
+    machine.boot()
+    answer = machine.command(f"{protocol.order_command({TOKEN_ORDER: TOKEN})} && {AWAIT_READY}")
+    assert answer.returncode == 0
+    assert machine.finished() == "exited 0 after a job"
+
+
+def test_a_spent_tag_and_a_spent_stored_token_are_each_tried_once(machine, endpoints):
+    machine.tag(TOKEN_ORDER, "taken-back")
+    machine.boot()
+    machine.command(protocol.order_command({TOKEN_ORDER: "also-taken-back"}))
+    wait_until(lambda: len(endpoints.calls) == 2)
+    machine.let_it_poll()
+    assert (machine.phase(), endpoints.actions()) == ("ready", ["GetParameter"] * 2)
+    machine.hand_over()
+    assert machine.finished() == "exited 0 after a job"
 
 
 def test_a_refused_runner_is_replaced_by_the_latest(machine):
     machine.set(f"refused/{BAKED_RUNNER}", "")
     machine.hand_over()
     machine.start()
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     assert [(run.version, run.config) for run in machine.runs()] == [
         (BAKED_RUNNER, CONFIG),
         (LATEST_RUNNER, CONFIG),
@@ -193,7 +215,7 @@ def test_moto_understands_the_get_the_delete_and_the_tag(machine, endpoints, mot
     machine.environment["HOSTLER_AWS_URL"] = moto_url
     machine.tag(TOKEN_ORDER, TOKEN)
     machine.start()
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     assert [run.config for run in machine.runs()] == [CONFIG]
     assert ssm.get_parameters(Names=[name])["InvalidParameters"] == [name]
     tags = ec2.describe_tags(Filters=[{"Name": "resource-id", "Values": [instance_id]}])["Tags"]

@@ -1,9 +1,12 @@
+import fcntl
+import shlex
 import time
 
 import pytest
 
 from hostler_pool.agent.protocol import AGENT, AWAIT_READY, FINISHED_TAG, SEAL, STATUS
 from tests.agent.endpoints import LATEST_RUNNER
+from tests.agent.machine import wait_until
 
 
 def test_cloud_init_only_hands_the_agent_to_systemd(machine, endpoints):
@@ -11,6 +14,7 @@ def test_cloud_init_only_hands_the_agent_to_systemd(machine, endpoints):
     unit = (machine.root / "etc/systemd/system/hostler-agent.service").read_text().splitlines()
     assert f"ExecStart={AGENT} boot" in unit
     assert "StandardOutput=journal+console" in unit
+    assert "IgnoreSIGPIPE=no" in unit
     assert machine.calls() == ["systemctl enable --now --no-block hostler-agent.service"]
     assert endpoints.reads == []
 
@@ -27,10 +31,10 @@ def test_cloud_init_only_hands_the_agent_to_systemd(machine, endpoints):
 def test_a_stock_image_gets_what_it_lacks_and_runs_a_job(
     machine, endpoints, packager, packages, architecture, release
 ):
-    machine.fresh_root(baked=False, packager=packager, architecture=architecture)
+    machine.fresh_root(baked=None, packager=packager, architecture=architecture)
     machine.hand_over()
     machine.start(scratch=True)
-    assert machine.finished() == "exited 0"
+    assert machine.finished() == "exited 0 after a job"
     assert machine.calls(packager)[-1].endswith(packages)
     assert endpoints.downloads == [
         f"/releases/download/v{LATEST_RUNNER}/actions-runner-linux-{release}-{LATEST_RUNNER}.tar.gz"
@@ -52,10 +56,49 @@ def test_a_baked_image_downloads_nothing(machine, endpoints, packager, owner):
 
 
 def test_packages_that_never_install_are_named(machine):
-    machine.fresh_root(baked=False, packager="dnf")
+    machine.fresh_root(baked=None, packager="dnf")
     machine.fail("dnf")
     assert machine.boot() == "failed install: could not install docker libicu git tar"
     assert len(machine.calls("dnf")) == 5
+
+
+@pytest.mark.parametrize("command", ["update", "install"])
+def test_a_held_apt_lock_is_waited_for(machine, command):
+    machine.fresh_root(baked=None)
+    machine.fail(f"apt-get -qy {command}", times=8)
+    machine.set("fault-text", "E: Could not get lock /var/lib/apt/lists/lock.")
+    assert machine.boot() == "ready"
+    assert machine.back_offs() == [1] * 8
+
+
+def test_upgrade_timers_are_masked_and_a_running_upgrade_ends_first(machine):
+    with (machine.root / "var/lib/apt/daily_lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        machine.start()
+        wait_until(lambda: machine.calls("systemctl mask"))
+        assert machine.command(STATUS).stdout == "preparing\n"
+        assert machine.calls()[-2] == "systemctl mask --now apt-daily.timer apt-daily-upgrade.timer"
+    assert machine.settled() == "ready"
+
+
+def test_a_docker_that_cannot_run_a_container_fails_the_boot(machine):
+    machine.fail("docker run")
+    assert machine.boot() == "failed install: could not run a container"
+    assert "docker: the planted fault" in machine.command(AWAIT_READY).stdout
+
+
+def test_what_the_user_script_adds_to_the_environment_reaches_the_check_and_the_job(machine):
+    lines = ["# A=comment", "A=two words", 'export B="$(id) `id`"', "  C='it'", "REGION=", "junk"]
+    show = 'printf "%s|" "$A" "$B" "$C" "${REGION-unset}" >>$WORLD/seen'
+    machine.set("job", show)
+    machine.hand_over()
+    machine.start(
+        user_script=f"printf %s {shlex.quote(chr(10).join(lines))} >$HOSTLER_ROOT/etc/environment",
+        ready_check=show,
+        final_types=("c7i.2xlarge",),
+    )
+    machine.finished()
+    assert (machine.world / "seen").read_text() == "two words|$(id) `id`|it||" * 2
 
 
 def test_the_user_script_arrives_unchanged_and_runs_once_on_each_root(machine):
@@ -113,7 +156,7 @@ def test_a_second_agent_in_one_boot_changes_nothing(machine, endpoints):
     assert (machine.phase(), endpoints.calls) == ("ready", [])
 
 
-@pytest.mark.parametrize(("pgrep", "answer"), [(0, (0, "busy\n")), (3, (2, ""))])
+@pytest.mark.parametrize(("pgrep", "answer"), [(0, (0, "busy 75\n")), (3, (2, ""))])
 def test_status_never_gives_the_recorded_phase_while_a_job_may_be_running(machine, pgrep, answer):
     machine.boot(user_script="false")
     machine.set("pgrep-status", pgrep)
@@ -134,4 +177,4 @@ def test_a_bad_command_is_refused_and_changes_nothing(machine, arguments, compla
     result = machine.command(f"{AGENT} {arguments}")
     assert result.returncode == 2
     assert complaint in result.stderr
-    assert not (machine.root / "var").exists()
+    assert not (machine.root / "var/lib/hostler").exists()

@@ -16,6 +16,7 @@ for fault in "$WORLD"/faults/*; do
   if [[ ${call/--config $HOSTLER_ROOT\/run\/hostler\/logins /} == "$start"* ]] && ((times > 0)); then
     echo "$((times - 1)) $start" >"$fault"
     echo "$program: the planted fault" >&2
+    cat "$WORLD/fault-text" >&2
     exit 1
   fi
 done
@@ -43,12 +44,15 @@ docker() {
       mkdir -p "$images" && : >"$images/$id"
       ;;
     'image inspect'*) [[ -e $images/$id ]] && echo "$id" ;;
+    'import - '*) cat >/dev/null && mkdir -p "$images" && : >"$images/$id" ;;
+    run*) [[ -e $images/sha256:${*: -2:1}. ]] ;;
+    'image ls --format'*) cat "$WORLD/tags" ;;
     'image ls'*) for id in "$images"/*; do echo "${id##*/}"; done ;;
-    'image rm'*) rm "$images/$id" ;;
+    'image rm'*) [[ $last == *:* && $last != sha256:* ]] || rm "$images/$id" ;;
     'container prune'*) rm -rf "${images%/*}/containers" ;;
     'volume prune --all'*) rm -rf "${images%/*}/volumes" ;;
     'network prune'*) rm -rf "${images%/*}/network" ;;
-    'builder prune --all'*) rm -rf "${images%/*}/buildkit" ;;
+    'builder prune --all'*) rm -f "${images%/*}/buildkit/cache.db" ;;
     *) exit 125 ;;
   esac
 }
@@ -79,6 +83,13 @@ case $program in
       close) [[ ! -e $WORLD/mounts/$last ]] && rm "$WORLD/mapper/$last" ;;
     esac
     ;;
+  ctr)
+    leases=$HOSTLER_ROOT/var/lib/containerd/$2
+    case $4 in
+      ls) for lease in "$leases"/*; do echo "${lease##*/}"; done ;;
+      rm) cd "$leases" && rm "${@:6}" ;;
+    esac
+    ;;
   df) printf 'Use%%\n %s%%\n' "$(<"$WORLD/percent-full")" ;;
   dmsetup) [[ $1 != create ]] || mkdir "$WORLD/mapper/$2" ;;
   docker) docker "$@" ;;
@@ -102,8 +113,9 @@ case $program in
     rm -r "$last" && ln -s "$source" "$last"
     echo "$last" >>"$WORLD/mounts/$filesystem"
     ;;
-  pgrep) [[ $* == '-x Runner.Worker' ]] && exit "$(<"$WORLD/pgrep-status")" ;;
-  runuser) USER=$2 exec "${@:4}" ;;
+  pgrep) [[ $last == *Runner* ]] && echo 4242 && exit "$(<"$WORLD/pgrep-status")" ;;
+  ps) [[ $* == '-o etimes= -p 4242' ]] && echo '     75' ;;
+  runuser) ulimit -Sn 1024 && USER=$2 exec "${@:4}" ;;
   sleep) read -rt 0.02 <><(:) || true ;;
   stat) cat "$WORLD/runner-owner" ;;
   systemctl)

@@ -1,13 +1,26 @@
 #!/bin/bash
-# GitHub's runner, and the listener that reports its version. Notes what it was given.
+# GitHub's runner, and the listener that reports its version. Notes what it was given, and leaves
+# the files and output that the real one does. Its job is the script $WORLD/job, if that exists.
 version=$(<bin/version)
 [[ $* != --version ]] || { echo "$version" && exit; }
 
 printf '%s\t' "$version" "$USER" "$*" "$ACTIONS_RUNNER_INPUT_JITCONFIG" \
   "$(<"$HOSTLER_ROOT/run/hostler/phase")" "${HOSTLER_SCRATCH:-}" >>"$WORLD/runs"
 echo >>"$WORLD/runs"
+mkdir -p _diag
+for file in .runner .credentials .credentials_rsaparams _diag/Runner_20260101-000000-utc.log; do
+  : >"$file"
+done
+
 if [[ -e $WORLD/refused/$version ]]; then
   echo "Runner version v$version is deprecated and cannot receive messages."
-  exit $((ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE == 1 ? 7 : 0))
+  IFS=. read -r _ minor _ <<<"$version"
+  exit $((minor >= 333 && ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE == 1 ? 7 : 0))
+fi
+echo '2026-01-01 00:00:00Z: Listening for Jobs'
+if [[ -e $WORLD/job ]]; then
+  echo '2026-01-01 00:00:01Z: Running job: build'
+  : >_diag/Worker_20260101-000001-utc.log
+  bash "$WORLD/job"
 fi
 exit "$(<"$WORLD/runner-status")"

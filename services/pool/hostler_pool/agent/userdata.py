@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from itertools import product
+from string import ascii_lowercase
 
 from hostler_pool.agent import protocol
 from hostler_pool.agent.protocol import AgentSettings
@@ -53,6 +55,11 @@ _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
 _WORD = re.compile(r"\$'([^']*)'")
 _ASSIGNMENT = re.compile(r"^readonly ([A-Z_]+)=(.*)$", re.MULTILINE)
 _END_OF_SETTINGS = "\n\n"
+
+# These read the bash sources, once their indentation is gone.
+_LINE_BREAK = re.compile(r" \\\n|(?<=&&|\|\|)\n")  # within one command
+_PLAIN_CONSTANT = re.compile(r"^readonly (\w+)=([\w.-]+)\n", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:readonly (?=\w+=)|(?=[a-z_]+(?:=|\(\))))(\w+_\w+)", re.MULTILINE)
 
 
 class UserDataTooLarge(HostlerError):
@@ -150,11 +157,30 @@ def _array(texts: Iterable[str]) -> str:
 
 @cache
 def _program() -> str:
-    """Join the sources. Comments are dropped, to leave the room for users' scripts."""
+    """Join the sources and shrink them, to leave the room for users' scripts."""
     directory = files("hostler_pool.agent") / "bash"
-    return "".join(
-        f"{line}\n"
+    lines = (
+        line.strip()
         for name in _SOURCES
         for line in (directory / f"{name}.sh").read_text("ascii").splitlines()
-        if line and not line.lstrip().startswith("#")
     )
+    text = "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
+    text = _LINE_BREAK.sub(" ", text)
+    return _shorten_names(_inline_constants(text))
+
+
+def _inline_constants(program: str) -> str:
+    """Put each constant that is one plain word in the places that use it."""
+    values = dict(_PLAIN_CONSTANT.findall(program))
+    rest = _PLAIN_CONSTANT.sub("", program)
+    return re.sub(r"\$?(\w+)", lambda word: values.get(word[1], word[0]), rest)
+
+
+def _shorten_names(program: str) -> str:
+    """Give two letters to each function and variable whose name has an underscore.
+
+    Such a name is replaced wherever it stands, so the sources must not also use it as text.
+    """
+    letters = map("".join, product("JKQXYZ", ascii_lowercase))  # these spell no keyword
+    short = dict(zip(dict.fromkeys(_DEFINITION.findall(program)), letters, strict=False))
+    return re.sub(r"\w+", lambda word: short.get(word[0], word[0]), program)

@@ -8,16 +8,32 @@ identify_machine() {
   metadata instance-type
   instance_type=$reply
   log "$instance_id ($instance_type) of deployment $DEPLOYMENT"
-  ! marked runner-started || give_up 'this root volume has already run a runner'
+  if marked runner-started; then
+    give_up "this root volume has already run a runner$(ran_no_job || echo ' after a job')"
+  fi
 }
 
 # run_script NAME TEXT: from a file, since one argument can hold only so much.
 run_script() {
   printf %s "$2" >"$BOOT_STATE/$1"
-  bash -e "$BOOT_STATE/$1" 3>&- || give_up "$1 exited with $?"
+  read_environment
+  env "${etc_environment[@]}" "$BASH" -e "$BOOT_STATE/$1" 3>&- || give_up "$1 exited with $?"
+}
+
+# Docker can start and still be unable to run a container, for want of AppArmor's tools or a kernel
+# module. The test needs no registry: it runs the machine's own `true` in an empty image.
+try_docker() {
+  local path mounts=()
+  for path in /usr /lib*; do
+    mounts+=(-v "$path:$path:ro")
+  done
+  tar -cT /dev/null | docker import - hostler-check
+  docker run --rm "${mounts[@]}" hostler-check /usr/bin/true
+  docker image rm --force hostler-check
 }
 
 prepare() {
+  step install 'turn off automatic upgrades' once upgrades stop_upgrades
   step install 'install Docker and the runner' once install install_missing
 
   step disk 'read the disk mapping' read_disk_mapping
@@ -36,6 +52,7 @@ prepare() {
   if [[ $USER_SCRIPT ]]; then
     step user_script 'run user_script' once user-script run_script user_script "$USER_SCRIPT"
   fi
+  step install 'run a container' try_docker
   step pull 'pull images' pull_missing_images
   if [[ $READY_CHECK && " ${FINAL_TYPES[*]} " == *" $instance_type "* ]]; then
     step ready_check 'run ready_check' run_script ready_check "$READY_CHECK"
@@ -54,7 +71,5 @@ boot() {
   set_phase preparing
   step config 'identify the machine' identify_machine
   prepare
-  set_phase ready
-  step config "take the runner's config" await_config
   serve_one_job
 }

@@ -7,10 +7,12 @@ refuse() {
 
 # If the search for a job fails there is no answer, which the pool takes to mean busy.
 status() {
-  local found=0
-  pgrep -x Runner.Worker >/dev/null || found=$?
+  local found=0 worker
+  worker=$(pgrep -ox Runner.Worker) || found=$?
   case $found in
-    0) echo busy ;;
+    # The age counts from the boot, so setting the clock does not change it. It is 0 for a process
+    # that has just ended.
+    0) echo "busy $(($(ps -o etimes= -p "$worker")))" ;;
     1) recorded_phase ;;
     *) refuse 'could not look for a job process' ;;
   esac
@@ -30,8 +32,10 @@ await_ready() {
 
 # Makes the disks safe to stop or detach. No token is taken until the next boot.
 seal() {
-  [[ $(status) == ready ]] || refuse 'only a ready machine can be sealed'
-  : >"$BOOT_STATE/sealed"
+  [[ $(status) == ready* ]] || refuse 'only a ready machine can be sealed'
+  # The pool may send the command again while the first is still running.
+  exec 4>"$BOOT_STATE/sealed"
+  flock 4
   if $DATA_DISK; then
     close_data_disk
   else

@@ -8,14 +8,18 @@
 readonly MAX_DENIALS=6
 
 packed_config=
-spent_token=
+spent_tokens=' '
 denied_token=
 denials=0
+
+spend_token() {
+  spent_tokens+="$1 "
+}
 
 note_denial() {
   [[ $denied_token == "$1" ]] || denials=0
   denied_token=$1
-  ((++denials < MAX_DENIALS)) || spent_token=$1
+  ((++denials < MAX_DENIALS)) || spend_token "$1"
 }
 
 # claim_config TOKEN: sets `packed_config`, and succeeds only if our own delete did.
@@ -24,13 +28,14 @@ claim_config() {
   name="\"Name\":$(quoted "$PARAMETER_PATH/$instance_id/$1")"
   if ! call_aws ssm "$REGION" AmazonSSM.GetParameter "{$name,\"WithDecryption\":true}"; then
     case $aws_error in
-      ParameterNotFound) spent_token=$1 ;;
+      ParameterNotFound) spend_token "$1" ;;
       AccessDenied*) note_denial "$1" ;;
       *) give_up "could not read the runner's config: $aws_error" ;;
     esac
     return 1
   fi
   packed_config=$(reply_field Value)
+  spend_token "$1"
 
   set_phase listening || give_up 'could not record the phase'
   call_aws ssm "$REGION" AmazonSSM.DeleteParameter "{$name}" && return 0
@@ -38,14 +43,13 @@ claim_config() {
     give_up "could not delete the runner's config: $aws_error"
   fi
   ! $aws_unsure || give_up "the runner's config is gone, and who deleted it is unknown"
-  spent_token=$1
   set_phase ready
   return 1
 }
 
 await_config() {
-  until [[ ! -e $BOOT_STATE/sealed ]] && read_order "$TOKEN_ORDER" &&
-    [[ $reply != "$spent_token" ]] && claim_config "$reply"; do
+  until [[ ! -e $BOOT_STATE/sealed ]] && read_order "$TOKEN_ORDER" "$spent_tokens" &&
+    claim_config "$reply"; do
     sleep "$POLL_SECONDS"
   done
 }

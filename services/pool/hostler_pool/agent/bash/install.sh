@@ -9,11 +9,29 @@ has() {
   command -v "$1" >/dev/null
 }
 
+# An automatic upgrade holds apt's locks, and can restart Docker in the middle of a job. One that
+# has already begun holds daily_lock until it ends.
+stop_upgrades() {
+  if has apt-get; then
+    systemctl mask --now apt-daily{,-upgrade}.timer
+    flock "$ROOT/var/lib/apt/daily_lock" bash -c :
+  fi
+}
+
+# apt's own DPkg::Lock::Timeout does not cover its locks on the package lists and the downloads.
+patient_apt() {
+  local output waited=0
+  until output=$(LC_ALL=C DEBIAN_FRONTEND=noninteractive apt-get -qy "$@" 2>&1); do
+    echo "$output"
+    [[ $output == *'Could not get lock'* ]] && ((waited++ < APT_LOCK_SECONDS)) || return 1
+    sleep 1
+  done
+  echo "$output"
+}
+
 install_packages() {
   if has apt-get; then
-    local apt=(apt-get -qy -o "DPkg::Lock::Timeout=$APT_LOCK_SECONDS")
-    "${apt[@]}" update &&
-      DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --no-install-recommends "$@"
+    patient_apt update && patient_apt install --no-install-recommends "$@"
   else
     dnf -qy install "$@"
   fi
@@ -23,7 +41,8 @@ download() {
   curl -qfsS --connect-timeout "$HTTP_TIMEOUT_SECONDS" --speed-time "$STALL_SECONDS" "$@"
 }
 
-# Puts the latest release in place of any other. The redirect spends none of GitHub's API quota.
+# Puts the latest release in place of any other, which stays if the download is damaged.
+# The redirect spends none of GitHub's API quota.
 fetch_runner() {
   local releases=${RUNNER_DOWNLOAD_URL%/} archive=$ROOT_STATE/runner.tar.gz arch=x64 latest version
   [[ $(uname -m) != aarch64 ]] || arch=arm64
@@ -36,6 +55,7 @@ fetch_runner() {
   log "fetching runner $version for $arch"
   download -Lo "$archive" \
     "$releases/download/v$version/actions-runner-linux-$arch-$version.tar.gz" &&
+    gzip -t "$archive" &&
     rm -rf "${RUNNER_DIR:?}"/{bin,externals} &&
     mkdir -p "$RUNNER_DIR" &&
     tar -xzf "$archive" -C "$RUNNER_DIR" --no-same-owner &&
@@ -66,7 +86,8 @@ install_missing() {
   usermod --append --groups docker "$RUNNER_USER"
   if ! $baked_runner; then
     retry fetch_runner || give_up "could not fetch the runner from $RUNNER_DOWNLOAD_URL"
-  elif [[ $(stat -c %U "$RUNNER_DIR") != "$RUNNER_USER" ]]; then
-    chown -R "$RUNNER_USER:" "$RUNNER_DIR"
+  else
+    [[ $(stat -c %U "$RUNNER_DIR") == "$RUNNER_USER" ]] || chown -R "$RUNNER_USER:" "$RUNNER_DIR"
+    ! hides_refusal || retry fetch_runner || log 'keeping the baked runner'
   fi
 }

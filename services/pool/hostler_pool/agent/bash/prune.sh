@@ -13,6 +13,21 @@ prune_files() {
   done
 }
 
+# Removes every tag that the pool does not list, even from an image that stays. Docker prints
+# Docker Hub's names in their short form, and always with a tag.
+prune_tags() {
+  local image tags tag kept=
+  for image in "${DOCKER_IMAGES[@]}"; do
+    image=${image#*docker.io/}
+    image=${image#library/}
+    kept+=" ${image%@*} $image:latest "
+  done
+  tags=$(docker image ls --format '{{.Repository}}:{{.Tag}}') || return 1
+  for tag in $tags; do
+    [[ $tag == *'<none>' || $kept == *" $tag "* ]] || docker image rm --force "$tag" || return 1
+  done
+}
+
 # By id, because `docker image prune` takes an image that is listed by digest for a dangling one.
 prune_images() {
   local image ids id kept=
@@ -25,6 +40,15 @@ prune_images() {
     [[ $kept == *"$id"* ]] || docker image rm --force "$id" ||
       ! docker image inspect "$id" &>/dev/null || return 1
   done
+}
+
+# No prune command removes BuildKit's history, which holds each build's arguments and output.
+# It lies in BuildKit's directory and under containerd's leases. The databases of volumes and
+# networks go too, since they keep the text of deleted entries.
+prune_history() {
+  ctr -n moby_history leases ls -q | xargs -r ctr -n moby_history leases rm --sync &&
+    systemctl stop "${DOCKER_UNITS[@]}" &&
+    rm -rf "$DATA_DIR"/docker/{buildkit,network,volumes}
 }
 
 has_room() {
@@ -41,6 +65,8 @@ prune_data_disk() {
     docker volume prune --all --force &&
     docker network prune --force &&
     docker builder prune --all --force &&
+    prune_tags &&
     prune_images &&
+    prune_history &&
     has_room
 }

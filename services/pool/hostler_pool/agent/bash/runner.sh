@@ -1,6 +1,10 @@
-# Running GitHub's runner for one job.
+# Running GitHub's runner until one job has started on this root.
 
 readonly VERSION_REFUSED=7
+# Before 2.333.0, a runner that GitHub refuses exits with 0, as if all were well.
+readonly FIRST_MINOR_TO_REPORT_REFUSAL=333
+# Only root can change this file, and it survives a reboot.
+readonly RUNNER_OUTPUT=$ROOT_STATE/runner.log
 
 runner_config=
 runner_status=
@@ -9,8 +13,12 @@ unpack_config() {
   runner_config=$(base64 -d <<<"$packed_config" | gzip -d | base64 -w0)
 }
 
+# runuser lowers the limit on open files to 1,024, so the limit is raised again behind it.
 as_runner() {
-  (cd "$RUNNER_DIR" && exec runuser -u "$RUNNER_USER" -- "$@" 3>&-)
+  local raise="((\$(ulimit -n) >= $OPEN_FILES)) || ulimit -Sn $OPEN_FILES || ulimit -Sn hard"
+  read_environment
+  (cd "$RUNNER_DIR" && exec runuser -u "$RUNNER_USER" -- \
+    bash -c "$raise; exec env \"\$@\"" bash "${etc_environment[@]}" "$@" 3>&-)
 }
 
 # The config goes in the environment, since any user can read a command line.
@@ -19,29 +27,69 @@ run_runner() {
   ! $SCRATCH || export HOSTLER_SCRATCH=$SCRATCH_DIR
   ACTIONS_RUNNER_INPUT_JITCONFIG=$runner_config \
     ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE=1 \
-    as_runner ./run.sh || runner_status=$?
+    as_runner ./run.sh >"$RUNNER_OUTPUT" 2>&1 || runner_status=$?
+  cat "$RUNNER_OUTPUT"
 }
 
-runner_version() {
+installed_version() {
   as_runner bin/Runner.Listener --version || echo unknown
+}
+
+hides_refusal() {
+  [[ $(installed_version) =~ ^2\.([0-9]+) ]] && ((BASH_REMATCH[1] < FIRST_MINOR_TO_REPORT_REFUSAL))
+}
+
+# grep and pgrep exit with 1 when they find nothing, and with more when they could not look.
+finds_nothing() {
+  "$@" >/dev/null
+  (($? == 1))
+}
+
+# Succeeds only on proof. The listener prints "Running job" before it starts a worker, and a
+# worker opens its log before it reads the job. A job could delete that log, but not the listener's
+# output. A listener that has outlived run.sh could still take a job.
+ran_no_job() {
+  finds_nothing pgrep '^Runner\.' &&
+    finds_nothing grep 'Running job' "$RUNNER_OUTPUT" &&
+    ! compgen -G "$RUNNER_DIR/_diag/Worker_*" >/dev/null
 }
 
 # A just-in-time runner never updates itself, so a baked one is refused sooner or later.
 update_and_run_again() {
   local refused
-  refused="GitHub no longer accepts runner $(runner_version)"
+  refused="GitHub no longer accepts runner $(installed_version)"
   log "$refused"
   retry fetch_runner || give_up "$refused, and no other could be fetched from $RUNNER_DOWNLOAD_URL"
   run_runner
-  ((runner_status != VERSION_REFUSED)) || give_up "$refused, nor the latest, $(runner_version)"
+  ((runner_status != VERSION_REFUSED)) || ! ran_no_job ||
+    give_up "$refused, nor the latest, $(installed_version)"
+}
+
+# Makes the root an unused one again, after a runner that ran no job.
+forget_runner() {
+  ! hides_refusal ||
+    give_up "runner $(installed_version) left without a job, and is too old to say if GitHub refused it"
+  rm -f "$RUNNER_DIR"/.{runner,credentials}* "$ROOT_STATE/runner-started.done"
+  sync "$ROOT_STATE"
 }
 
 serve_one_job() {
-  step config "unpack the runner's config" unpack_config
-  mark runner-started
-  step config 'run the runner' run_runner
-  if ((runner_status == VERSION_REFUSED)); then
-    step runner_version 'update the runner' update_and_run_again
-  fi
-  outcome="exited $runner_status"
+  # An image may have been baked on a machine that ran jobs.
+  rm -f "$RUNNER_DIR"/_diag/Worker_*
+  set_phase ready
+  while true; do
+    step config "take the runner's config" await_config
+    step config "unpack the runner's config" unpack_config
+    mark runner-started
+    step config 'run the runner' run_runner
+    if ((runner_status == VERSION_REFUSED)) && ran_no_job; then
+      step runner_version 'update the runner' update_and_run_again
+    fi
+    ran_no_job || break
+    step runner_version 'forget the runner' forget_runner
+    set_phase "ready again: its runner exited $runner_status without a job"
+    # In the background, so that the next token need not wait for a throttled EC2.
+    tag_finished &
+  done
+  outcome="exited $runner_status after a job"
 }
