@@ -10,6 +10,8 @@ MINUTE = 60.0
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
+SMALLEST_STEP = 5.0  # The two clocks are not read at once, and a busy loop's time lags a little.
+
 
 class Clock:
     """Epoch seconds from `source`, passing `speed` times as fast as the event loop's."""
@@ -21,6 +23,10 @@ class Clock:
 
     def now(self) -> float:
         return self._origin + (self._source() - self._origin) * self.speed
+
+    def steady(self) -> float:
+        """Seconds from an arbitrary moment. Unlike `now`, it is not moved by setting the clock."""
+        return asyncio.get_running_loop().time() * self.speed
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self.speed)
@@ -41,3 +47,17 @@ class Clock:
             finally:
                 timer.cancel()
         event.clear()
+
+
+class StepDetector:
+    """Notices when the wall clock is set, by comparing it with the steady one."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._offset = clock.now() - clock.steady()
+
+    def step(self) -> float:
+        """How far the wall clock has jumped since the last call: negative if back, 0 if not."""
+        before, self._offset = self._offset, self._clock.now() - self._clock.steady()
+        step = self._offset - before
+        return step if abs(step) > SMALLEST_STEP * self._clock.speed else 0.0

@@ -1,6 +1,7 @@
 """Keeping calls within an API's rate limit."""
 
 import asyncio
+import math
 
 from hostler_shared.clock import Clock
 
@@ -11,7 +12,7 @@ class Pacer:
     def __init__(self, clock: Clock, per_second: float, burst: float) -> None:
         self._clock, self.per_second, self._burst = clock, per_second, burst
         self._tokens = burst  # below zero while urgent calls are queued
-        self._updated_at = clock.now()
+        self._updated_at = -math.inf
         self._patient = asyncio.Lock()
 
     async def take(self, *, urgent: bool = True, cost: float = 1.0) -> None:
@@ -30,7 +31,7 @@ class Pacer:
         self._tokens = min(self._refill(), 0.0)
 
     def _refill(self) -> float:
-        now = self._clock.now()
+        now = self._clock.steady()
         self._tokens = min(self._burst, self._tokens + (now - self._updated_at) * self.per_second)
         self._updated_at = now
         return self._tokens

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from hostler_shared.clock import Clock
+from hostler_shared.clock import Clock, StepDetector
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.rows import Stale
 
@@ -36,7 +36,7 @@ class Passes:
                 group.create_task(self._loop(await self._new_keys.get(), one_pass))
 
     async def _loop(self, key: str, one_pass: Callable[[str], Awaitable[float]]) -> None:
-        await repeat(self._activity, self._runtime, lambda: one_pass(key), self._alarms[key])
+        await repeat(self._activity, self._runtime, lambda: one_pass(key), self._alarms[key], key)
 
 
 async def repeat(
@@ -44,17 +44,23 @@ async def repeat(
     runtime: Runtime,
     one_pass: Callable[[], Awaitable[float]],
     alarm: asyncio.Event | None = None,
+    key: str | None = None,
 ) -> None:
     """Run `one_pass` now, and again at the time that it returns or when `alarm` is set."""
     alarm = alarm or asyncio.Event()
+    steps = StepDetector(runtime.clock)
     while True:
         alarm.clear()
+        steps.step()
         try:
             due_at = await one_pass()
+            runtime.failures.worked(activity, key)
         except Stale:
             due_at = runtime.clock.now()
         except Exception as error:
-            due_at = runtime.failed(activity, error)
+            due_at = runtime.failed(activity, error, key)
+        if steps.step():  # The time that the pass named may be on the clock as it was.
+            continue
         await runtime.clock.wait(alarm, due_at)
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import httpx
 
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.errors import HostlerError, ServiceDown
+from hostler_shared.failures import Cause
+from hostler_shared.http_errors import describe
 from hostler_shared.transport import LightTransport
 
 # A hand-over waits for its turn at SSM before it is answered.
@@ -14,6 +16,8 @@ _TIMEOUTS = {"timeout": httpx.Timeout(60.0, connect=3.0).as_dict()}
 
 class Refused(HostlerError):
     """The service understood the request, and said no."""
+
+    cause = Cause.SERVICE_DOWN
 
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
@@ -43,19 +47,18 @@ class Peer:
             reply = await self._transport.handle_async_request(request)
             await reply.aread()
         except (httpx.TransportError, httpx.InvalidURL) as error:
-            cause = type(error).__name__
-            raise Unavailable(f"{self._name} cannot be reached ({cause})") from error
+            raise ServiceDown(f"{self._name} cannot be reached ({describe(error)})") from error
         try:
             document = reply.json()
         except ValueError:
             status = reply.status_code
-            raise Unavailable(f"{self._name} answered {status}, and not in JSON") from None
+            raise ServiceDown(f"{self._name} answered {status}, and not in JSON") from None
         if reply.is_success:
             return document
         problem = document if isinstance(document, dict) else {}  # a proxy may have answered
         detail = str(problem.get("detail", reply.reason_phrase))
         if reply.is_server_error:
-            raise Unavailable(f"{self._name}: {detail}")
+            raise ServiceDown(f"{self._name}: {detail}")
         raise Refused(reply.status_code, detail)
 
     async def pages(self, path: str, key: str, **query: Any) -> AsyncIterator[Any]:

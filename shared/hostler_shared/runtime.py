@@ -2,23 +2,24 @@
 
 import random
 import string
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
 from fastapi import APIRouter
-from prometheus_client import CollectorRegistry, Counter
+from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from hostler_shared.bus import Bus
 from hostler_shared.clock import Clock
 from hostler_shared.config import LiveConfig
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.errors import HostlerError
+from hostler_shared.failure_log import FailureLog
+from hostler_shared.failures import FAULT_RETRY_SECONDS as FAULT_RETRY_SECONDS
+from hostler_shared.failures import RETRY_SECONDS as RETRY_SECONDS
+from hostler_shared.failures import failure_of
 
 log = structlog.get_logger()
-
-RETRY_SECONDS = 3.0  # after an outage, which may be over at once
-FAULT_RETRY_SECONDS = 30.0  # after anything else, which is likely to happen again
 
 
 class Runtime:
@@ -31,6 +32,10 @@ class Runtime:
         self.rng = rng or random.SystemRandom()
         self.replica = self.token(6)
         self.metrics = CollectorRegistry()
+        self.failures = FailureLog(clock)
+        self.concern_gauge = Gauge(
+            "hostler_concerns", "Failures that last, by cause", ["cause"], registry=self.metrics
+        )
         self._errors = Counter(
             "hostler_errors",
             "Work that failed and will be tried again",
@@ -42,17 +47,19 @@ class Runtime:
         alphabet = string.ascii_lowercase + string.digits
         return "".join(self.rng.choices(alphabet, k=length))
 
-    def failed(self, activity: str, error: Exception) -> float:
-        """Report background work that failed, and say when to try it again."""
-        now, expected = self.clock.now(), isinstance(error, HostlerError)
-        self._errors.labels(activity, type(error).__name__ if expected else "bug").inc()
-        if expected:
-            log.warning(f"{activity} failed", error=str(error))
+    def failed(self, activity: str, error: Exception, key: Hashable = None) -> float:
+        """Report background work that failed, and say when to try it again.
+
+        It backs off, and becomes a concern, until `failures.worked` is told of the same work.
+        """
+        if isinstance(error, HostlerError):
+            self._errors.labels(activity, type(error).__name__).inc()
+            remedy = failure_of(error.cause).remedy
+            log.warning(f"{activity} failed", error=str(error), cause=error.cause, remedy=remedy)
         else:
+            self._errors.labels(activity, "bug").inc()
             log.error(f"{activity} failed", exc_info=error)
-        if isinstance(error, Unavailable):
-            return max(error.retry_at, now + RETRY_SECONDS)
-        return now + FAULT_RETRY_SECONDS
+        return self.clock.now() + self.failures.failed(activity, key, error)
 
 
 Hook = Callable[[], Awaitable[object]]

@@ -25,6 +25,8 @@ class Health(BaseModel):
     config_hash: str
     config_rejected: bool
     """The file on disk is invalid, and the last good config is in force."""
+    failing: list[str] = []
+    """The causes of this process's concerns. Their details need the token: see `/v1/status`."""
 
 
 class _ApiToken(HTTPBearer):
@@ -90,11 +92,12 @@ def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
             release=RELEASE,
             config_hash=runtime.config.current.digest,
             config_rejected=runtime.config.rejected is not None,
+            failing=sorted({concern.cause for concern in runtime.failures.concerns()}),
         )
 
     @router.get("/readyz", responses=PROBLEMS)
     async def readyz() -> dict[str, list[str]]:
-        """The process can do its work: its database and broker answer, and it is consuming."""
+        """The process can do its work: its database can be written, and its broker is in use."""
         failing = []
         for name, check in checks.items():
             try:
@@ -108,6 +111,9 @@ def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
     @router.get("/metrics", response_class=Response)
     async def metrics() -> Response:
         """Prometheus metrics."""
+        runtime.concern_gauge.clear()
+        for concern in runtime.failures.concerns():
+            runtime.concern_gauge.labels(concern.cause).inc()
         for service in services:
             if service.measure:
                 with suppress(Unavailable):  # the error counters matter most just then

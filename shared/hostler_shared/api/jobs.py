@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from hostler_shared.api import Timestamp
+from hostler_shared.api.concerns import Concern
 from hostler_shared.messages import JobStatus
 
 
@@ -23,6 +24,8 @@ class JobView(BaseModel):
     """The same as one word, for programs."""
     next: str | None = None
     """What happens next, or what to do about it."""
+    concerns: list[Concern] = []
+    """Lasting failures that may hold the job up. Only `GET /v1/jobs/{id}` fills this in."""
     timeline: list[TimelineEntry]
     repository: str
     run_id: int

@@ -15,7 +15,7 @@ from aio_pika.abc import AbstractChannel
 from aio_pika.connection import make_url
 
 from hostler_shared.clock import Clock
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.errors import HostlerError, ServiceDown, Unavailable
 
 log = structlog.get_logger()
 
@@ -51,8 +51,8 @@ async def amqp_call() -> AsyncIterator[None]:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError from error
         if isinstance(error, TimeoutError):
-            raise Unavailable(f"the broker did not answer in {CALL_SECONDS:.0f} s") from None
-        raise Unavailable(f"the broker failed: {type(error).__name__}: {error}") from None
+            raise ServiceDown(f"the broker did not answer in {CALL_SECONDS:.0f} s") from None
+        raise ServiceDown(f"the broker failed: {type(error).__name__}: {error}") from None
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from hostler_shared.bus.connection import PROBE_SECONDS, amqp_call
 from hostler_shared.bus.parking import Reject, park
 from hostler_shared.bus.queues import PARKED, Queues
 from hostler_shared.clock import Clock
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.errors import HostlerError, ServiceDown, Unavailable
 
 log = structlog.get_logger()
 
@@ -67,7 +67,7 @@ class Consumer(Generic[M]):
             await self._clock.wait(alarm, self._clock.now() + PROBE_SECONDS)
             if not inbox:
                 await self._queues.declare(channel, self.topic)
-        raise Unavailable(f"the broker stopped delivering {self.topic} messages")
+        raise ServiceDown(f"the broker stopped delivering {self.topic} messages")
 
     def disconnected(self, error: Unavailable) -> None:
         self._channel = None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hostler_shared.bus import Handler, M, ParkedMessage
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import ServiceDown
 from hostler_shared.messages import Message
 
 
@@ -13,7 +13,7 @@ class EmbeddedBus:
 
     async def publish(self, message: Message) -> None:
         if message.topic not in self._handlers:
-            raise Unavailable(f"no service in this process takes {message.topic} messages")
+            raise ServiceDown(f"no service in this process takes {message.topic} messages")
         await self._handlers[message.topic]([message])
 
     def subscribe(self, kind: type[M], handler: Handler[M]) -> None:

@@ -11,7 +11,7 @@ from prometheus_client import Gauge
 from hostler_shared.bus.connection import PROBE_SECONDS
 from hostler_shared.bus.queues import PARKED, TOPICS, Queues
 from hostler_shared.clock import Clock
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import ServiceDown, Unavailable
 from hostler_shared.messages import LeaseEvent, Message
 
 log = structlog.get_logger()
@@ -38,12 +38,12 @@ class Publisher:
 
     async def publish(self, message: Message) -> None:
         if self._failure:
-            raise Unavailable(self._failure)
+            raise ServiceDown(self._failure)
         waiting = _Waiting(message.model_dump_json().encode(), asyncio.Future())
         self._waiting[message.topic].append(waiting)
         self._alarm.set()
         if failure := await waiting.outcome:
-            raise Unavailable(failure)
+            raise ServiceDown(failure)
 
     async def serve(self, channel: AbstractChannel) -> NoReturn:
         for topic in TOPICS:

@@ -12,7 +12,7 @@ from hostler_shared.bus.parking import list_parked, replay_parked
 from hostler_shared.bus.publisher import Publisher
 from hostler_shared.bus.queues import Queues
 from hostler_shared.clock import Clock
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import ServiceDown, Unavailable
 from hostler_shared.messages import Message
 
 
@@ -44,9 +44,9 @@ class RabbitBus:
 
     async def check(self) -> None:
         if not self._publisher.is_ready:
-            raise Unavailable("cannot publish to the broker")
+            raise ServiceDown("cannot publish to the broker")
         if idle := [consumer.topic for consumer in self._consumers if not consumer.is_ready]:
-            raise Unavailable(f"not consuming {' or '.join(idle)} messages")
+            raise ServiceDown(f"not consuming {' or '.join(idle)} messages")
 
     async def parked(self, limit: int) -> list[ParkedMessage]:
         async with self._visiting, open_channel(self._url) as channel:

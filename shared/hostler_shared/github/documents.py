@@ -46,6 +46,7 @@ class RunnerGroup(BaseModel):
     id: int
     name: str
     default: bool = False
+    inherited: bool = False
     allows_public_repositories: bool = True
     restricted_to_workflows: bool = False
 

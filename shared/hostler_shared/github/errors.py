@@ -6,12 +6,15 @@ from http import HTTPStatus
 import httpx
 
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.failures import Cause
 
 _MESSAGE_LENGTH = 200
 
 
 class GitHubError(HostlerError):
     """GitHub said no, and the same call is likely to get the same answer."""
+
+    cause = Cause.GITHUB_REFUSED
 
 
 class NotFound(GitHubError):
@@ -29,6 +32,8 @@ class RunnerBusy(GitHubError):
 class Forbidden(GitHubError):
     """The credentials lack a permission, or the App is not installed there."""
 
+    cause = Cause.GITHUB_DENIED
+
 
 class BadCredentials(Forbidden):
     """The token has expired or been revoked, or the key is not the App's."""
@@ -40,6 +45,8 @@ class Rejected(GitHubError):
 
 class RateLimited(Unavailable):
     """Nothing was done, and the call must not be repeated before `retry_at`."""
+
+    cause = Cause.RATE_LIMIT
 
 
 class SecondaryLimit(RateLimited):

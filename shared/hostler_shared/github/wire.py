@@ -10,16 +10,19 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from hostler_shared.breaker import Breaker
 from hostler_shared.clock import Clock
-from hostler_shared.errors import Unavailable
-from hostler_shared.github.errors import SecondaryLimit, classify
+from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.github.errors import RateLimited, SecondaryLimit, classify
 from hostler_shared.github.limits import Budget, Limits, Priority
+from hostler_shared.http_errors import describe
 from hostler_shared.release import RELEASE
 
 D = TypeVar("D", bound=BaseModel)
 Query = Mapping[str, str | int]
 
 _TIMEOUT = httpx.Timeout(15.0, connect=5.0)  # GitHub itself gives up after 10 s
+_PLACE = re.compile(r"/repos/([^/]+/[^/]+)|/orgs/([^/]+)")
 _VARIABLE = re.compile(r"^/repos/[^/]+/[^/]+|(?<=^/orgs)/[^/]+|/\d+(?=/|$)")
 
 
@@ -36,6 +39,12 @@ class Call:
     @property
     def endpoint(self) -> str:
         return f"{self.method} {_VARIABLE.sub('/*', self.path)}"
+
+    @property
+    def place(self) -> str:
+        """The organization or repository that the call is about, if any."""
+        found = _PLACE.match(self.path)
+        return (found[1] or found[2]) if found else ""
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -83,6 +92,7 @@ class Wire:
         )
         self._connections = {each: asyncio.Semaphore(each.connections) for each in Priority}
         self._limits: dict[str, Limits] = {}
+        self._breaker = Breaker(clock)
 
     def budgets(self) -> list[Budget]:
         return [budget for limits in self._limits.values() for budget in limits.budgets.values()]
@@ -90,21 +100,35 @@ class Wire:
     async def send(self, call: Call, account: str, token: str) -> Reply:
         if account not in self._limits:
             self._limits[account] = Limits(account, self._clock)
-        limits, endpoint = self._limits[account], call.endpoint
-        limits.admit(endpoint, call.priority)
-        if call.paced:
-            await limits.pace(endpoint, call.priority)
-        async with self._connections[call.priority]:
-            limits.admit(endpoint, call.priority)  # a limit may have struck during the wait
-            response = await self._exchange(call, token)
-        limits.observe(endpoint, response.headers)
-        reply = Reply(call, response)
-        if response.is_success or reply.unchanged:
-            return reply
-        error = classify(response, str(call), self._clock.now())
-        if isinstance(error, SecondaryLimit):
-            limits.pause(error)
-        raise error
+        limits = self._limits[account]
+        try:
+            limits.admit(call.endpoint, call.priority)
+            async with self._breaker.guard((call.endpoint, account, call.place)):
+                outcome = await self._send(call, limits, token)
+            if isinstance(outcome, RateLimited):
+                raise outcome
+        except HostlerError as error:
+            error.call = f"{call.endpoint} {call.place.partition('/')[0]}"
+            raise
+        return outcome
+
+    async def _send(self, call: Call, limits: Limits, token: str) -> Reply | RateLimited:
+        """A rate limit is returned, so that the breaker takes it for an answer: `limits` waits."""
+        try:
+            if call.paced:
+                await limits.pace(call.endpoint, call.priority)
+            async with self._connections[call.priority]:
+                limits.admit(call.endpoint, call.priority)  # One may have struck during the wait.
+                response = await self._exchange(call, token)
+            limits.observe(call.endpoint, response.headers)
+            reply = Reply(call, response)
+            if response.is_success or reply.unchanged:
+                return reply
+            raise classify(response, str(call), self._clock.now())
+        except RateLimited as error:
+            if isinstance(error, SecondaryLimit):
+                limits.pause(error)
+            return error
 
     async def _exchange(self, call: Call, token: str) -> httpx.Response:
         headers = {"Authorization": f"Bearer {token}"}
@@ -118,8 +142,8 @@ class Wire:
                 json=call.body,
                 headers=headers,
             )
-        except httpx.RequestError as error:  # its text can quote a header
-            raise Unavailable(f"GitHub did not answer {call} ({type(error).__name__})") from None
+        except httpx.RequestError as error:
+            raise Unavailable(f"GitHub did not answer {call} ({describe(error)})") from None
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
 from hostler_shared.clock import MINUTE
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.errors import DatabaseDown, HostlerError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,8 +24,8 @@ _STATEMENT_SECONDS = 60
 _DEADLOCK = "40P01"
 _ATTEMPTS = 5
 # SQLSTATE classes that blame the server and not the statement: connection, log-in, unknown
-# database, an ended transaction, rollback, resources, operator, system.
-_OUTAGES = ("08", "28", "3D", "25", "40", "53", "57", "58")
+# database, an ended or read-only transaction, rollback, rights, resources, operator, system.
+_OUTAGES = ("08", "28", "3D", "25", "40", "42501", "53", "57", "58")
 
 
 class Database(Protocol):
@@ -66,7 +66,15 @@ def open_database(url: str) -> Database:
 
 
 async def check_database(database: Database) -> None:
-    await database.transact(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
+    """Raise `Unavailable` unless the database can be written."""
+    await database.transact(_try_writing)
+
+
+def _try_writing(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA user_version = 0")  # It always rewrites the first page.
+    elif connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on":
+        raise DatabaseDown("the database is read-only")
 
 
 class Sqlite:
@@ -82,7 +90,7 @@ class Sqlite:
             self._connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             self._connection.commit()
         except exc.DatabaseError as error:
-            raise Unavailable(f"cannot open the database {url.database}: {error.orig}") from None
+            raise DatabaseDown(f"cannot open the database {url.database}: {error.orig}") from None
 
     async def transact(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -90,8 +98,11 @@ class Sqlite:
         try:
             with self._connection.begin():
                 return work(self._connection, *args, **kwargs)
-        except exc.OperationalError as error:
-            raise Unavailable(f"the database failed: {error.orig}") from error
+        except exc.DatabaseError as error:
+            # sqlite3 reports a corrupt file with the base class, and a full disk as operational.
+            if type(error) not in (exc.DatabaseError, exc.OperationalError):
+                raise
+            raise DatabaseDown(f"the database failed: {error.orig}") from error
 
     async def close(self) -> None:
         self._connection.close()
@@ -135,11 +146,11 @@ class Postgres:
                 if state == _DEADLOCK:
                     continue
                 if error.connection_invalidated or state.startswith(_OUTAGES):
-                    raise Unavailable(f"the database failed: {error.orig}") from error
+                    raise DatabaseDown(f"the database failed: {error.orig}") from error
                 raise
             except (OSError, exc.TimeoutError, asyncpg.PostgresError, asyncpg.InterfaceError) as e:
-                raise Unavailable(f"the database cannot be reached: {e!r}") from e
-        raise Unavailable("the database keeps deadlocking")
+                raise DatabaseDown(f"the database cannot be reached: {e!r}") from e
+        raise DatabaseDown("the database keeps deadlocking")
 
     async def close(self) -> None:
         await self._engine.dispose()

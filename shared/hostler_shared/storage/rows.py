@@ -68,11 +68,19 @@ def open_index(table: str, *columns: str) -> sa.Index:
 
 
 class Store(Generic[R]):
-    """The rows of one table. `moves` lists, for each state, the states that may follow it."""
+    """The rows of one table. `moves` lists, for each state, the states that may follow it.
+
+    `past_times` names the columns that say when something happened, and that deadlines count from.
+    """
 
     def __init__(
-        self, table: sa.Table, row_type: type[R], moves: Mapping[Any, Collection[str]]
+        self,
+        table: sa.Table,
+        row_type: type[R],
+        moves: Mapping[Any, Collection[str]],
+        past_times: Sequence[str] = (),
     ) -> None:
+        self._past_times = [table.c[name] for name in past_times]
         self.table, self.c = table, table.c
         self._row_type, self._moves = row_type, moves
         self._names = [field.name for field in fields(row_type)]
@@ -205,6 +213,18 @@ class Store(Generic[R]):
         params = {"_id": row.id, "_holder": row.holder, "_at": _stored(due_at)}
         found = self._unlock.rows(connection, params)
         return _loaded(found[0][0]) if found else NEVER
+
+    def is_ahead_of(self, connection: Connection, time: float) -> bool:
+        """Whether an open row tells of something that happened after `time`."""
+        ahead = sa.or_(sa.false(), *(column > time for column in self._past_times))
+        return connection.execute(self.open.where(ahead).limit(1)).first() is not None
+
+    def rewind(self, connection: Connection, now: float, lock_limit: float) -> None:
+        """The clock has been set back. Move times that are now in the future to the present."""
+        limits = dict.fromkeys([*self._past_times, self.c.due_at], now)
+        for column, limit in (limits | {self.c.locked_until: lock_limit}).items():
+            ahead = self.table.update().where(self.c.closed_at.is_(None), column > limit)
+            connection.execute(ahead.values({column: limit}))
 
     def next_due(self, connection: Connection, holder: str) -> float:
         """When a row next falls due, or a lock other than `holder`'s expires."""

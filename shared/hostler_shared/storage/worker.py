@@ -7,10 +7,12 @@ from typing import Generic
 import structlog
 from sqlalchemy import Connection
 
-from hostler_shared.clock import NEVER
+from hostler_shared.clock import NEVER, StepDetector
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.database import Database, standalone
 from hostler_shared.storage.rows import R, Stale, Store
+
+log = structlog.get_logger()
 
 LOCK_SECONDS = 20.0  # how long the work of a killed replica lies still
 RENEW_SECONDS = 5.0
@@ -33,13 +35,18 @@ class Worker(Generic[R]):
 
     def wake(self, at: float = 0.0) -> None:
         """Call after committing a change that makes a row due."""
-        if at < self._due_at:
-            self._due_at = at
+        # If the clock has been set forward, the loop is asleep although its time has passed.
+        if at < self._due_at or self._due_at <= self._clock.now():
+            self._due_at = min(at, self._due_at)
             self._alarm.set()
 
     async def run(self, step: Step[R]) -> None:
+        clock_steps = StepDetector(self._clock)
         try:
+            await self._rewind(surely=False)
             while True:
+                if clock_steps.step() < 0:
+                    await self._rewind(surely=True)
                 if self._renew_at <= self._clock.now():
                     await self._renew_locks()
                 if self._due_at <= self._clock.now():
@@ -48,10 +55,30 @@ class Worker(Generic[R]):
         finally:
             await self._drain()
 
+    async def _rewind(self, *, surely: bool) -> None:
+        """Keep rows from waiting out a step back of the clock, also one made between two runs."""
+
+        def rewind(connection: Connection) -> None:
+            now = self._clock.now()
+            if surely or self._store.is_ahead_of(connection, now + LOCK_SECONDS):
+                log.warning("the clock has been set back", table=self._store.table.name)
+                self._store.rewind(connection, now, now + LOCK_SECONDS)
+
+        await self._attempt("rewind", rewind)
+        self._due_at = self._renew_at = 0.0
+
+    async def _attempt(self, activity: str, work: Callable[[Connection], object]) -> None:
+        try:
+            await self._database.transact(work)
+            self._runtime.failures.worked(f"{self._noun} {activity}")
+        except Exception as error:
+            self._runtime.failed(f"{self._noun} {activity}", error)
+
     async def _start_steps(self, step: Step[R]) -> None:
         self._due_at = self._clock.now() + self._database.poll_seconds
         try:
             rows, due_at = await self._database.transact(self._claim)
+            self._runtime.failures.worked(f"{self._noun} claim")
         except Exception as error:
             rows, due_at = [], self._runtime.failed(f"{self._noun} claim", error)
         for row in rows:
@@ -71,14 +98,18 @@ class Worker(Generic[R]):
 
     async def _step(self, step: Step[R], row: R) -> None:
         structlog.contextvars.bind_contextvars(**{self._noun: row.id})
+        activity, clock_steps = f"{self._noun} step", StepDetector(self._clock)
         try:
             outcome: R | float = row
             while not isinstance(outcome, float | int):
                 outcome = await step(outcome)
+            self._runtime.failures.worked(activity, row.id)
         except Stale:
             outcome = self._clock.now()
         except Exception as error:
-            outcome = self._runtime.failed(f"{self._noun} step", error)
+            outcome = self._runtime.failed(activity, error, row.id)
+        if clock_steps.step():  # The time that the step named may be on the clock as it was.
+            outcome = self._clock.now()
         try:
             self.wake(await self._database.transact(self._store.unlock, row, outcome))
         except Exception as error:  # the lock will expire, and the row be claimed again
@@ -87,11 +118,10 @@ class Worker(Generic[R]):
     async def _renew_locks(self) -> None:
         self._renew_at = self._clock.now() + RENEW_SECONDS if self._steps else NEVER
         if rows := list(self._steps.values()):
-            try:
-                until = self._clock.now() + LOCK_SECONDS
-                await self._database.transact(self._store.renew, rows, until)
-            except Exception as error:
-                self._runtime.failed(f"{self._noun} lock", error)
+            until = self._clock.now() + LOCK_SECONDS
+            await self._attempt(
+                "lock", lambda connection: self._store.renew(connection, rows, until)
+            )
 
     async def _drain(self) -> None:
         if self._steps:

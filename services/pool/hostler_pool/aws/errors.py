@@ -1,28 +1,35 @@
 """What AWS's error codes mean to the pool. No other file names one."""
 
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.failures import Cause
 
 
 class Refusal(HostlerError):
     """AWS did not do what was asked. Any other failure is `Unavailable`: it may have."""
 
-    cause = "launch_refused"
+    cause = Cause.AWS_REFUSED
 
 
 class NoCapacity(Refusal):
-    cause = "stockout"
+    cause = Cause.STOCKOUT
+
+
+class SubnetFull(NoCapacity):
+    cause = Cause.SUBNET_FULL
 
 
 class OverQuota(Refusal):
-    cause = "quota"
+    cause = Cause.QUOTA
 
 
 class Throttled(Unavailable):
-    cause = "throttled"
+    cause = Cause.THROTTLED
 
 
 class Denied(Refusal):
     """The credentials are missing, or do not allow the call."""
+
+    cause = Cause.AWS_DENIED
 
 
 class Missing(Refusal):
@@ -30,7 +37,7 @@ class Missing(Refusal):
 
 
 class ImageMissing(Missing):
-    cause = "image"
+    cause = Cause.IMAGE
 
 
 class TemplateMissing(Missing):
@@ -51,8 +58,8 @@ class WouldSucceed(Refusal):
 
 _CODES: dict[type[HostlerError], str] = {
     NoCapacity: """InsufficientInstanceCapacity InsufficientCapacity UnfulfillableCapacity
-        Unsupported InsufficientFreeAddressesInSubnet ReservationCapacityExceeded
-        InsufficientVolumeCapacity SpotMaxPriceTooLow""",
+        Unsupported ReservationCapacityExceeded InsufficientVolumeCapacity SpotMaxPriceTooLow""",
+    SubnetFull: "InsufficientFreeAddressesInSubnet",
     OverQuota: """VcpuLimitExceeded MaxSpotInstanceCountExceeded MaxFleetCountExceeded
         InstanceLimitExceeded VolumeLimitExceeded MaxIOPSLimitExceeded ParameterLimitExceeded""",
     Throttled: """RequestLimitExceeded ThrottlingException Throttling TooManyUpdates
@@ -73,9 +80,10 @@ _CODES: dict[type[HostlerError], str] = {
 _KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 
 
-def cause_of(error: HostlerError) -> str:
-    """In one word, for a lease and for metrics."""
-    return error.cause if isinstance(error, Refusal | Throttled) else Refusal.cause
+def cause_of(error: HostlerError) -> Cause:
+    """Why a launch failed, for a lease and for metrics."""
+    specific = isinstance(error, NoCapacity | OverQuota | ImageMissing | Unavailable)
+    return error.cause if specific else Cause.LAUNCH_REFUSED
 
 
 def classify(code: str, message: str, status: int = 400) -> HostlerError:

@@ -28,7 +28,6 @@ from hostler_shared.github import (
 )
 from hostler_shared.pacing import Pacer
 from hostler_shared.peer import Refused
-from hostler_shared.runtime import RETRY_SECONDS
 
 log = structlog.get_logger()
 
@@ -65,7 +64,7 @@ class Registrar:
         except Unavailable as error:
             cause = "rate_limit" if isinstance(error, RateLimited) else "unavailable"
             await self._blocked(runner, cause, error)
-            return max(error.retry_at, context.clock.now() + RETRY_SECONDS)
+            return max(error.retry_at, context.clock.now() + 3)
         except GitHubError as error:
             context.directory.forget_groups()
             return await self._blocked(runner, "registration", error)

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from hostler_shared.api import Timestamp
+from hostler_shared.api.concerns import Concern as Concern
 from hostler_shared.api.jobs import JobView
 from hostler_shared.api.pools import PoolView
 from hostler_shared.api.spend import Spend
@@ -69,13 +70,6 @@ class Polling(Part):
     """Why it is slowed."""
     delivery_log_readable: bool
     budgets: list[Budget]
-
-
-class Concern(Part):
-    subject: str
-    """A pool or a service."""
-    cause: str
-    text: str
 
 
 class Override(Part):

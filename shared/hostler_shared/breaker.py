@@ -1,0 +1,64 @@
+"""A circuit breaker, so that an outage costs one trial at a time however much work waits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from hostler_shared.clock import Clock
+from hostler_shared.errors import Unavailable
+from hostler_shared.failures import failure_of
+
+FAILURES_TO_OPEN = 3  # Fewer in a row happen by chance to a service that mostly works.
+
+
+@dataclass
+class _Circuit:
+    error: Unavailable
+    failures: int = 0
+    trials: int = 0
+    retry_at: float = 0.0  # On the steady clock.
+    trial: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Breaker:
+    """It counts only `Unavailable`. A refusal may concern one resource, and is an answer."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._circuits: dict[Hashable, _Circuit] = {}
+
+    @asynccontextmanager
+    async def guard(self, key: Hashable) -> AsyncIterator[None]:
+        """Goes around a call. While the circuit is open it repeats the last error instead."""
+        circuit = self._circuits.get(key)
+        if circuit and circuit.failures >= FAILURES_TO_OPEN:
+            # The others wait for the trial, so that they all go on as soon as it succeeds.
+            async with circuit.trial:
+                if self._circuits.get(key) is circuit:
+                    self._begin_trial(circuit)
+                    async with self._counted(key):
+                        yield
+                    return
+        async with self._counted(key):
+            yield
+
+    def _begin_trial(self, circuit: _Circuit) -> None:
+        if (left := circuit.retry_at - self._clock.steady()) > 0:
+            raise circuit.error.repeated(self._clock.now() + left)
+        circuit.trials += 1
+
+    @asynccontextmanager
+    async def _counted(self, key: Hashable) -> AsyncIterator[None]:
+        try:
+            yield
+        except Unavailable as error:
+            circuit = self._circuits.setdefault(key, _Circuit(error))
+            circuit.error, circuit.failures = error, circuit.failures + 1
+            pause = failure_of(error.cause).backoff.pause(circuit.trials + 1)
+            circuit.retry_at = self._clock.steady() + pause
+            raise
+        except Exception:
+            self._circuits.pop(key, None)
+            raise
+        self._circuits.pop(key, None)
