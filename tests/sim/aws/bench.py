@@ -127,6 +127,9 @@ class Bench:
     def state(self, instance_id):
         return self.describe(instance_id)["State"]["Name"]
 
+    def state_reason(self, instance_id):
+        return self.describe(instance_id)["StateReason"]["Code"]
+
     def tags(self, instance_id):
         return {tag["Key"]: tag["Value"] for tag in self.describe(instance_id)["Tags"]}
 
@@ -141,8 +144,8 @@ class Bench:
         order = protocol.data_order(self.disk(instance_id)["VolumeId"], mode)
         self.tag(instance_id, {protocol.DATA_ORDER: order})
 
-    def hand_over(self, instance_id):
-        """Write a config and tag its token. Returns the parameter's name."""
+    def hand_over(self, instance_id, by_command=False):
+        """Write a config and give the machine its token. Returns the parameter's name."""
         self._tokens += 1
         token = f"token{self._tokens}"
         name = protocol.parameter_name("ci", instance_id, token)
@@ -152,7 +155,10 @@ class Bench:
             Type="SecureString",
             Tags=pairs({"InstanceId": instance_id}),
         )
-        self.tag(instance_id, {protocol.TOKEN_ORDER: token})
+        if by_command:
+            self.send(instance_id, protocol.order_command({protocol.TOKEN_ORDER: token}))
+        else:
+            self.tag(instance_id, {protocol.TOKEN_ORDER: token})
         return name
 
     async def start_job(self, instance_id, job_id=1, scope="acme"):
@@ -173,12 +179,12 @@ class Bench:
         reply = self.ec2.describe_replace_root_volume_tasks(ReplaceRootVolumeTaskIds=[task_id])
         return reply["ReplaceRootVolumeTasks"][0]["TaskState"]
 
-    def send(self, instance_id, command, **extra):
+    def send(self, instance_id, command, run_seconds=3600, **extra):
         """Returns a function that fetches the invocation."""
         reply = self.ssm.send_command(
             InstanceIds=[instance_id],
             DocumentName="AWS-RunShellScript",
-            Parameters={"commands": [command]},
+            Parameters={"commands": [command], "executionTimeout": [str(run_seconds)]},
             **extra,
         )
         ids = {"CommandId": reply["Command"]["CommandId"], "InstanceId": instance_id}

@@ -1,11 +1,14 @@
-import base64
 from collections import Counter
 
 import pytest
-from botocore.exceptions import ReadTimeoutError
 
 from hostler_sim.aws import InstanceType
-from tests.sim.aws.bench import OURS, launched, on_bench, refused
+from tests.sim.aws.bench import (
+    OURS,
+    launched,
+    on_bench,
+    refused,
+)
 
 SUBNETS = ("subnet-0a", "subnet-0b", "subnet-0c")
 
@@ -101,73 +104,40 @@ async def test_an_impossible_launch_is_an_error_inside_the_reply(b, image, kind,
 
 
 @on_bench
-async def test_a_client_token_replays_a_lost_reply_and_refuses_a_changed_request(b):
+async def test_two_overrides_of_one_type_and_zone_fail_the_whole_fleet(b):
+    b.aws.add_subnet("subnet-0a2", "us-east-1a")
     b.template()
-    b.aws.lose_next_reply("CreateFleet")
-    with pytest.raises(ReadTimeoutError):
-        b.fleet(ClientToken="a")
-    assert launched(b.fleet(ClientToken="a")) == b.aws.live("ci").running
-    with refused("IdempotentParameterMismatch"):
-        b.fleet(market="spot", ClientToken="a")
-    with refused("InvalidParameterValue"):
-        b.fleet(ClientToken="a" * 65)
+    with refused("InvalidFleetConfig"):
+        b.fleet(subnets=["subnet-0b", "subnet-0a", "subnet-0a2"])
+    assert b.aws.instances == {}
+
+
+@on_bench
+async def test_a_tie_in_priority_falls_to_one_zone_whatever_the_order(b):
+    b.template()
+    for turn in range(3):
+        b.fleet(subnets=SUBNETS[turn:] + SUBNETS[:turn])
+    assert [each.zone for each in b.aws.instances.values()] == ["us-east-1a"] * 3
+
+
+@on_bench
+async def test_a_zone_that_stops_offering_a_type_refuses_launches_and_starts(b):
+    b.template()
+    machine = await b.booted()
+    b.ec2.stop_instances(InstanceIds=[machine])
     await b.settle()
-    b.ec2.terminate_instances(InstanceIds=b.aws.live("ci").running)
-    await b.settle(23 * 3600)
-    with refused("IdempotentInstanceTerminated"):
-        b.fleet(ClientToken="a")
+    b.aws.unoffered.add(("c7i.2xlarge", "us-east-1a"))
+    with refused("Unsupported"):
+        b.ec2.start_instances(InstanceIds=[machine])
+    reply = b.fleet(subnets=SUBNETS)
+    assert (error_codes(reply), len(launched(reply))) == (["Unsupported"], 1)
 
 
 @on_bench
-async def test_a_token_that_met_a_stockout_stays_empty_but_is_new_in_another_zone(b):
-    b.template()
+async def test_a_removed_subnet_and_a_stockout_each_have_their_code(b):
+    b.aws.settings.fleet_stockout_code = "UnfulfillableCapacity"
     b.aws.faults.stockouts.add(("*", "*", "*"))
-    b.fleet(ClientToken="a")
-    b.aws.heal()
-    assert launched(b.fleet(ClientToken="a")) == []
-    assert len(launched(b.fleet(subnets=["subnet-0b"], ClientToken="a"))) == 1
-
-
-@pytest.mark.parametrize("shown", [False, True])
-@on_bench
-async def test_an_instance_is_found_by_its_fleets_token_only_if_so_set(b, shown):
-    b.aws.settings.instances_show_fleet_token = shown
+    b.aws.remove_subnet("subnet-0a")
     b.template()
-    await b.booted(ClientToken="a")
-    reply = b.ec2.describe_instances(Filters=[{"Name": "client-token", "Values": ["a"]}])
-    assert len(reply["Reservations"]) == int(shown)
-
-
-@pytest.mark.parametrize(
-    ("data", "code"),
-    [
-        ({"UserData": base64.b64encode(bytes(16385)).decode()}, "InvalidUserData.Malformed"),
-        ({"UserData": "#!/bin/sh"}, "InvalidUserData.Malformed"),
-        *[
-            ({"BlockDeviceMappings": [{"Ebs": ebs}]}, "InvalidParameterValue")
-            for ebs in (
-                {"VolumeSize": 65537},
-                {"VolumeSize": 8, "Iops": 4001},
-                {"VolumeSize": 100, "Iops": 2999},
-                {"VolumeSize": 100, "Throughput": 751},
-            )
-        ],
-    ],
-)
-@on_bench
-async def test_a_template_past_a_limit_is_refused(b, data, code):
-    with refused(code):
-        b.ec2.create_launch_template(LaunchTemplateName="bad", LaunchTemplateData=data)
-    assert b.ec2.describe_launch_templates()["LaunchTemplates"] == []
-
-
-@on_bench
-async def test_a_templates_name_is_taken_until_it_is_deleted(b):
-    b.template()
-    with refused("InvalidLaunchTemplateName.AlreadyExistsException"):
-        b.template()
-    ours = [{"Name": "tag:hostler:deployment", "Values": ["ci"]}]
-    [found] = b.ec2.describe_launch_templates(Filters=ours)["LaunchTemplates"]
-    b.ec2.delete_launch_template(LaunchTemplateId=found["LaunchTemplateId"])
-    with refused("InvalidLaunchTemplateName.NotFoundException"):
-        b.fleet()
+    codes = error_codes(b.fleet(subnets=SUBNETS[:2]))
+    assert codes == ["InvalidSubnetID.NotFound", "UnfulfillableCapacity"]

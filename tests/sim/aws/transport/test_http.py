@@ -28,7 +28,7 @@ async def b():
     once = Config(retries={"total_max_attempts": 1}, proxies={})
     bench.remote = {
         service: boto3.client(service, "us-east-1", endpoint_url=bench.url, config=once)
-        for service in ("ec2", "ssm", "sts", "pricing")
+        for service in ("ec2", "ssm", "sts", "pricing", "kms")
     }
     bench.ec2, bench.ssm = bench.remote["ec2"], bench.remote["ssm"]
     yield bench
@@ -63,6 +63,8 @@ async def test_both_transports_give_the_same_replies(b):
         ("ssm", "get_parameter", {"Name": "/p/a"}),
         ("ssm", "describe_parameters", {}),
         ("sts", "get_caller_identity", {}),
+        ("ec2", "get_ebs_default_kms_key_id", {}),
+        ("kms", "describe_key", {"KeyId": "alias/aws/ebs"}),
         ("pricing", "get_products", {"ServiceCode": "AmazonEC2"}),
     ):
         remote = await asyncio.to_thread(getattr(b.remote[service], operation), **params)
@@ -73,6 +75,7 @@ async def test_both_transports_give_the_same_replies(b):
 
 async def test_errors_keep_their_codes_and_a_lost_reply_is_a_500(b):
     b.aws.faults.denied.add("GetCallerIdentity")
+    b.aws.faults.refused["DescribeParameters"] = "unreachable"
     b.aws.lose_next_reply("CreateLaunchTemplate")
 
     def act():
@@ -82,6 +85,8 @@ async def test_errors_keep_their_codes_and_a_lost_reply_is_a_500(b):
             b.ssm.get_parameter(Name="/none")
         with refused("AccessDenied"):
             b.remote["sts"].get_caller_identity()
+        with refused("ServiceUnavailable"):
+            b.ssm.describe_parameters()
         with refused("InternalError") as caught:
             b.template()
         return caught.value.response["ResponseMetadata"]["HTTPStatusCode"]
