@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from http import HTTPStatus
 from typing import Literal
 
 import structlog
@@ -9,13 +10,16 @@ from fastapi import Request, Response
 from prometheus_client import Counter
 from pydantic import BaseModel
 
+from hostler_shared.errors import HostlerError
 from hostler_shared.github.payloads import MalformedPayload, parse_delivery
 from hostler_shared.problems import Problem, problem
 from hostler_shared.runtime import Runtime
 from hostler_webhook.body import json_payload, signed_body
+from hostler_webhook.concerns import DeliveryConcerns
 
 ANSWER_SECONDS = 8.0  # of real time: GitHub hangs up after 10 s, and would not record the reason
 MAX_HEADER_SHOWN = 64  # characters of a header that may reach a log line or a reply
+_ACTIVITY = "delivery"
 
 OUTCOMES = {
     202: "stored",
@@ -37,6 +41,7 @@ class Receipt(BaseModel):
 class Receiver:
     def __init__(self, runtime: Runtime, secrets: Sequence[bytes]) -> None:
         self._runtime, self._secrets = runtime, secrets
+        self._concerns = DeliveryConcerns(runtime)
         self._log = structlog.get_logger().bind()  # an unbound logger is rebuilt for each line
         deliveries = Counter(
             "hostler_webhook_deliveries",
@@ -54,6 +59,8 @@ class Receiver:
         except Problem as refusal:
             status = refusal.status_code
             self._counters[status].inc()
+            if status == HTTPStatus.UNAUTHORIZED:
+                self._concerns.bad_signature(request.headers, refusal.detail)
             self._log.warning(
                 "delivery refused", outcome=OUTCOMES[status], error=refusal.detail, **facts
             )
@@ -69,6 +76,7 @@ class Receiver:
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 body = await signed_body(request, self._secrets)
+                self._concerns.good_signature(request.headers)
                 return await self._receive(request, body, facts)
         except Problem:
             raise
@@ -77,9 +85,14 @@ class Receiver:
         except TimeoutError:
             if body is None:
                 raise Problem(408, f"the body did not arrive in {ANSWER_SECONDS:.0f} s") from None
-            raise Problem(503, f"the event was not stored in {ANSWER_SECONDS:.0f} s") from None
+            detail = f"the event was not stored in {ANSWER_SECONDS:.0f} s"
+            self._concerns.not_stored(detail)
+            raise Problem(503, detail) from None
         except Exception as error:  # in embedded mode, the scaler's handler can raise anything
-            self._runtime.failed("delivery", error)
+            self._runtime.failed(_ACTIVITY, error)
+            # The text of an unexpected exception may quote a secret.
+            known = isinstance(error, HostlerError)
+            self._concerns.not_stored(str(error) if known else type(error).__name__)
             raise Problem(503, "the event could not be stored") from None
 
     async def _receive(self, request: Request, body: bytes, facts: dict[str, object]) -> Receipt:
@@ -97,6 +110,8 @@ class Receiver:
         if self._runtime.config.current.github.scope_of(event.repository) is None:
             return _ignored(f"the config lists neither {event.repository} nor its owner", facts)
         await self._runtime.bus.publish(event)
+        self._runtime.failures.worked(_ACTIVITY)
+        self._concerns.stored()
         return Receipt(outcome="stored", job=event.id)
 
 

@@ -1,0 +1,119 @@
+"""Turns refused deliveries into concerns, and withdraws them once the fault is mended.
+
+Nothing here is retried, so only the next delivery can show that a fault is over. A concern that
+no delivery confirms or refutes lapses after a while.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hostler_shared.api.concerns import Concern
+from hostler_shared.clock import MINUTE
+from hostler_shared.failure_log import LASTING_SECONDS
+from hostler_shared.failures import Cause
+from hostler_shared.runtime import Runtime
+
+MIN_BAD_SIGNATURES = 3  # in a row from one webhook; a single job makes three deliveries
+BAD_SIGNATURE_SECONDS = 10 * MINUTE  # how long that concern outlasts the latest refusal
+# The same, once another webhook has been accepted since: it may have replaced the bad one.
+REPLACED_HOOK_SECONDS = MINUTE
+NOT_STORED_SECONDS = 3 * MINUTE  # short, because the broker and the database report themselves
+_MAX_HOOKS = 100  # anyone can make up a webhook's id, so only this many are remembered
+_MAX_HOOK_ID_LENGTH = 20
+_REVIEW_SECONDS = 5.0  # between reviews, while any refusal is remembered
+_UNKNOWN_HOOK = ""
+
+
+@dataclass
+class _Streak:
+    """Refusals in a row. Its times are on the steady clock."""
+
+    first_at: float
+    last_at: float = 0.0
+    count: int = 0
+    detail: str = ""
+
+    def add(self, now: float, detail: str) -> None:
+        self.last_at, self.count, self.detail = now, self.count + 1, detail
+
+
+class DeliveryConcerns:
+    def __init__(self, runtime: Runtime) -> None:
+        self._clock, self._failures = runtime.clock, runtime.failures
+        # Kept by webhook, so that one organization's good secret does not hide another's bad one.
+        self._bad_signatures: dict[str, _Streak] = {}
+        self._good_signature_at = float("-inf")
+        self._not_stored: _Streak | None = None
+        self._timer: asyncio.TimerHandle | None = None
+
+    def bad_signature(self, headers: Mapping[str, str], detail: str) -> None:
+        if "x-github-event" not in headers:  # a scanner, not a delivery
+            return
+        now, hook = self._clock.steady(), _hook_of(headers)
+        if hook not in self._bad_signatures and len(self._bad_signatures) >= _MAX_HOOKS:
+            hook = _UNKNOWN_HOOK
+        self._bad_signatures.setdefault(hook, _Streak(now)).add(now, detail)
+        self._review()
+
+    def good_signature(self, headers: Mapping[str, str]) -> None:
+        if self._bad_signatures:
+            self._good_signature_at = self._clock.steady()
+            self._bad_signatures.pop(_hook_of(headers), None)
+            self._bad_signatures.pop(_UNKNOWN_HOOK, None)
+            self._review()
+
+    def not_stored(self, detail: str) -> None:
+        now = self._clock.steady()
+        self._not_stored = self._not_stored or _Streak(now)
+        self._not_stored.add(now, detail)
+        self._review()
+
+    def stored(self) -> None:
+        if self._not_stored:
+            self._not_stored = None
+            self._review()
+
+    def _review(self) -> None:
+        now = self._clock.steady()
+        self._bad_signatures = {
+            hook: streak
+            for hook, streak in self._bad_signatures.items()
+            if now < streak.last_at + BAD_SIGNATURE_SECONDS
+        }
+        if self._not_stored and now >= self._not_stored.last_at + NOT_STORED_SECONDS:
+            self._not_stored = None
+        self._show(Cause.BAD_SIGNATURE, self._signature_fault(now))
+        self._show(Cause.NOT_STORED, self._storing_fault(now))
+        if self._timer:
+            self._timer.cancel()
+        if self._bad_signatures or self._not_stored:
+            self._timer = self._clock.call_later(_REVIEW_SECONDS, self._review)
+
+    def _signature_fault(self, now: float) -> str | None:
+        for hook, streak in self._bad_signatures.items():
+            replaced = (
+                self._good_signature_at >= streak.last_at
+                and now >= streak.last_at + REPLACED_HOOK_SECONDS
+            )
+            if streak.count >= MIN_BAD_SIGNATURES and not replaced:
+                sender = f" from webhook {hook}" if hook else ""
+                return f"{streak.count} in a row{sender}: {streak.detail}"
+        return None
+
+    def _storing_fault(self, now: float) -> str | None:
+        streak = self._not_stored
+        return streak.detail if streak and now >= streak.first_at + LASTING_SECONDS else None
+
+    def _show(self, cause: Cause, detail: str | None) -> None:
+        if detail is None:
+            self._failures.withdraw(cause)
+        else:
+            self._failures.raise_concern(cause, Concern.of("webhook", cause, detail))
+
+
+def _hook_of(headers: Mapping[str, str]) -> str:
+    """The header is not signed, so nothing but a number is taken from it."""
+    hook = headers.get("x-github-hook-id", "")
+    is_number = hook.isascii() and hook.isdigit() and len(hook) <= _MAX_HOOK_ID_LENGTH
+    return hook if is_number else _UNKNOWN_HOOK
