@@ -84,3 +84,28 @@ tests:
             exp_annotations:
               summary: Polling of acme is slowed, so missed jobs are found late.
               runbook: a-rate-limit
+
+  - name: a concern that blocks jobs is critical, any other is a warning, and a blip is neither
+    interval: 1m
+    input_series:
+      - { series: 'hostler_concerns{cause="aws_denied",instance="a"}', values: 1x30 }
+      - { series: 'hostler_concerns{cause="aws_denied",instance="b"}', values: 2x30 }
+      - { series: 'hostler_concerns{cause="bad_signature",instance="a"}', values: 1x30 }
+      - { series: 'hostler_concerns{cause="database",instance="a"}', values: _x17 1 1 stale }
+    alert_rule_test:
+      - { alertname: HostlerBlocked, eval_time: 4m }
+      - { alertname: HostlerConcern, eval_time: 14m }
+      - alertname: HostlerBlocked
+        eval_time: 23m
+        exp_alerts:
+          - exp_labels: { severity: critical, cause: aws_denied }
+            exp_annotations:
+              summary: Jobs are held up by aws_denied. `hostler status` has the details and the remedy.
+              runbook: the-queue-is-growing
+      - alertname: HostlerConcern
+        eval_time: 23m
+        exp_alerts:
+          - exp_labels: { severity: warning, cause: bad_signature }
+            exp_annotations:
+              summary: "A failure lasts: bad_signature. `hostler status` has the details and the remedy."
+              runbook: the-queue-is-growing

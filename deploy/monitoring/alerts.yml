@@ -28,6 +28,24 @@ groups:
           summary: "Pool {{ $labels.pool }} cannot bring machines up."
           runbook: a-pool-is-unhealthy
 
+      # A concern has already lasted before it is counted. These causes keep jobs from running.
+      - alert: HostlerBlocked
+        expr: max by (cause) (hostler_concerns{cause=~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Jobs are held up by {{ $labels.cause }}. `hostler status` has the details and the remedy."
+          runbook: the-queue-is-growing
+
+      # Every other cause, including those that a later release adds.
+      - alert: HostlerConcern
+        expr: max by (cause) (hostler_concerns{cause!~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A failure lasts: {{ $labels.cause }}. `hostler status` has the details and the remedy."
+          runbook: the-queue-is-growing
+
       - alert: HostlerLaunchesRefused
         expr: sum by (pool, cause) (rate(hostler_capacity_refusals_total[10m])) > 0
         for: 30m

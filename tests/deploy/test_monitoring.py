@@ -13,6 +13,7 @@ from hostler.environment import Environment
 from hostler.wiring import SERVICES, Wiring
 from hostler_shared.clock import Clock
 from hostler_shared.config import LiveConfig
+from hostler_shared.failures import Cause
 from hostler_sim.outside import simulated_config
 from tests.support.fixtures import require
 
@@ -68,6 +69,14 @@ def test_queries_name_only_metrics_and_labels_that_exist(exported):
         assert names, query
         for name in names:
             assert labels <= exported[name], query
+
+
+def test_each_cause_raises_exactly_one_of_the_alerts_on_concerns():
+    matchers = re.findall(r'hostler_concerns\{cause([=!])~"(.*?)"', str(RULES))
+    (first, blocking), (second, excepted) = matchers
+
+    assert (first, second, blocking) == ("=", "!", excepted)
+    assert set(blocking.split("|")) < set(Cause)
 
 
 def test_no_metric_has_a_label_for_each_job_runner_or_machine(exported):
