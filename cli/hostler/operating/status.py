@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hostler.operating.concerns import describe_concerns
 from hostler.operating.text import counts, dollars, duration, line, plural, table
 from hostler_scaler.status.document import PoolStatus, Status
 from hostler_shared.api import iso_time
@@ -10,7 +11,6 @@ _POOL_HEADINGS = ("POOL", "QUEUED", "OLDEST", "P50", "P95", "MAX", "TODAY", "VOL
 
 
 def describe_status(status: Status) -> str:
-    concerns = [(each.subject, each.cause, each.text) for each in status.concerns]
     overrides = [(each.pool, each.text) for each in status.overrides]
     waiting = [
         (job.id, job.repository, job.name, duration(status.at - job.queued_at), job.reason)
@@ -22,7 +22,7 @@ def describe_status(status: Status) -> str:
     ]
     blocks = [
         [line(f"Hostler {status.name} at {iso_time(status.at)[:19]}Z{_remark(status.notice)}")],
-        _section("Needs attention", concerns),
+        describe_concerns("Needs attention", status.concerns),
         _section("Set by hand", overrides),
         table([_POOL_HEADINGS, *map(_pool, status.pools)]),
         _section("Waiting", waiting),

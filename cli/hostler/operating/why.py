@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from hostler.operating.client import Client
+from hostler.operating.concerns import describe_concerns
 from hostler.operating.text import duration, line, table
 from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobPage, JobView
@@ -76,12 +77,14 @@ def describe_job(job: JobView) -> str:
     }
     where = ", ".join(filter(None, (job.repository, job.workflow, job.branch)))
     events = [(f"{iso_time(each.at)[:19]}Z", each.origin, each.text) for each in job.timeline]
+    concerns = describe_concerns("May be holding it up", job.concerns)
     return "\n".join(
         [
             line(f"Job {job.id}: {job.name} ({where})"),
             "",
             *table((name, value) for name, value in facts.items() if value),
             "",
+            *([*concerns, ""] if concerns else []),
             *table(events),
         ]
     )
