@@ -77,11 +77,11 @@ class Account:
         return resource
 
     def find_all(self, table: Table[R], ids: list[str]) -> list[R]:
-        """One bad id fails the batch."""
+        """Find each id. As on EC2, one unknown id fails the whole batch."""
         return [self.find(table, resource_id) for resource_id in dict.fromkeys(ids)]
 
     def expire(self, after_seconds: float, forget: Callable[[], object]) -> None:
-        """Call `forget` before the first API call after that time. This needs no timer."""
+        """Call `forget` at the first API call after that time, which saves setting a timer."""
         due = self.clock.now() + after_seconds
         heapq.heappush(self._expiries, (due, next(self._sequence), forget))
 

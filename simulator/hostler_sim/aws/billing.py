@@ -14,8 +14,8 @@ from hostler_sim.aws.resources import (
     Volume,
 )
 
-MONTH = 730 * HOUR
-_MINIMUM_RUN = MINUTE
+MONTH = 730 * HOUR  # the month that AWS's price lists assume
+_MINIMUM_RUN = MINUTE  # EC2 bills at least this for each start
 
 _Totals = defaultdict[tuple[str, str], float]  # dollars, by pool and field of `Cost`
 
@@ -26,7 +26,7 @@ class UnknownPrice(HostlerError):
 
 @dataclass(frozen=True)
 class Cost:
-    """Dollars. `jobs` is instances and their disks while a job runs; the rest is overhead."""
+    """Costs in dollars. `jobs` covers instances and disks during jobs; the rest is overhead."""
 
     jobs: float = 0.0
     instances: float = 0.0

@@ -1,4 +1,4 @@
-"""What a call to AWS is made of, and the ways it fails."""
+"""The types of a call to AWS, and the errors with which it can fail."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime

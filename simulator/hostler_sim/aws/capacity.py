@@ -1,4 +1,4 @@
-"""Whether EC2 has room for one more instance: stock, addresses, quota and reservations."""
+"""Whether EC2 has room for one more instance: stockouts, quota and reservations."""
 
 from collections import Counter
 

@@ -32,7 +32,7 @@ class InstanceType:
     hourly_usd: float | None = None
     vcpus: int = 2
     memory_gib: int = 4
-    ebs_mb_per_second: float = 312.5  # baseline
+    ebs_mb_per_second: float = 312.5  # the sustained rate, not the burst
     architecture: str = "x86_64"
     hypervisor: str | None = "nitro"  # or "xen"; None for metal
     instance_store_gb: int = 0
@@ -58,6 +58,7 @@ def _listed(name: str, *facts: Any, **more: Any) -> InstanceType:
     return InstanceType(name, list_prices.INSTANCES[name], *facts, **more)
 
 
+# Each row gives vCPUs, GiB of memory and the baseline EBS bandwidth in MB/s.
 _KINDS = (
     _listed("t3.medium", 2, 4, 43.375),
     _listed("t4g.medium", 2, 4, 43.375, architecture="arm64"),

@@ -29,11 +29,12 @@ class Checks:
             self._powered[instance.owner] -= 1
 
     def changing(self, resource: Resource, operation: str) -> None:
+        """Record a violation if `operation` is about to change someone else's resource."""
         if resource.foreign:
             self._record("leak", f"{operation} on {resource.id}, which Hostler did not create")
 
     def disrupting(self, instance: Instance, operation: str) -> None:
-        """`operation` is about to end any job that the instance is running."""
+        """Record a killed job if `operation` is about to end one that is within its time."""
         self.changing(instance, operation)
         job = instance.guest.job if instance.guest else None
         allowed = self.max_job_seconds.get(instance.owner, NEVER)
@@ -41,7 +42,7 @@ class Checks:
             self._record("killed", f"{operation} on {instance.id} while it ran job {job.job_id}")
 
     def job_starting(self, instance: Instance, job_id: int, scope: str) -> None:
-        """Look for what earlier jobs left on every disk, mounted or not, then leave a trace."""
+        """Check every disk, mounted or not, for an earlier job's data. Then mark it as used."""
         may_keep_data = instance.owner in self.prune_allowed
         disks = [
             (volume.id, volume.contents, may_keep_data and volume is not instance.root)

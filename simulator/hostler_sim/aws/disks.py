@@ -37,7 +37,7 @@ class Disks:
     def connect(
         self, volume: Volume, instance: Instance, device: str, delete_on_termination: bool
     ) -> Attachment:
-        """Attach at once, as at launch."""
+        """Attach the volume with no delay, as a launch does."""
         now = self._account.clock.now()
         volume.attachment = Attachment(instance, device, "attached", now, delete_on_termination)
         instance.volumes[device] = volume
@@ -57,7 +57,7 @@ class Disks:
         volume.script.run(self._detaching(volume))
 
     def release_all(self, instance: Instance) -> None:
-        """What termination does to an instance's volumes."""
+        """Detach a terminated instance's volumes, and delete those that are marked for it."""
         for volume in list(instance.volumes.values()):
             assert volume.attachment
             doomed = volume.attachment.delete_on_termination

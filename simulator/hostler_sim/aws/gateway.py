@@ -1,4 +1,4 @@
-"""The way in for every call: permission, throttling, injected failures and counting."""
+"""Every call enters here, to be counted, throttled, authorized or failed on purpose."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable

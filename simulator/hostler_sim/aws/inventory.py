@@ -1,4 +1,4 @@
-"""What a deployment still holds, for the check that nothing leaks."""
+"""The resources that a deployment still holds, which the leak check compares with its config."""
 
 from dataclasses import dataclass
 

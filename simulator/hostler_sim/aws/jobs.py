@@ -14,7 +14,7 @@ class JobRecord:
     instance_id: str
     pool: str
     source: Source
-    asked_at: float  # the launch, start or reset that led to this job
+    asked_at: float  # when the launch, start or reset that led to this job was requested
     agent_ran_at: float
     images_present_at: float
     config_read_at: float

@@ -41,7 +41,7 @@ class Resource:
     owner: Owner
     created_at: float
     planted: bool = False  # put there by a test, not made through the API
-    history: list[tuple[float, str]] = field(default_factory=list)  # recent states
+    history: list[tuple[float, str]] = field(default_factory=list)  # recent (time, state) pairs
 
     @property
     def foreign(self) -> bool:
@@ -66,11 +66,11 @@ class Contents:
     images: list[str] = field(default_factory=list)
     trace: int | None = None  # the last job that wrote here
 
-    # The agent's own notes, on a root volume.
-    set_up: bool = False
+    # The agent keeps the following on the root volume.
+    set_up: bool = False  # the steps that run once for each root have succeeded
     prepared_volumes: list[str] = field(default_factory=list)
     orders: Tags = field(default_factory=dict)
-    ran_runner: bool = False
+    ran_runner: bool = False  # the agent will start no other runner from this root
     ran_job: bool = False
     runner_version: str | None = None  # set once the agent has replaced the baked runner
 

@@ -1,4 +1,4 @@
-"""Slow things written as generators, and driven by the clock's callbacks.
+"""Processes that take time, written as generators and driven by the clock's callbacks.
 
 A generator yields the seconds it wants to sleep, or None to sleep until woken. Unlike a task, a
 script needs no awaiting or cleaning up when the simulation ends.
@@ -21,7 +21,7 @@ class Script:
         self._timer: asyncio.TimerHandle | None = None
 
     def run(self, steps: Steps) -> None:
-        """Abandon whatever was running, and take the first of `steps` now."""
+        """Cancel the generator that was running, and run `steps` up to its first yield."""
         self.cancel()
         self._steps = steps
         self._advance()

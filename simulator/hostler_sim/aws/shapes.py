@@ -31,7 +31,7 @@ def operation_model(service: str, operation: str) -> OperationModel:
 
 
 def shape_problems(value: Json, shape: Shape | None) -> str:
-    """Unknown, missing or wrongly typed members; empty if there are none."""
+    """Describe any unknown, missing or wrongly typed members. Empty means there are none."""
     if shape is None:
         return f"Unknown parameters: {', '.join(value)}" if value else ""
     return str(ParamValidator().validate(value, shape).generate_report())

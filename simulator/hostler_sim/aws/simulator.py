@@ -1,4 +1,4 @@
-"""`SimAws`: the parts of the model wired together, and what tests and benchmarks ask of it."""
+"""`SimAws`, which wires the model together and is what tests and benchmarks use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ from hostler_sim.world import World
 
 @dataclass(frozen=True)
 class InstanceCredentials:
-    """The credentials of an instance's role, as a job could keep them."""
+    """The credentials of an instance's role. A job can copy them and use them later."""
 
     _gateway: Gateway
     instance_id: str
@@ -108,7 +108,7 @@ class SimAws:
         self.unoffered = account.catalogue.unoffered
         self.on_call: Observer | None = None
 
-        # What the promises are checked against, by deployment and pool.
+        # The limits that `Checks` enforces, keyed by deployment and pool.
         self.limits = checks.limits
         self.max_job_seconds = checks.max_job_seconds
         self.prune_allowed = checks.prune_allowed
@@ -162,7 +162,7 @@ class SimAws:
         return take_inventory(self._account, deployment)
 
     def bill(self, until: float) -> Bill:
-        """All costs so far. For a period, take a bill at each end of it."""
+        """Return all costs so far. For a period, subtract the bill at its start."""
         return self._ledger.bill(until)
 
     def add_image(self, image: Image, parameter: str | None = None) -> None:
@@ -187,7 +187,7 @@ class SimAws:
         self._account.catalogue.types[kind.name] = kind
 
     def add_reservation(self, instance_type: str, zone: str, count: int) -> None:
-        """An open capacity reservation. Its unused hours are not in the bill."""
+        """Add an open capacity reservation. Its unused hours are not in the bill."""
         self._capacity.free_reservations[instance_type, zone] += count
 
     def plant_instance(
@@ -234,7 +234,7 @@ class SimAws:
         self._gateway.next_lost_replies[operation] += times
 
     def heal(self) -> None:
-        """Cause no more faults. What has already hung stays so, until it is terminated."""
+        """Clear every fault. An instance that has already hung stays hung until it is ended."""
         self.faults.heal()
         self._gateway.next_failures.clear()
         self._gateway.next_lost_replies.clear()

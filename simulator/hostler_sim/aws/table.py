@@ -1,4 +1,4 @@
-"""Resources of one kind, indexed so that a listing costs what it returns."""
+"""Resources of one kind, indexed by id and by tag so that listings need no full scan."""
 
 from collections.abc import Iterable
 from typing import Generic, TypeVar

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.calls import Json
 
-_Shape = tuple[float, float]  # size, and refill per second
+_Limit = tuple[float, float]  # a bucket's size, and its refill per second
 
-_REQUESTS: dict[str, _Shape] = {
+# The figures are AWS's default quotas.
+_REQUESTS: dict[str, _Limit] = {
     "RunInstances": (5, 2),
     "StartInstances": (5, 2),
     "TerminateInstances": (100, 5),
@@ -18,15 +19,15 @@ _REQUESTS: dict[str, _Shape] = {
     "GetParameter": (40, 40),
     "DeleteParameter": (3, 3),
 }
-_INSTANCES: dict[str, _Shape] = {
+_INSTANCES: dict[str, _Limit] = {
     "CreateFleet": (1000, 2),
     "StartInstances": (1000, 2),
     "StopInstances": (1000, 20),
     "TerminateInstances": (1000, 20),
 }
-_READS: _Shape = (100, 20)
-_WHOLE_LISTINGS: _Shape = (50, 10)
-_OTHER_MUTATIONS: _Shape = (50, 5)
+_READS: _Limit = (100, 20)
+_WHOLE_LISTINGS: _Limit = (50, 10)
+_OTHER_MUTATIONS: _Limit = (50, 5)
 
 # Epoch seconds lose precision as floats. Without this allowance, a caller that waits exactly long
 # enough could find the bucket a fraction of a token short.
@@ -48,8 +49,8 @@ class Throttle:
         """Take the tokens that the call needs. If any bucket is short, take none and refuse."""
         if not self._account.world.api_limits:
             return True
-        name, shape = self._request_bucket(operation, params)
-        needs = [(self._refilled(name, shape), 1)]
+        name, limit = self._request_bucket(operation, params)
+        needs = [(self._refilled(name, limit), 1)]
         if count := self._instance_count(operation, params):
             needs.append((self._refilled(f"{operation} instances", _INSTANCES[operation]), count))
         if any(bucket.tokens + _ROUNDING < tokens for bucket, tokens in needs):
@@ -58,10 +59,10 @@ class Throttle:
             bucket.tokens -= tokens
         return True
 
-    def _request_bucket(self, operation: str, params: Json) -> tuple[str, _Shape]:
+    def _request_bucket(self, operation: str, params: Json) -> tuple[str, _Limit]:
         name = "DeleteParameter" if operation == "DeleteParameters" else operation
-        if shape := self._account.settings.buckets.get(name) or _REQUESTS.get(name):
-            return name, shape
+        if limit := self._account.settings.buckets.get(name) or _REQUESTS.get(name):
+            return name, limit
         if name.startswith("Describe") and not any(params.values()):
             return f"{name} unfiltered", _WHOLE_LISTINGS
         return name, _READS if name.startswith(("Describe", "Get")) else _OTHER_MUTATIONS
@@ -71,8 +72,8 @@ class Throttle:
             return int(params["TargetCapacitySpecification"]["TotalTargetCapacity"])
         return len(params.get("InstanceIds", ())) if operation in _INSTANCES else 0
 
-    def _refilled(self, name: str, shape: _Shape) -> _Bucket:
-        size, per_second = shape
+    def _refilled(self, name: str, limit: _Limit) -> _Bucket:
+        size, per_second = limit
         now = self._account.clock.now()
         bucket = self._buckets.setdefault(name, _Bucket(size, now))
         bucket.tokens = min(size, bucket.tokens + (now - bucket.filled_at) * per_second)

@@ -13,7 +13,7 @@ from hostler_sim.aws.resources import Instance
 _DOCUMENT = "AWS-RunShellScript"
 _MAX_INSTANCES = 50
 _MAX_COMMENT_LENGTH = 100
-_DEFAULT_TIMEOUT = 3600
+_DEFAULT_TIMEOUT = int(HOUR)
 _MIN_WAIT_SECONDS = 30
 _MAX_WAIT_SECONDS = 30 * DAY
 _MAX_RUN_SECONDS = 2 * DAY

@@ -127,7 +127,7 @@ class FleetsApi:
     def _attempts(
         self, params: Json, overrides: list[Json], market: str, wanted: int
     ) -> list[tuple[Json, int]]:
-        """The overrides in the order that EC2 tries them, with the most to take from each."""
+        """List the overrides in the order that EC2 tries them, each with its most instances."""
         options = params.get("OnDemandOptions" if market == "on-demand" else "SpotOptions", {})
         if options.get("AllocationStrategy") in ("prioritized", "capacity-optimized-prioritized"):
             # EC2 can break ties the same way every time, whatever the order of the request.

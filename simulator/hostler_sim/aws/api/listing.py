@@ -16,6 +16,7 @@ Fields = Mapping[str, Callable[[T], str | None]]  # how to read each filter's va
 _MAX_FILTER_VALUES = 200
 _MAX_FILTER_LENGTH = 255
 _SMALLEST_PAGE = 5
+_LARGEST_PAGE = 1000
 
 
 def list_resources(
@@ -26,7 +27,7 @@ def list_resources(
     id_filter: str,
     fields: Fields[R],
 ) -> tuple[list[R], Json]:
-    """A page of the resources that listings already know of, and its NextToken if it has one."""
+    """Return one page of the resources that listings already show, and any NextToken."""
     filters = params.get("Filters", [])
     if ids and "MaxResults" in params:
         raise ApiError("InvalidParameterCombination", "Ids cannot be used with MaxResults")
@@ -58,9 +59,9 @@ def select(
 
 
 def page(
-    items: Iterable[T], params: Json, key: Callable[[T], str], largest: int = 1000
+    items: Iterable[T], params: Json, key: Callable[[T], str], largest: int = _LARGEST_PAGE
 ) -> tuple[list[T], Json]:
-    """Pages go by id. Ids are random, so as on EC2 the order says nothing of age."""
+    """Return one page in order of id. Ids are random, so as on EC2 it is not in order of age."""
     size = params.get("MaxResults", largest)
     if not _SMALLEST_PAGE <= size <= largest:
         raise ApiError("InvalidParameterValue", f"MaxResults must be from 5 to {largest}")
@@ -96,7 +97,7 @@ def _acceptor(values: list[str]) -> Callable[[str | None], bool]:
 
 
 def _narrowed(table: Table[R], filters: list[Json], id_filter: str) -> Iterable[R]:
-    """The fewest resources that an index can prove to include every match."""
+    """Use the most selective index that a filter allows, to avoid scanning every resource."""
     best = [table.by_id]
     for f in filters:
         name, values = f.get("Name", ""), list(dict.fromkeys(f.get("Values", [])))

@@ -18,6 +18,7 @@ from hostler_sim.aws.catalogue import (
 
 _FREE_ADDRESSES = 4091  # what an empty /20 subnet has
 _LARGEST_PAGE_OF_TYPES = 100
+_MIB_PER_GIB = 1024
 _OWNER_ALIASES = {"self": [ACCOUNT_ID], "amazon": [AMAZON, CANONICAL]}
 
 
@@ -165,7 +166,7 @@ def _shown_type(kind: InstanceType) -> Json:
         "BareMetal": kind.hypervisor is None,
         "ProcessorInfo": {"SupportedArchitectures": [kind.architecture]},
         "VCpuInfo": {"DefaultVCpus": kind.vcpus},
-        "MemoryInfo": {"SizeInMiB": kind.memory_gib * 1024},
+        "MemoryInfo": {"SizeInMiB": kind.memory_gib * _MIB_PER_GIB},
         "EbsInfo": {"EbsOptimizedInfo": {"BaselineThroughputInMBps": kind.ebs_mb_per_second}},
         "InstanceStorageSupported": kind.instance_store_gb > 0,
     }

@@ -19,14 +19,14 @@ _MAX_PARAMETERS = 10_000
 _MAX_DELETE_BATCH = 10
 _DEFAULT_PAGE = 10
 _LARGEST_PAGE = 50
-_RECREATE_SECONDS = 30.0
+_RECREATE_SECONDS = 30.0  # SSM's documented wait before a deleted name can be used again
 
 
 class ParametersApi:
     def __init__(self, account: Account, checks: Checks) -> None:
         self._account = account
         self._checks = checks
-        self._names: list[str] = []  # sorted, so that a path is a slice
+        self._names: list[str] = []  # kept sorted, so the names under one path are adjacent
         self._just_deleted: set[str] = set()
 
     def operations(self) -> Operations:

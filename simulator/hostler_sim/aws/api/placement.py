@@ -8,7 +8,7 @@ from hostler_sim.aws.catalogue import Catalogue, Image, InstanceType
 from hostler_sim.aws.resources import DiskSpec
 
 
-class Mapping(NamedTuple):
+class DiskMapping(NamedTuple):
     spec: DiskSpec
     delete_on_termination: bool
 
@@ -17,7 +17,7 @@ class Placement(NamedTuple):
     kind: InstanceType
     image: Image
     zone: str
-    disks: dict[str, Mapping]  # by device
+    disks: dict[str, DiskMapping]  # by device
 
 
 def place(catalogue: Catalogue, data: Json, unknown_type_code: str) -> Placement:
@@ -42,13 +42,13 @@ def place(catalogue: Catalogue, data: Json, unknown_type_code: str) -> Placement
     return Placement(kind, image, zone, _disks(data, image))
 
 
-def _disks(data: Json, image: Image) -> dict[str, Mapping]:
+def _disks(data: Json, image: Image) -> dict[str, DiskMapping]:
     """As on EC2, a mapping that misnames the root device adds a second disk."""
-    disks = {image.root_device: Mapping(DiskSpec(image.root_gib), True)}
+    disks = {image.root_device: DiskMapping(DiskSpec(image.root_gib), True)}
     for mapping in data.get("BlockDeviceMappings", []):
         if ebs := mapping.get("Ebs"):
             spec = disk_spec(ebs, default_gib=image.root_gib)
-            disks[mapping["DeviceName"]] = Mapping(spec, ebs.get("DeleteOnTermination", True))
+            disks[mapping["DeviceName"]] = DiskMapping(spec, ebs.get("DeleteOnTermination", True))
     if disks[image.root_device].spec.size_gib < image.root_gib:
         message = f"The root volume is smaller than the image's {image.root_gib} GiB"
         raise ApiError("InvalidBlockDeviceMapping", message)

@@ -76,7 +76,7 @@ class ResetsApi:
     def _candidates(self, params: Json) -> Iterable[ResetTask]:
         tasks, instances = self._account.reset_tasks, self._account.instances.by_id
         if ids := params.get("ReplaceRootVolumeTaskIds"):
-            # What an unknown id does is not documented. Here it is left out, as a filter would.
+            # AWS does not document its answer to an unknown id. Here the id is ignored.
             return [tasks[i] for i in dict.fromkeys(ids) if i in tasks]
         if filters := params.get("Filters"):
             named = dict.fromkeys(filters[0].get("Values", []))

@@ -14,7 +14,7 @@ _LIFETIME = DAY
 
 
 @dataclass(frozen=True)
-class _Use:
+class _FirstUse:
     request_digest: bytes
     reply: str  # as JSON, so that no caller can change it
     instance_ids: list[str]
@@ -23,7 +23,7 @@ class _Use:
 class ClientTokens:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._uses: dict[Hashable, _Use] = {}
+        self._uses: dict[Hashable, _FirstUse] = {}
 
     def once(self, params: Json, perform: Callable[[], Json], zones: tuple[str, ...] = ()) -> Json:
         token = params.get("ClientToken")
@@ -37,11 +37,11 @@ class ClientTokens:
             return self._replay(use, digest)
         reply = perform()
         launched = [i for group in reply.get("Instances", []) for i in group["InstanceIds"]]
-        self._uses[key] = _Use(digest, json.dumps(reply), launched)
+        self._uses[key] = _FirstUse(digest, json.dumps(reply), launched)
         self._keep(key)
         return reply
 
-    def _replay(self, use: _Use, digest: bytes) -> Json:
+    def _replay(self, use: _FirstUse, digest: bytes) -> Json:
         if digest != use.request_digest:
             raise ApiError("IdempotentParameterMismatch", "The token was used with other arguments")
         if not all(map(self._exists, use.instance_ids)):
@@ -49,7 +49,7 @@ class ClientTokens:
         return dict(json.loads(use.reply))
 
     def _keep(self, key: Hashable) -> None:
-        """For at least a day after the last of its instances has gone."""
+        """Keep the token until at least a day after the last of its instances has gone."""
         if any(map(self._exists, self._uses[key].instance_ids)):
             self._account.expire(_LIFETIME, lambda: self._keep(key))
         else:

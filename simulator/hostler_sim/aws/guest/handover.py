@@ -56,12 +56,12 @@ class Handover:
                 "ec2", "CreateTags", Resources=[self._state.instance.id], Tags=[tag]
             )
         except GaveUp:
-            return  # the tag is only a hint
+            return  # the pool also polls, so it can do without the tag
 
     def _unspent_token(self) -> str | None:
         tokens = self._state.orders(TOKEN_ORDER)
         if self._state.instance.released_agent:
-            del tokens[1:]  # it never looks past the tag, even if that token is spent
+            del tokens[1:]  # that agent ignores the stored token whenever there is a tag
         return next((token for token in tokens if token not in self._spent_tokens), None)
 
     def _delete(self, name: str) -> Generator[float, None, bool]:

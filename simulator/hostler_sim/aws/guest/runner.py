@@ -32,7 +32,7 @@ class Runner:
         self.job: JobRecord | None = None
 
     def replace_if_too_old(self) -> Steps:
-        """An old runner cannot report that GitHub refuses it, so the agent does not wait to see."""
+        """Update a runner in advance if it is too old to report that GitHub refuses it."""
         if not self._instance.released_agent and not reports_refusal(self._version()):
             yield from self._download()
 

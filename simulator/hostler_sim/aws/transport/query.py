@@ -1,4 +1,4 @@
-"""The wire format of EC2 and STS: flattened form fields in, XML out. All from the models."""
+"""Reads EC2's and STS's form-encoded requests and writes their XML, by botocore's models."""
 
 import base64
 from collections.abc import Callable
