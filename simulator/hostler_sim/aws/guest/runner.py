@@ -40,16 +40,16 @@ class Runner:
         """Run the installed runner, or the latest if GitHub refuses that one."""
         root, installed = self._instance.root.contents, self._version()
         root.ran_runner = True
-        if (yield from self._run(config, installed)) == EXIT_VERSION_REFUSED:
+        if (yield from self._run(config, installed)) == EXIT_VERSION_REFUSED and not root.ran_job:
             refused = f"GitHub no longer accepts runner {installed}"
             if not (yield from self._download()):
                 raise GaveUp("runner_version", f"{refused}, and no other could be fetched")
             latest = self._version()
-            if (yield from self._run(config, latest)) == EXIT_VERSION_REFUSED:
+            if (yield from self._run(config, latest)) == EXIT_VERSION_REFUSED and not root.ran_job:
                 raise GaveUp("runner_version", f"{refused}, nor the latest, {latest}")
         elif not (root.ran_job or reports_refusal(installed) or self._instance.released_agent):
-            reason = f"runner {installed} ended without a job, and no newer one could be fetched"
-            raise GaveUp("runner_version", reason)
+            left = f"runner {installed} left without a job"
+            raise GaveUp("runner_version", f"{left}, and is too old to say if GitHub refused it")
         return self._exit_code
 
     def kill(self) -> None:

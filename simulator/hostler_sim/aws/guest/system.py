@@ -29,6 +29,8 @@ class Guest:
         self._instance = instance
         self._state = AgentState(account, instance)
         self._script = Script(account.clock)
+        self._background = Script(account.clock)
+        self._gateway = gateway
         self._handover = Handover(self._state, gateway)
         self._runner = Runner(account, runners, jobs, instance, on_exit=self._script.wake)
         self._shell = Shell(self._state, self._runner, on_order=self.notice_change)
@@ -61,6 +63,7 @@ class Guest:
     def freeze(self) -> None:
         self._responsive = False
         self._script.cancel()
+        self._background.cancel()
         self._shell.abandon_waiting()
 
     def shut_down(self) -> None:
@@ -100,7 +103,8 @@ class Guest:
             else:
                 root.ran_runner = False
                 state.enter(Phase.READY, f"again: its runner exited {code} without a job")
-            yield from self._handover.tag_finished()
+            # The tag is set in the background, so that the next token need not wait for it.
+            self._background.run(Handover(state, self._gateway).tag_finished())
 
     def _fail(self, failure: GaveUp) -> Steps:
         if failure.output:

@@ -45,3 +45,16 @@ async def test_the_released_agent_starts_no_second_runner(b):
     b.hand_over(machine)
     await b.settle()
     assert (await b.status(machine), len(b.runners.started)) == ("exited 0", 1)
+
+
+@on_bench
+async def test_the_next_token_does_not_wait_for_a_throttled_finish_tag(b):
+    b.template()
+    machine = await b.booted()
+    b.hand_over(machine)
+    await b.settle()
+    b.aws.settings.buckets["CreateTags"] = (0, 0)
+    b.runners.started[0].host.runner_exited(0)
+    b.hand_over(machine, by_command=True)
+    await b.settle(5)
+    assert (len(b.runners.started), protocol.FINISHED_TAG in b.tags(machine)) == (2, False)
