@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("sources", "capacity", "recovery", "costs", "chaos"),  # under virtual time
+    *("sources", "capacity", "recovery", "costs", "chaos", "refusals"),  # under virtual time
     *("study", "faults", "webhook", "latency", "intake", "scale", "memory", "soak"),
 )
 VARIANTS = {"soak": "memory --soak 100000"}

@@ -57,6 +57,7 @@ class Outside:
 
     def hold_to(self, config: Config) -> None:
         """Check the promises against this config from now on."""
+        self.aws.apply_policies(config)
         for name, pool in config.pools.items():
             key = config.name, name
             self.aws.limits[key] = pool.max

@@ -26,6 +26,7 @@ class NewRun(BaseModel):
 def simulator_app(outside: Outside) -> FastAPI:
     github, app = outside.github, FastAPI(title="Hostler's simulator", redoc_url=None)
     answer_with_problems(app)
+    outside.aws.apply_policies()
 
     def job_with(id: int) -> Job:
         if id not in github.jobs:

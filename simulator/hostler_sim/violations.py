@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Promise = Literal["stranded", "killed", "isolation", "cap", "leak"]
+Promise = Literal["stranded", "killed", "isolation", "cap", "leak", "silent", "endless"]
 
 
 @dataclass(frozen=True)

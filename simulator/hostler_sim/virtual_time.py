@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
-from collections.abc import Awaitable, Callable
+import selectors
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -11,6 +13,11 @@ from hostler_shared.clock import Clock
 T = TypeVar("T")
 
 START = datetime(2026, 1, 5, tzinfo=UTC).timestamp()  # a Monday
+# How far the time may move while a real server works. It lets the calls of replicas overlap.
+_SOCKET_CALL_SECONDS = 0.05
+_REAL_PATIENCE_SECONDS = 120.0
+# Coarser than a float's step after a simulated century, or a due timer might never fire.
+_RESOLUTION = 1e-6
 
 
 class Deadlock(RuntimeError):
@@ -34,8 +41,7 @@ class _VirtualLoop(asyncio.BaseEventLoop):
     def __init__(self) -> None:
         super().__init__()
         self._selector = _Timeline()
-        # Coarser than a float's step after a simulated century, or a due timer might never fire.
-        self._clock_resolution = 1e-6
+        self._clock_resolution = _RESOLUTION
 
     def time(self) -> float:
         return self._selector.elapsed
@@ -58,8 +64,63 @@ class _VirtualLoop(asyncio.BaseEventLoop):
         """The loop never sleeps, so it needs no waking."""
 
 
-def run(main: Callable[[Clock], Awaitable[T]], start: float = START) -> T:
-    """Run `main` to its end, on a clock that reads `start` at first."""
+class _SocketTimeline(selectors.DefaultSelector):
+    """Moves the time on too, but only a little while an answer on a real socket is awaited."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.elapsed = 0.0
+        self.held_at: list[float] = []
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if (ready := super().select(0)) or timeout == 0:
+            return ready
+        if self.held_at and (timeout is None or self.elapsed + timeout > min(self.held_at)):
+            if ready := super().select(_REAL_PATIENCE_SECONDS):
+                return ready
+            raise Deadlock("a real server has not answered")
+        if timeout is None:
+            raise Deadlock("every task is blocked and no timer is set")
+        self.elapsed += timeout
+        return []
+
+
+class _SocketLoop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self.timeline = _SocketTimeline()
+        super().__init__(self.timeline)
+        self._clock_resolution = _RESOLUTION
+
+    def time(self) -> float:
+        return self.timeline.elapsed
+
+    run_in_executor = _VirtualLoop.run_in_executor  # type: ignore[assignment]
+
+
+@contextmanager
+def waiting_for_socket() -> Iterator[None]:
+    """Keep the time from running ahead of a real server. The block must not sleep."""
+    loop = asyncio.get_running_loop()
+    if not isinstance(loop, _SocketLoop):
+        raise RuntimeError("a real server needs virtual_time.run(..., sockets=True)")
+    held_at = loop.time() + _SOCKET_CALL_SECONDS
+    loop.timeline.held_at.append(held_at)
+    try:
+        yield
+    finally:
+        loop.timeline.held_at.remove(held_at)
+
+
+def elapsed() -> float:
+    """Seconds since the running simulation began."""
+    return asyncio.get_running_loop().time()
+
+
+def run(main: Callable[[Clock], Awaitable[T]], start: float = START, *, sockets: bool = False) -> T:
+    """Run `main` to its end, on a clock that reads `start` at first.
+
+    With `sockets` it may use real servers, and so may not replay exactly.
+    """
 
     async def with_clock() -> T:
         loop = asyncio.get_running_loop()
@@ -69,7 +130,7 @@ def run(main: Callable[[Clock], Awaitable[T]], start: float = START) -> T:
     thresholds = gc.get_threshold()
     gc.set_threshold(50_000)
     try:
-        with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
+        with asyncio.Runner(loop_factory=_SocketLoop if sockets else _VirtualLoop) as runner:
             return runner.run(with_clock())
     finally:
         gc.set_threshold(*thresholds)

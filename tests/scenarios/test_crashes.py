@@ -1,18 +1,10 @@
-"""Services that die or freeze at the worst moment, and the seeded storms."""
+"""Services that die or freeze at the worst moment."""
 
 import pytest
 
 from hostler_shared.clock import MINUTE
-from hostler_sim import chaos, virtual_time
+from hostler_sim import virtual_time
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, Story, unaided
-
-# Each of these once broke a promise, or met an error that Hostler did not expect.
-ONCE_FAILED = [11, 14, 17, 26, 28, 33]
-
-
-@pytest.mark.parametrize("seed", sorted({*range(1, 21), *ONCE_FAILED}))
-def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
-    assert chaos.run_seed(seed) == []
 
 
 def changes_something(point):

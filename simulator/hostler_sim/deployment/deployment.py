@@ -23,7 +23,9 @@ from hostler_shared.storage.database import Database, Postgres, Sqlite, open_dat
 from hostler_shared.web import create_app, running
 from hostler_sim.deployment.backups import Backup, back_up, put_back
 from hostler_sim.deployment.broker import Broker, ItsBus
+from hostler_sim.deployment.exchanges import Exchange, RecordingTransport, aws_exchange
 from hostler_sim.deployment.network import Network
+from hostler_sim.deployment.postgres import WaitedPostgres
 from hostler_sim.deployment.process import Hazard, ItsDatabase, ItsTransport, Process
 from hostler_sim.outside import Outside
 from hostler_sim.world import draw
@@ -40,6 +42,8 @@ class Deployment:
 
     Leave a service out of `services` to run without it; without `webhook`, GitHub sends nothing.
     Without `boto3` the outcome is the same and comes sooner, but AWS calls are not validated.
+    With `postgres_url`, of an empty database, each process has connections of its own.
+    The webhook is the App's, unless `hook_on` names an organization or repository.
     """
 
     def __init__(
@@ -52,11 +56,19 @@ class Deployment:
         credentials: Credentials | None = None,
         seed: int = 0,
         boto3: bool = True,
+        postgres_url: str | None = None,
+        hook_on: str | None = None,
     ) -> None:
         self.outside, self.config = outside, config
         self.broker = Broker()
         self.processes: list[Process] = []
         self.hazard: Hazard | None = None
+        self.observers: list[Callable[[Exchange], None]] = []  # told of each outside call
+        self.replicas = replicas or 1
+        self._postgres_url, self._hook_on = postgres_url, hook_on
+        self._connections: dict[Process, Database] = {}
+        self._restored_at = 0.0
+        self._bugs_of_the_dead = 0.0
         self._layout = [services] if replicas is None else [[name] for name in services] * replicas
         self._split = replicas is not None
         self._credentials = credentials or TokenCredentials(outside.github.token)
@@ -68,12 +80,13 @@ class Deployment:
         self._crashes: list[BaseException] = []
 
     async def __aenter__(self) -> Self:
-        self.database: Database = open_database("sqlite://")
+        url = self._postgres_url
+        self.database: Database = WaitedPostgres(url) if url else open_database("sqlite://")
         self.api = Peer("Hostler", "http://hostler", API_TOKEN, self._network)
         self.http = httpx.AsyncClient(base_url="http://hostler", transport=self._network)
         self.outside.hold_to(self.config)
         if any("webhook" in services for services in self._layout):
-            self.outside.github.set_webhook(self._deliver, WEBHOOK_SECRET)
+            self.outside.github.set_webhook(self._deliver, WEBHOOK_SECRET, on=self._hook_on)
         await self.restart()
         return self
 
@@ -81,7 +94,8 @@ class Deployment:
         await self.outside.github.aclose()
         self.kill()
         await asyncio.gather(*(each.task for each in self.processes), return_exceptions=True)
-        await self.database.close()
+        for database in (self.database, *self._connections.values()):
+            await database.close()
         if self._crashes:
             raise self._crashes[0]
 
@@ -95,14 +109,21 @@ class Deployment:
         """Start whichever processes are not running, and wait until they serve."""
         if not self.processes:
             self.processes = [self._start(services) for services in self._layout]
+        dead = [each for each in self.processes if not each.alive]
+        self._bugs_of_the_dead += sum(map(_bugs_of, dead))
         self.processes = [
             each if each.alive else self._start(each.services) for each in self.processes
         ]
         for process in list(self.processes):
             await process.serving.wait()
+        for process in dead:
+            if database := self._connections.pop(process, None):
+                await database.close()
 
     async def lose_database(self) -> None:
         """Kill everything, and start again with no records."""
+        if self._postgres_url:
+            raise ValueError("only a database in memory can be lost; restore an empty backup")
         self.kill()
         await self.database.close()
         self.database = open_database("sqlite://")
@@ -116,6 +137,7 @@ class Deployment:
         if restart:
             self.kill()
         await self.database.transact(put_back, copy)
+        self._restored_at = self.outside.clock.now()
         if restart:
             await self.restart()
 
@@ -131,13 +153,15 @@ class Deployment:
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of a metric's samples with these labels, over the live processes."""
-        return sum(
-            sample.value
-            for process in self.processes
-            for family in process.runtime.metrics.collect()
-            for sample in family.samples
-            if sample.name == name and labels.items() <= sample.labels.items()
-        )
+        return sum(process.metric(name, **labels) for process in self.processes)
+
+    def unexpected_errors(self) -> int:
+        """How many errors any process, dead or alive, has put down to a bug."""
+        return int(self._bugs_of_the_dead + sum(map(_bugs_of, self.processes)))
+
+    def undisturbed_since(self) -> float:
+        """Since when every process has been running, and the database has not been replaced."""
+        return max(self._restored_at, *(each.running_since for each in self.processes))
 
     async def _deliver(self, headers: Mapping[str, str], body: bytes) -> int:
         request = httpx.Request("POST", _WEBHOOK_URL, headers=headers, content=body)
@@ -170,12 +194,16 @@ class Deployment:
     def _create(self, process: Process) -> list[Service]:
         runtime, outside = process.runtime, self.outside
         poll_seconds = (Postgres if self._split else Sqlite).poll_seconds
-        database = ItsDatabase(process, self.database, poll_seconds)
+        if self._postgres_url:
+            self._connections[process] = WaitedPostgres(self._postgres_url)
+        database = ItsDatabase(process, self._connections.get(process, self.database), poll_seconds)
         github = GitHub(
             self.config.github.api_url,
             self._credentials,
             runtime.clock,
-            transport=ItsTransport(process, "github", outside.github.transport()),
+            transport=ItsTransport(
+                process, "github", RecordingTransport(outside.github, self._tell)
+            ),
         )
 
         def peer(name: str) -> Peer:
@@ -204,7 +232,13 @@ class Deployment:
             each_way = draw(self._rng, outside.world.timings.api_call) / 2
             await outside.clock.sleep(each_way)
             try:
-                return self._call_aws(service, operation, params)
+                reply = self._call_aws(service, operation, params)
+            except Exception as error:
+                self._tell(aws_exchange(service, operation, error))
+                raise
+            else:
+                self._tell(aws_exchange(service, operation, None))
+                return reply
             finally:
                 await outside.clock.sleep(each_way)
 
@@ -214,10 +248,18 @@ class Deployment:
 
     def _call_boto3(self, service: str, operation: str, params: Document) -> Document:
         if service not in self._aws_clients:
-            self._aws_clients[service] = self.outside.aws.client(service)
+            self._aws_clients[service] = self.outside.aws.as_controller().client(service)
         reply: Document = getattr(self._aws_clients[service], xform_name(operation))(**params)
         return reply
+
+    def _tell(self, exchange: Exchange) -> None:
+        for observer in self.observers:
+            observer(exchange)
 
     def _at_checkpoint(self, process: Process, point: str) -> None:
         if self.hazard:
             self.hazard(process, point)
+
+
+def _bugs_of(process: Process) -> float:
+    return process.metric("hostler_errors_total", kind="bug")

@@ -32,10 +32,25 @@ class Process:
         self.alive = True
         self.serving = asyncio.Event()
         self._paused_until = 0.0
+        self._started_at = clock.now()
 
     @property
     def paused(self) -> bool:
         return self._clock.now() < self._paused_until
+
+    @property
+    def running_since(self) -> float:
+        """When it was last started or resumed. That is now, if it is dead or paused."""
+        now = self._clock.now()
+        return min(now, max(self._started_at, self._paused_until)) if self.alive else now
+
+    def metric(self, name: str, **labels: str) -> float:
+        return sum(
+            sample.value
+            for family in self.runtime.metrics.collect()
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
 
     def pause(self, seconds: float) -> None:
         self._paused_until = self._clock.now() + seconds

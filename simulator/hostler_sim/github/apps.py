@@ -23,6 +23,16 @@ def every_permission() -> dict[str, str]:
     }
 
 
+def new_private_key_pem() -> str:
+    """In PKCS#1 form, as GitHub downloads it."""
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return key.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.TraditionalOpenSSL,
+        serialization.NoEncryption(),
+    ).decode()
+
+
 @dataclass(eq=False)
 class App:
     id: int
@@ -42,13 +52,8 @@ class App:
 
     @cached_property
     def private_key_pem(self) -> str:
-        """PKCS#1, as GitHub downloads it. Made on first use, since that is slow."""
-        key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
-        return key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.TraditionalOpenSSL,
-            serialization.NoEncryption(),
-        ).decode()
+        """It is made on first use, since that is slow."""
+        return new_private_key_pem()
 
     @cached_property
     def public_key(self) -> rsa.RSAPublicKey:

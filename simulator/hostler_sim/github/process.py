@@ -10,20 +10,21 @@ from hostler_sim.github.dispatch import Dispatcher
 from hostler_sim.github.jobs import Job
 from hostler_sim.github.registry import OFFLINE_LIMIT_SECONDS, Registration, Registry
 from hostler_sim.github.workflows import Workflows
-from hostler_sim.runners import EXIT_DONE, EXIT_VERSION_REFUSED, RunnerHost
+from hostler_sim.runners import (
+    EXIT_DONE,
+    EXIT_VERSION_REFUSED,
+    RunnerHost,
+    reports_refusal,
+    version_numbers,
+)
 from hostler_sim.world import draw
 
 REQUEUE_SECONDS = MINUTE  # how long GitHub waits for a runner to accept a job
-FIRST_VERSION_TO_REPORT_REFUSAL = "2.333.0"  # older runners exit 0 when GitHub refuses them
 
 
 def is_refused(context: Context, version: str) -> bool:
-    too_old = _numbers(version) < _numbers(context.settings.minimum_runner_version)
+    too_old = version_numbers(version) < version_numbers(context.settings.minimum_runner_version)
     return too_old or version in context.faults.refused_versions
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".") if part.isdecimal()]
 
 
 class Process:
@@ -92,8 +93,7 @@ class Process:
         if is_refused(self._context, version):
             if not self._context.settings.config_survives_refusal:
                 self._registry.redeem(config)
-            reports = _numbers(version) >= _numbers(FIRST_VERSION_TO_REPORT_REFUSAL)
-            self._exit(EXIT_VERSION_REFUSED if reports else EXIT_DONE)
+            self._exit(EXIT_VERSION_REFUSED if reports_refusal(version) else EXIT_DONE)
             return
         registration = self._registry.redeem(config)
         if registration is None:

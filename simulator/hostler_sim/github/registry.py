@@ -1,11 +1,11 @@
 """Runner registrations: what GitHub believes about runners."""
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from hostler_shared.clock import DAY, NEVER
+from hostler_shared.clock import DAY, HOUR, NEVER
 from hostler_sim.github.accounts import Group, Scope, scope_name
 from hostler_sim.github.context import Context
 from hostler_sim.github.jit_config import make_config
@@ -39,6 +39,7 @@ class Registry:
         self.by_id: dict[int, Registration] = {}
         self.by_scope: defaultdict[Scope, dict[str, Registration]] = defaultdict(dict)  # by name
         self._unused: dict[str, Registration] = {}  # by config
+        self.recent: deque[Registration] = deque()  # issued in the hour before the latest
         context.faults.on_idle_life_changed = self._limit_idle_lives
 
     def add(self, scope: Scope, name: str, labels: Sequence[str], group: Group) -> Registration:
@@ -53,6 +54,9 @@ class Registry:
         scope = scope_name(registration.scope)
         registration.config = make_config(self._context, registration.id, registration.name, scope)
         self._unused[registration.config] = registration
+        self.recent.append(registration)
+        while self.recent[0].created_at < registration.created_at - HOUR:
+            self.recent.popleft()
         self.remove_after(registration, OFFLINE_LIMIT_SECONDS)
         return registration.config
 

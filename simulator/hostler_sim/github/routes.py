@@ -13,6 +13,7 @@ from hostler_sim.github.wire import NotFound, Reply, Request
 ORGANIZATION = "/orgs/(?P<scope>[^/]+)"
 REPOSITORY = "/repos/(?P<scope>[^/]+/[^/]+)"
 ID = r"(?P<id>\d{1,19})"
+_PARAMETER = re.compile(r"\(\?P<(\w+)>[^)]*\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,9 @@ class Route:
         self.kind = kind  # its name in counters and faults
         self.method = method
         self.pattern = re.compile(path)
+        template = _PARAMETER.sub(r"{\1}", path)
+        self.label = f"{method} {template}"
+        self.last_word = [part for part in template.split("/") if "{" not in part][-1]
         self.handler = handler
         self.takes = takes
         self.permission = permission  # that an installation needs: to read for GET, else to write

@@ -210,6 +210,10 @@ class SimGitHub:
     def approve(self, job_id: int) -> None:
         self._workflows.approve(self.jobs[job_id])
 
+    def complete_job(self, job_id: int, conclusion: str = "success") -> None:
+        """End a job now, whatever its duration."""
+        self._workflows.complete(self.jobs[job_id], conclusion)
+
     def cancel_job(self, job_id: int) -> None:
         self._workflows.complete(self.jobs[job_id], "cancelled")
 
@@ -230,6 +234,12 @@ class SimGitHub:
 
     def registrations(self) -> list[Registration]:
         return list(self._registry.by_id.values())
+
+    def unused_since(self, since: float) -> int:
+        """How many registrations made since then, at most an hour ago, have never connected."""
+        return sum(
+            each.created_at >= since and each.online_at is None for each in self._registry.recent
+        )
 
     def deliveries(self) -> list[Delivery]:
         return [row for hook in self._webhooks.hooks.values() for row in hook.deliveries]

@@ -1,0 +1,92 @@
+"""What the people who run Hostler do to it: restores, reloads, renames and changes of the time."""
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
+
+
+async def restored_backup(stage: Stage) -> None:
+    await stage.pause(WORK_SECONDS - MINUTE)
+    stage.tell("back up the database")
+    copy = await stage.hostler.backup()
+    stage.start_run(seconds=5 * MINUTE)
+    await stage.pause(3 * MINUTE)
+    restart = stage.rng.random() < 0.7
+    stage.tell(f"restore the backup, {'with' if restart else 'without'} a restart")
+    await stage.hostler.restore(copy, restart=restart)
+    stage.start_run()
+
+
+async def stepped_clock(stage: Stage) -> None:
+    await stage.pause()
+    step = stage.rng.choice([-HOUR, HOUR, 13 * HOUR])
+    stage.tell(f"step Hostler's clock by {step:+.0f} s")
+    stage.hostler.step_clock(step)
+    stage.start_run()
+    if stage.rng.random() < 0.5:
+        await stage.pause()
+        stage.tell("put Hostler's clock right")
+        stage.hostler.step_clock(-step)
+
+
+async def changed_pool(stage: Stage) -> None:
+    for number in range(2):
+        await stage.pause()
+        if pools := stage.account.pools:
+            name = stage.rng.choice(list(pools))
+            changes = {"user_script": f"echo {number}", "reuse": not pools[name]["reuse"]}
+            key = stage.rng.choice(list(changes))
+            pools[name][key] = changes[key]
+            stage.reload(f"{name} gets {key}: {changes[key]}")
+
+
+async def added_pool(stage: Stage) -> None:
+    """Its first jobs are queued before it exists."""
+    await stage.pause()
+    stage.start_run(pool="new")
+    await stage.pause(MINUTE)
+    stage.account.pools["new"] = pool = stage.account.random_pool()
+    stage.account.pool_names.append("new")
+    stage.reload(f"add the pool new: {pool}")
+
+
+async def removed_pool(stage: Stage) -> None:
+    """It comes back if any job still needs it."""
+    await stage.pause()
+    account = stage.account
+    name = stage.rng.choice(list(account.pools))
+    pool = account.pools.pop(name)
+    account.removed[name] = pool
+    stage.reload(f"remove the pool {name}")
+    if stage.rng.random() < 0.5:
+        await stage.pause()
+        account.pools[name] = account.removed.pop(name)
+        stage.reload(f"add the pool {name} again")
+
+
+def bring_back_needed_pools(stage: Stage) -> None:
+    """A job of a removed pool needs it until the job's run has ended, as it may be run again."""
+    open_runs = [run for run in stage.github.runs.values() if run.conclusion != "success"]
+    needed = {job.spec.labels[1] for run in open_runs for job in run.jobs}
+    for name in sorted(needed & stage.account.removed.keys()):
+        stage.account.pools[name] = stage.account.removed.pop(name)
+        stage.reload(f"add the pool {name} again")
+
+
+async def renamed_repository(stage: Stage) -> None:
+    """It is one of an organization's, so the config stays right."""
+    await stage.pause()
+    old = stage.account.repositories[0].full_name
+    stage.tell(f"rename {old}")
+    stage.github.rename_repository(old, f"{old}-renamed")
+
+
+TROUBLES = (
+    # Nothing can count the machines that a restore has made it forget until EC2 lists them. So
+    # `max` is out of reach here, and the other promises are what is tried.
+    Trouble(restored_backup, {"max": 100}),
+    Trouble(stepped_clock),
+    Trouble(changed_pool),
+    Trouble(added_pool),
+    Trouble(removed_pool),
+    Trouble(renamed_repository),
+)

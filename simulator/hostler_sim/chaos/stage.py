@@ -1,0 +1,97 @@
+"""What every fault of a seed acts on."""
+
+import random
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hostler_shared.clock import MINUTE
+from hostler_sim import virtual_time
+from hostler_sim.aws.resources import Instance
+from hostler_sim.chaos.account import Account
+from hostler_sim.deployment import Deployment
+from hostler_sim.github import JobSpec, Run
+
+WORK_SECONDS = 4 * MINUTE  # Runs are started for this long.
+_JOB_SECONDS = (5, 20, 60, 60, 150, 300)
+# Most lasting faults just outlast the two minutes in which they must be shown.
+_LASTING_SECONDS = (3 * MINUTE, 4 * MINUTE, 4 * MINUTE, 6 * MINUTE, 12 * MINUTE)
+
+
+class Stage:
+    def __init__(
+        self,
+        rng: random.Random,
+        account: Account,
+        hostler: Deployment,
+        on_fault: Callable[[float, str], None] | None,
+    ) -> None:
+        self.rng, self.account, self.hostler, self._on_fault = rng, account, hostler, on_fault
+        outside = hostler.outside
+        self.clock, self.github, self.aws = outside.clock, outside.github, outside.aws
+
+    def tell(self, what: str) -> None:
+        if self._on_fault:
+            self._on_fault(virtual_time.elapsed(), what)
+
+    def change(self, target: object, **values: object) -> None:
+        """Set faults or settings of the simulator, and tell of it."""
+        for name, value in values.items():
+            getattr(target, name)  # A misspelt name must not pass for a fault.
+            setattr(target, name, value)
+        if values:
+            self.tell(f"{type(target).__module__.removeprefix('hostler_sim.')}: {values}")
+
+    async def pause(self, most: float = WORK_SECONDS / 2) -> None:
+        await self.clock.sleep(self.rng.uniform(0, most))
+
+    async def last(self) -> None:
+        """Wait for as long as a lasting fault lasts."""
+        await self.clock.sleep(self.rng.choice(_LASTING_SECONDS))
+
+    def reload(self, why: str) -> None:
+        self.tell(f"reload: {why}")
+        self.hostler.reconfigure(self.account.config())
+
+    def start_run(self, seconds: float | None = None, pool: str | None = None) -> Run:
+        rng = self.rng
+        jobs = [
+            JobSpec(
+                ("self-hosted", pool or rng.choice(self.account.pool_names)),
+                seconds or rng.choice(_JOB_SECONDS),
+                needs=0 if position and rng.random() < 0.2 else None,
+                approval=position == 0 and not seconds and rng.random() < 0.1,
+            )
+            for position in range(rng.randint(1, 3))
+        ]
+        repository = rng.choice(self.account.repositories).full_name
+        run = self.github.start_run(repository, jobs, rng.choice([None, None, 1]))
+        listed = [(job.id, job.spec.labels[1], job.spec.duration) for job in run.jobs]
+        self.tell(f"run {run.id} in {repository}: {listed}")
+        return run
+
+    async def booted_instance(self, *, busy: bool) -> Instance | None:
+        """One whose guest is up, and running a job if `busy`. None if none appears in time."""
+        for _ in range(int(WORK_SECONDS / 5)):
+            found = [
+                each
+                for each in self.aws.instances.values()
+                if each.state == "running" and each.guest and (each.guest.job or not busy)
+            ]
+            if found:
+                return self.rng.choice(found)
+            await self.clock.sleep(5)
+        return None
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A kind of fault. What `strike` changes, it mends before it returns, or `heal` does later."""
+
+    strike: Callable[[Stage], Awaitable[None]]
+    pool_settings: Mapping[str, Any] = field(default_factory=dict)  # that it needs in every pool
+    needs_app: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.strike.__name__

@@ -1,0 +1,111 @@
+"""The course of one seed: a calm start, its troubles beside a workload, the repair, the verdict."""
+
+import asyncio
+import random
+from collections.abc import Callable
+
+from hostler_shared.clock import HOUR, MINUTE, Clock
+from hostler_sim.chaos import lasting, operators, passing
+from hostler_sim.chaos.account import IMAGE, Account
+from hostler_sim.chaos.readings import choose_readings
+from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
+from hostler_sim.credentials import as_app
+from hostler_sim.deployment import Deployment
+from hostler_sim.outside import Outside
+from hostler_sim.watch import Watch
+from hostler_sim.world import World
+
+TROUBLES = (*passing.TROUBLES, *lasting.TROUBLES, *operators.TROUBLES)
+"""Each seed has the one at its own position, so any `len(TROUBLES)` seeds in a row have all."""
+
+# A job that removes the agent's notes leaves the database as the only record that it ran.
+_CANNOT_BOTH_BE_SURVIVED = {"failed_resets_after_hostile_jobs", "restored_backup"}
+
+_BACKGROUND_SHARE = 0.35  # of seeds that have each of the background troubles
+_APP_SHARE = 0.3
+_BOTO3_SHARE = 0.1  # It validates each call, and makes a seed a third slower.
+_REPLICAS = (None, None, None, None, None, None, 1, 2, 2)  # None is embedded, the quickest to run.
+_MEAN_SECONDS_BETWEEN_RUNS = 90.0
+_RESTART_SECONDS = 10.0  # A dead process is started again within this.
+_SETTLING = 1.5 * HOUR
+_SETTLING_STEP = 15.0
+
+
+class Storm:
+    def __init__(
+        self,
+        clock: Clock,
+        seed: int,
+        postgres_url: str | None,
+        on_fault: Callable[[float, str], None] | None,
+    ) -> None:
+        rng = random.Random(f"chaos {seed}")
+        self._troubles = troubles = _choose_troubles(rng, seed)
+        outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}))
+        settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
+        account = Account(rng, outside, settings)
+        app = rng.random() < _APP_SHARE or any(each.needs_app for each in troubles)
+        replicas, boto3 = rng.choice(_REPLICAS), rng.random() < _BOTO3_SHARE
+        hostler = Deployment(
+            outside,
+            account.config(),
+            replicas=2 if postgres_url else replicas,
+            credentials=as_app(outside.github) if app else None,
+            seed=seed,
+            boto3=boto3,
+            postgres_url=postgres_url,
+        )
+        self._stage = stage = Stage(rng, account, hostler, on_fault)
+        stage.tell(f"troubles: {[each.name for each in troubles]}")
+        stage.tell(f"{replicas=} {app=} {boto3=} {account.subnets} {outside.aws.unoffered=}")
+        stage.tell(f"{[each.full_name for each in account.repositories]} {account.pools}")
+        choose_readings(stage)
+
+    async def run(self) -> list[str]:
+        stage = self._stage
+        hostler, outside = stage.hostler, stage.hostler.outside
+        async with hostler, Watch(hostler):
+            await stage.pause(2 * MINUTE)
+            tasks = [asyncio.create_task(self._start_runs())]
+            tasks += (asyncio.ensure_future(each.strike(stage)) for each in self._troubles)
+            while (await asyncio.wait(tasks, timeout=_RESTART_SECONDS))[1]:
+                await hostler.restart()
+            await asyncio.gather(*tasks)
+            await self._mend()
+            await outside.settle(hostler.config, _SETTLING, _SETTLING_STEP)
+            stage.tell("settled")
+        found = [f"{each.promise}: {each.detail}" for each in outside.violations]
+        for each in outside.violations:
+            stage.tell(f"{each.promise} was broken {stage.clock.now() - each.at:.0f} s ago")
+        bugs = hostler.unexpected_errors()
+        return found + [f"{bugs} unexpected errors"] * bool(bugs)
+
+    async def _start_runs(self) -> None:
+        stage = self._stage
+        ends_at = stage.clock.now() + WORK_SECONDS
+        while (left := ends_at - stage.clock.now()) > 1:
+            stage.start_run()
+            await stage.clock.sleep(
+                min(left, stage.rng.expovariate(1 / _MEAN_SECONDS_BETWEEN_RUNS))
+            )
+
+    async def _mend(self) -> None:
+        stage = self._stage
+        stage.tell("mend everything")
+        stage.hostler.hazard = None
+        stage.github.heal()
+        stage.aws.heal()
+        operators.bring_back_needed_pools(stage)
+        await stage.hostler.restart()
+        for job in list(stage.github.jobs.values()):
+            if job.status == "waiting":
+                stage.github.approve(job.id)
+
+
+def _choose_troubles(rng: random.Random, seed: int) -> list[Trouble]:
+    troubles = [TROUBLES[seed % len(TROUBLES)]]
+    for other in rng.sample(TROUBLES, rng.choice([0, 1, 1, 2])):
+        names = {each.name for each in troubles}
+        if other.name not in names and not names | {other.name} >= _CANNOT_BOTH_BE_SURVIVED:
+            troubles.append(other)
+    return troubles + [each for each in passing.BACKGROUND if rng.random() < _BACKGROUND_SHARE]

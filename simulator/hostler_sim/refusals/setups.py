@@ -1,0 +1,186 @@
+"""Small deployments, each with a story, that between them make every call that Hostler can."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hostler_pool.agent.protocol import parameter_name
+from hostler_pool.aws import tags
+from hostler_shared.clock import MINUTE, Clock
+from hostler_sim.aws.catalogue import ACCOUNT_ID
+from hostler_sim.credentials import as_app
+from hostler_sim.deployment import Deployment
+from hostler_sim.github import Job, JobSpec
+from hostler_sim.outside import Outside, simulated_config
+from hostler_sim.world import World
+
+_IMAGE = "ghcr.io/acme/build:1"
+_POOL = {"image": "ami-0123", "instance_types": ["c7i.2xlarge"], "min_running_time": "1m"}
+_REPOSITORY = "acme/app"
+_LABELS = ("self-hosted", "linux")
+_LONGEST_WAIT = 20 * MINUTE
+
+
+@dataclass(frozen=True)
+class Setup:
+    story: Callable[[Deployment], Awaitable[None]]
+    pool: Mapping[str, Any] = field(default_factory=dict)
+    as_app: bool = False
+    repository_scope: bool = False  # Otherwise runners are registered on the organization.
+
+    @property
+    def name(self) -> str:
+        return self.story.__name__
+
+    def deploy(self, clock: Clock) -> Deployment:
+        outside = Outside(clock, seed=1, world=World(image_gb={_IMAGE: 2.0}))
+        github = outside.github
+        github.add_repository(_REPOSITORY)
+        scope = (
+            {"organizations": [], "repositories": [_REPOSITORY]} if self.repository_scope else {}
+        )
+        config = simulated_config({"linux": _POOL | dict(self.pool)}, github=scope)
+        return Deployment(
+            outside,
+            config,
+            credentials=as_app(github) if self.as_app else None,
+            boto3=False,
+            hook_on=None if self.as_app else config.github.scopes[0],
+        )
+
+
+def queue(hostler: Deployment, count: int, seconds: float = 30, **run: Any) -> list[Job]:
+    specs = [JobSpec(_LABELS, seconds)] * count
+    return list(hostler.outside.github.start_run(_REPOSITORY, specs, **run).jobs)
+
+
+async def _until(hostler: Deployment, condition: Callable[[], object]) -> None:
+    clock = hostler.outside.clock
+    deadline = clock.now() + _LONGEST_WAIT
+    while not condition():
+        if clock.now() > deadline:
+            raise TimeoutError("a set-up's story is stuck although no call has been refused")
+        await clock.sleep(2)
+
+
+async def _run(hostler: Deployment, count: int, seconds: float = 30, **run: Any) -> None:
+    jobs = queue(hostler, count, seconds, **run)
+    await _until(hostler, lambda: all(job.completed_at for job in jobs))
+
+
+async def _stocked(hostler: Deployment) -> None:
+    await _until(hostler, lambda: not hostler.outside.leftovers(hostler.config))
+
+
+async def _missed_webhook(hostler: Deployment) -> None:
+    """A job is found in the delivery log."""
+    faults = hostler.outside.github.faults
+    faults.failed = lambda job, action: action == "queued"
+    jobs = queue(hostler, 1)
+    faults.failed = None
+    await _until(hostler, lambda: jobs[0].completed_at)
+
+
+async def _lost_registration(hostler: Deployment) -> None:
+    """A runner is looked up by name, deleted and registered again."""
+    hostler.outside.github.fail_next("register", "lost")
+    await _run(hostler, 1)
+
+
+async def _slow_runner(hostler: Deployment) -> None:
+    """No event says that the job has started, so the scaler asks about its runner."""
+    await _run(hostler, 1, 3 * MINUTE, silent=True)
+
+
+async def _unannounced_rerun(hostler: Deployment) -> None:
+    """A queued job is no longer in its run's listing, so the scaler asks for it by id."""
+    github = hostler.outside.github
+    [job] = queue(hostler, 1)
+    await hostler.outside.clock.sleep(10)
+    github.faults.never_sent = lambda each, action: each is job
+    github.cancel_run(job.run.id)
+    github.rerun(job.run.id)
+    await _until(hostler, lambda: job.run.conclusion)
+
+
+async def reuse(hostler: Deployment) -> None:
+    """A cold machine runs a job, is reset, runs another and is retired."""
+    await _run(hostler, 1)
+    await _missed_webhook(hostler)
+    await _stocked(hostler)
+    await hostler.api.call("GET", "/v1/status")
+
+
+async def stock(hostler: Deployment) -> None:
+    """An idle runner, a stopped machine and a warm volume each serve a job."""
+    await _stocked(hostler)
+    await hostler.outside.clock.sleep(MINUTE)
+    await _run(hostler, 3)
+    await _missed_webhook(hostler)
+    await _stocked(hostler)
+
+
+async def mishaps(hostler: Deployment) -> None:
+    """Strays are removed, a boot fails, and a reply is lost."""
+    aws, name = hostler.outside.aws, hostler.config.name
+    ours = {tags.DEPLOYMENT: name, tags.POOL: "linux"}
+    aws.plant_instance(ours)
+    aws.plant_volume(ours)
+    aws.plant_template(f"hostler-{name}-linux-old", ours)
+    aws.plant_parameter(parameter_name(name, "i-0123456789abcdef0", "token"), tags=ours)
+    aws.faults.boot_failure_rate = 1.0
+    try:
+        jobs = queue(hostler, 1)
+        await _until(hostler, lambda: aws.instance_failures)
+    finally:
+        aws.faults.boot_failure_rate = 0.0
+    await _until(hostler, lambda: jobs[0].completed_at)
+    await _lost_registration(hostler)
+    await _slow_runner(hostler)
+    await _stocked(hostler)
+    await hostler.api.call("GET", "/v1/purge")
+
+
+async def spot(hostler: Deployment) -> None:
+    """An interrupted job is run again, and a job stays queued beside an idle runner."""
+    outside = hostler.outside
+    [job] = queue(hostler, 1)
+    await _until(hostler, lambda: job.started_at)
+    outside.aws.interrupt(str(job.instance_id))
+    await _until(hostler, lambda: job.run.conclusion == "success")
+    outside.github.add_group("Default", workflows=["ci.yml"])
+    await _run(hostler, 2, 3 * MINUTE, max_parallel=1)
+
+
+async def repository(hostler: Deployment) -> None:
+    """Runners are registered on one repository."""
+    await _missed_webhook(hostler)
+    await _lost_registration(hostler)
+    await _slow_runner(hostler)
+    await _unannounced_rerun(hostler)
+
+
+async def repository_app(hostler: Deployment) -> None:
+    """The App finds its installation by the repository, and an idle runner is asked about."""
+    await _stocked(hostler)
+    await hostler.outside.clock.sleep(2 * MINUTE)
+
+
+_AMAZON_LINUX = "ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
+_STOCK = {
+    "image": {"name": "runner-x86*", "owner": ACCOUNT_ID},
+    "docker_images": [_IMAGE],
+    "data_disk": {"size": 50},
+    **dict.fromkeys(("idle", "stopped", "volumes"), 1),
+}
+SETUPS = {
+    setup.name: setup
+    for setup in (
+        Setup(reuse, {"image": _AMAZON_LINUX}),
+        Setup(stock, _STOCK, as_app=True),
+        Setup(mishaps, {"instance_types": ["c4.2xlarge"]}),  # It runs on Xen.
+        Setup(spot, {"market": "spot", "rerun_interrupted": 1}),
+        Setup(repository, repository_scope=True),
+        Setup(repository_app, {"idle": 1}, as_app=True, repository_scope=True),
+    )
+}

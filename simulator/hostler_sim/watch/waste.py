@@ -1,0 +1,62 @@
+"""Launches and registrations beyond what the jobs and the stock can explain."""
+
+from collections import deque
+
+from hostler_shared.clock import HOUR
+from hostler_shared.config.pool import PoolConfig
+from hostler_shared.config.schedule import Period
+from hostler_sim.deployment import Deployment
+
+# In any hour there may be this many trials, and two tries for each job and each place in stock.
+_TRIALS = 20
+_TRIES_EACH = 2
+
+
+class Waste:
+    def __init__(self, hostler: Deployment) -> None:
+        self._hostler, self._outside = hostler, hostler.outside
+        self._config = hostler.config
+        self._configs = deque([(self._outside.clock.now(), self._config)])  # with when each came
+        self._known = set(self._outside.aws.instances)
+        self._launches: deque[float] = deque()
+        self._reported: set[str] = set()
+
+    def check(self, now: float) -> None:
+        if self._hostler.config is not self._config:
+            self._config = self._hostler.config
+            self._configs.append((now, self._config))
+        instances = self._outside.aws.instances
+        self._launches.extend(
+            now for id in instances.keys() - self._known if not instances[id].planted
+        )
+        self._known = set(instances)
+        while self._launches and self._launches[0] < now - HOUR:
+            self._launches.popleft()
+        counts = {
+            "launches": len(self._launches),
+            "registrations that never connected": self._outside.github.unused_since(now - HOUR),
+        }
+        for kind, count in counts.items():
+            if count > _TRIALS and kind not in self._reported and count > self._allowed(now):
+                self._reported.add(kind)
+                detail = f"{count} {kind} in an hour, where {self._allowed(now)} would do"
+                self._outside.violations.record("endless", detail, now)
+
+    def _allowed(self, now: float) -> int:
+        while len(self._configs) > 1 and self._configs[1][0] < now - HOUR:
+            self._configs.popleft()
+        # A reload may replace all of the stock, and a schedule may raise it.
+        stock = sum(
+            _stock_of(pool) + sum(map(_stock_of, pool.schedule))
+            for _, config in self._configs
+            for pool in config.pools.values()
+        )
+        jobs = sum(
+            job.ours and (job.completed_at or now) >= now - HOUR
+            for job in self._outside.github.jobs.values()
+        )
+        return _TRIALS + _TRIES_EACH * (jobs + stock)
+
+
+def _stock_of(settings: PoolConfig | Period) -> int:
+    return (settings.idle or 0) + (settings.stopped or 0) + (settings.volumes or 0)

@@ -1,0 +1,36 @@
+"""A sample of the fault seeds. `python -m benchmarks.chaos --replay SEED` explains a failure."""
+
+from functools import partial
+
+import pytest
+
+from hostler_shared.logs import configure_logs
+from hostler_sim import chaos
+from hostler_sim.trials import attempt
+
+# Every trouble leads one seed. The first two, which guard running jobs and clean roots, lead two.
+SEEDS = range(len(chaos.TROUBLES) + 2)
+POSTGRES_SEEDS = [1, 5]
+
+
+@pytest.fixture(autouse=True)
+def _quiet():
+    configure_logs("error")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
+    assert attempt(partial(chaos.run_seed, seed)) == []
+
+
+@pytest.mark.parametrize("seed", POSTGRES_SEEDS)
+def test_the_promises_hold_when_replicas_share_a_real_postgresql(seed, postgres_url):
+    assert attempt(partial(chaos.run_seed, seed, postgres_url=postgres_url)) == []
+
+
+def test_a_seed_replays_exactly():
+    first, second = [], []
+    for faults in (first, second):
+        chaos.run_seed(1, on_fault=lambda *fault, faults=faults: faults.append(fault))
+    assert len(first) > 5
+    assert first == second
