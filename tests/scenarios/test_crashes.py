@@ -52,22 +52,36 @@ def test_a_kill_before_or_after_any_outside_call_loses_nothing(target):
 
 @pytest.mark.parametrize("start", range(4))
 def test_a_kill_between_any_two_state_writes_loses_nothing(start):
-    # "After" one transaction and "before" the next leave the same state, or one tested above.
-    for call in range(2 + 2 * start, 130, 8):
+    # Each transaction has two checkpoints. The even ones come after it, and a kill before the next
+    # transaction leaves the same state, or one that is tested above.
+    checkpoints = one_job("database", strike_at=None)
+    assert checkpoints >= 100
+    for call in range(2 + 2 * start, checkpoints + 1, 8):
         one_job("database", call)
 
 
 @unaided
-async def test_a_stale_scale_down_cannot_stop_a_machine_that_was_reused(story):
-    async with story.hostler(replicas=2, min_running_time="2m") as hostler:
-        [first] = await story.run()
-        await story.until(lambda: story.machines("ready"))
-        await story.sleep(2 * MINUTE - 5)
-        sleeper = next(each for each in hostler.processes if "pool" in each.services)
-        sleeper.pause(10 * MINUTE)  # with the machine's time nearly up
-        jobs = await story.start(story.queue(2, seconds=20 * MINUTE))
-        assert [job.instance_id for job in jobs].count(first.instance_id) == 1
-        await story.finish(jobs)
+async def test_a_stale_scale_down_cannot_stop_a_machine_that_was_lent(story):
+    """A replica is paused just before it records a machine as ready, and the other lends it.
+
+    If that late write were accepted, the machine would look unused and be scaled down.
+    """
+    async with story.hostler(replicas=2, min_running_time="1m", **WITH_IMAGES) as hostler:
+        answers, sleepers = [], []
+
+        def pause_once_the_machine_is_ready(process, point):
+            if point == "after aws GetCommandInvocation" and "Success" in answers and not sleepers:
+                sleepers.append(process)
+                process.pause(3 * MINUTE)
+
+        story.aws.on_call = lambda service, operation, _, reply: answers.append(reply.get("Status"))
+        hostler.hazard = pause_once_the_machine_is_ready
+        [job] = await story.start(story.queue(seconds=6 * MINUTE))
+        assert sleepers[0].paused
+        assert list(story.aws.instances) == [job.instance_id]
+        await story.sleep(4 * MINUTE)
+        assert [each["state"] for each in await story.machines()] == ["leased"]
+        await story.finish([job])
 
 
 @unaided

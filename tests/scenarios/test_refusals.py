@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 AWS_SERVICES = {"ec2", "ssm", "pricing", "kms", "sts", "iam", "secretsmanager"}
 HTTP_METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 GITHUB_CALLERS = ("shared/hostler_shared/github", "services/reconciler", "services/scaler")
+GITHUB_IMPORT = r"from (hostler_shared\.github|hostler_reconciler)\b|\.github\.(request|pages)\("
 # Hostler's own routes are served and called from the same packages.
 OWN_PATH = re.compile(r"/(v1|healthz|readyz|metrics|static)\b")
 
@@ -43,10 +44,11 @@ def test_a_refused_call_is_shown_costs_a_trickle_and_is_got_over(calls, name):
     assert outcome.matters
 
 
-def nodes_in(*folders):
+def nodes_in(*folders, importing=""):
     for folder in folders:
         for path in sorted((ROOT / folder).rglob("*.py")):
-            yield from ast.walk(ast.parse(path.read_text()))
+            if re.search(importing, source := path.read_text()):
+                yield from ast.walk(ast.parse(source))
 
 
 def texts_in(node):
@@ -69,7 +71,7 @@ def test_the_matrix_has_every_github_route_that_the_services_can_call(calls):
     """Each piece of a path in the source, with its function's method, is in some route."""
     routes = [label for label, call in calls.items() if call.service == "github"]
     pieces = set()
-    for node in nodes_in(*GITHUB_CALLERS):
+    for node in nodes_in(*GITHUB_CALLERS, importing=GITHUB_IMPORT):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             texts = [text for statement in node.body for text in texts_in(statement)]
             if any(map(OWN_PATH.match, texts)) or "APIRouter" in ast.unparse(node):

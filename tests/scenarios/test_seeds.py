@@ -10,7 +10,7 @@ from hostler_sim.trials import attempt
 
 # Every trouble leads one seed. The first two, which guard running jobs and clean roots, lead two.
 SEEDS = range(len(chaos.TROUBLES) + 2)
-POSTGRES_SEEDS = [1, 5]
+POSTGRES_SEEDS = [8]  # It has frozen guests and dying processes, and soon settles.
 
 
 @pytest.fixture(autouse=True)

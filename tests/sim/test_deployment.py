@@ -38,3 +38,21 @@ def test_a_step_moves_the_clock_of_present_and_future_processes_alone():
             assert clock.now() == before
 
     virtual_time.run(main)
+
+
+def test_time_waits_for_postgresql_and_a_backup_of_it_can_be_restored(postgres_url):
+    async def main(clock):
+        outside = Outside(clock)
+        options = {"services": SERVICES, "replicas": 2, "postgres_url": postgres_url}
+        async with Deployment(outside, CONFIG, boto3=False, **options) as hostler:
+            began_at = clock.now()
+            await hostler.database.transact(lambda db: db.exec_driver_sql("SELECT pg_sleep(0.3)"))
+            assert clock.now() - began_at < 0.1
+            copy = await hostler.backup()
+            outside.github.start_run("acme/app", [JobSpec(("self-hosted", "linux"), 60)])
+            await clock.sleep(10)
+            assert len((await hostler.api.call("GET", "/v1/jobs"))["jobs"]) == 1
+            await hostler.restore(copy)
+            assert (await hostler.api.call("GET", "/v1/jobs"))["jobs"] == []
+
+    virtual_time.run(main, sockets=True)

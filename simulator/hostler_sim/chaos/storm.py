@@ -45,11 +45,12 @@ class Storm:
         settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
         account = Account(rng, outside, settings)
         app = rng.random() < _APP_SHARE or any(each.needs_app for each in troubles)
-        replicas, boto3 = rng.choice(_REPLICAS), rng.random() < _BOTO3_SHARE
+        replicas = 2 if postgres_url else rng.choice(_REPLICAS)
+        boto3 = rng.random() < _BOTO3_SHARE
         hostler = Deployment(
             outside,
             account.config(),
-            replicas=2 if postgres_url else replicas,
+            replicas=replicas,
             credentials=as_app(outside.github) if app else None,
             seed=seed,
             boto3=boto3,
@@ -98,7 +99,7 @@ class Storm:
         operators.bring_back_needed_pools(stage)
         await stage.hostler.restart()
         for job in list(stage.github.jobs.values()):
-            if job.status == "waiting":
+            if job.spec.approval and job.queued_at is None and job.status != "completed":
                 stage.github.approve(job.id)
 
 

@@ -26,7 +26,7 @@ STARTED_WITHIN = 12 * MINUTE  # of the repair
 
 _USUAL_LONGEST_WAIT = 5 * MINUTE  # Ten jobs start well within this when nothing is wrong.
 _STILL_NEEDED = 10 * MINUTE  # A call refused this lately must still be a concern.
-_EARLY_POLL, _LATE_POLL = 15.0, 5 * MINUTE
+_EARLY_POLL, _LATE_POLL = 15.0, 2 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,13 @@ class _Trial:
         began_at, before, launched = self._refused[0][0], set(aws.instances), set[str]()
         jobs = queue(self._hostler, JOBS)
         after = 0.0
-        while after < REFUSED_FOR:
+        # A runaway has already failed the cell, and an hour of it would take minutes to simulate.
+        while after < REFUSED_FOR and not self._running_away():
             after = min(REFUSED_FOR, after + (_EARLY_POLL if after < SHOWN_WITHIN else _LATE_POLL))
             await clock.sleep(max(0.0, began_at + after - clock.now()))
             launched |= aws.instances.keys() - before
-            if outcome.shown_after == NEVER and await self._shown():
+            expected = self._cell.call.name not in OPTIONAL_CALLS
+            if expected and outcome.shown_after == NEVER and await self._shown():
                 outcome.shown_after = after
         outcome.launches = len(launched)
         outcome.tries = _most_of_one_call(self._refused)
@@ -132,6 +134,9 @@ class _Trial:
         lately = self._refused[-1][0] > clock.now() - _STILL_NEEDED
         if outcome.matters and outcome.shown_after < NEVER and lately and not await self._shown():
             outcome.problems.append("its concern was withdrawn while it was still being refused")
+
+    def _running_away(self) -> bool:
+        return any(each.promise == "endless" for each in self._outside.violations)
 
     async def _shown(self) -> bool:
         wordings = {exchange.words for _, exchange in self._refused}

@@ -1,6 +1,6 @@
 """Small deployments, each with a story, that between them make every call that Hostler can."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from hostler_pool.aws import tags
 from hostler_shared.clock import MINUTE, Clock
 from hostler_sim.aws.catalogue import ACCOUNT_ID
 from hostler_sim.credentials import as_app
-from hostler_sim.deployment import Deployment
+from hostler_sim.deployment import SERVICES, Deployment
 from hostler_sim.github import Job, JobSpec
 from hostler_sim.outside import Outside, simulated_config
 from hostler_sim.world import World
@@ -27,6 +27,7 @@ class Setup:
     pool: Mapping[str, Any] = field(default_factory=dict)
     as_app: bool = False
     repository_scope: bool = False  # Otherwise runners are registered on the organization.
+    services: Sequence[str] = SERVICES
 
     @property
     def name(self) -> str:
@@ -44,6 +45,7 @@ class Setup:
             outside,
             config,
             credentials=as_app(github) if self.as_app else None,
+            services=self.services,
             boto3=False,
             hook_on=None if self.as_app else config.github.scopes[0],
         )
@@ -92,7 +94,7 @@ async def _slow_runner(hostler: Deployment) -> None:
     await _run(hostler, 1, 3 * MINUTE, silent=True)
 
 
-async def _unannounced_rerun(hostler: Deployment) -> None:
+async def unannounced_rerun(hostler: Deployment) -> None:
     """A queued job is no longer in its run's listing, so the scaler asks for it by id."""
     github = hostler.outside.github
     [job] = queue(hostler, 1)
@@ -100,7 +102,7 @@ async def _unannounced_rerun(hostler: Deployment) -> None:
     github.faults.never_sent = lambda each, action: each is job
     github.cancel_run(job.run.id)
     github.rerun(job.run.id)
-    await _until(hostler, lambda: job.run.conclusion)
+    await hostler.outside.clock.sleep(5 * MINUTE)
 
 
 async def reuse(hostler: Deployment) -> None:
@@ -157,7 +159,6 @@ async def repository(hostler: Deployment) -> None:
     await _missed_webhook(hostler)
     await _lost_registration(hostler)
     await _slow_runner(hostler)
-    await _unannounced_rerun(hostler)
 
 
 async def repository_app(hostler: Deployment) -> None:
@@ -182,5 +183,7 @@ SETUPS = {
         Setup(spot, {"market": "spot", "rerun_interrupted": 1}),
         Setup(repository, repository_scope=True),
         Setup(repository_app, {"idle": 1}, as_app=True, repository_scope=True),
+        # The reconciler would find what became of the job before the scaler asked.
+        Setup(unannounced_rerun, services=("webhook", "scaler", "pool")),
     )
 }
