@@ -120,6 +120,16 @@ async def busy_runners_look_idle(stage: Stage) -> None:
     """Only the probe of its machine shows that a runner has a job."""
     stage.change(stage.github.faults, busy_flag=False, deletes_busy=True, nameless_runners=True)
     stage.start_run(seconds=5 * MINUTE)
+    if instance := await stage.booted_instance(busy=True):
+        # Each of these gives Hostler a reason to take back a machine that it believes idle.
+        for runner in stage.github.registrations():
+            if runner.instance_id == instance.id:
+                stage.tell(f"GitHub drops the busy runner {runner.name}")
+                stage.github.remove_runner(runner.id)
+        for pool in stage.account.pools.values():
+            pool["user_script"] = "echo new generation"
+        stage.reload("every pool gets a new user_script")
+        await stage.clock.sleep(2 * MINUTE)
 
 
 async def failed_resets_after_hostile_jobs(stage: Stage) -> None:
@@ -132,11 +142,18 @@ async def failed_resets_after_hostile_jobs(stage: Stage) -> None:
                 instance.root.contents.ran_runner = False
 
     stage.github.on_job = remove_notes
-    stage.change(stage.aws.faults, reset_failure_rate=0.8)
-    stage.start_run(seconds=5)
-    await stage.clock.sleep(WORK_SECONDS - MINUTE)
-    stage.start_run(seconds=5)
+    stage.change(stage.aws.faults, reset_failure_rate=1.0)
+    first = stage.start_run(seconds=5).jobs[0]
+    instances = stage.aws.instances
+
+    def rebooted() -> bool:
+        instance = instances.get(first.instance_id or "")
+        return bool(instance and instance.resets and not instance.reset)
+
+    await stage.until(rebooted, within=2 * WORK_SECONDS)
     await stage.clock.sleep(MINUTE)
+    for _ in range(2):
+        stage.start_run(5, first.spec.labels[1], first.run.repository)
 
 
 async def nameless_events(stage: Stage) -> None:

@@ -10,9 +10,10 @@ from hostler_sim import virtual_time
 from hostler_sim.aws.resources import Instance
 from hostler_sim.chaos.account import Account
 from hostler_sim.deployment import Deployment
-from hostler_sim.github import JobSpec, Run
+from hostler_sim.github import JobSpec, Repository, Run
 
 WORK_SECONDS = 4 * MINUTE  # Runs are started for this long.
+_POLL_SECONDS = 5.0
 _JOB_SECONDS = (5, 20, 60, 60, 150, 300)
 # Most lasting faults just outlast the two minutes in which they must be shown.
 _LASTING_SECONDS = (3 * MINUTE, 4 * MINUTE, 4 * MINUTE, 6 * MINUTE, 12 * MINUTE)
@@ -53,7 +54,12 @@ class Stage:
         self.tell(f"reload: {why}")
         self.hostler.reconfigure(self.account.config())
 
-    def start_run(self, seconds: float | None = None, pool: str | None = None) -> Run:
+    def start_run(
+        self,
+        seconds: float | None = None,
+        pool: str | None = None,
+        within: Repository | None = None,
+    ) -> Run:
         rng = self.rng
         jobs = [
             JobSpec(
@@ -64,24 +70,30 @@ class Stage:
             )
             for position in range(rng.randint(1, 3))
         ]
-        repository = rng.choice(self.account.repositories).full_name
+        repository = (within or rng.choice(self.account.repositories)).full_name
         run = self.github.start_run(repository, jobs, rng.choice([None, None, 1]))
         listed = [(job.id, job.spec.labels[1], job.spec.duration) for job in run.jobs]
         self.tell(f"run {run.id} in {repository}: {listed}")
         return run
 
+    async def until(self, condition: Callable[[], object], within: float = WORK_SECONDS) -> None:
+        """Other faults may keep the condition from ever holding, so this gives up in silence."""
+        deadline = self.clock.now() + within
+        while not condition() and self.clock.now() < deadline:
+            await self.clock.sleep(_POLL_SECONDS)
+
     async def booted_instance(self, *, busy: bool) -> Instance | None:
         """One whose guest is up, and running a job if `busy`. None if none appears in time."""
-        for _ in range(int(WORK_SECONDS / 5)):
-            found = [
+
+        def found() -> list[Instance]:
+            return [
                 each
                 for each in self.aws.instances.values()
                 if each.state == "running" and each.guest and (each.guest.job or not busy)
             ]
-            if found:
-                return self.rng.choice(found)
-            await self.clock.sleep(5)
-        return None
+
+        await self.until(found)
+        return self.rng.choice(found()) if found() else None
 
 
 @dataclass(frozen=True)
