@@ -8,9 +8,9 @@ from hostler_shared.logs import configure_logs
 from hostler_sim import chaos
 from hostler_sim.trials import attempt
 
-# Every trouble leads one seed. The first two, which guard running jobs and clean roots, lead two.
-SEEDS = range(len(chaos.TROUBLES) + 2)
-POSTGRES_SEEDS = [8]  # It has frozen guests and dying processes, and soon settles.
+# Each trouble by itself, and then some seeds that mix them.
+SEEDS = range(len(chaos.TROUBLES) + 8)
+POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +31,6 @@ def test_the_promises_hold_when_replicas_share_a_real_postgresql(seed, postgres_
 def test_a_seed_replays_exactly():
     first, second = [], []
     for faults in (first, second):
-        chaos.run_seed(1, on_fault=lambda *fault, faults=faults: faults.append(fault))
+        chaos.run_seed(len(chaos.TROUBLES) + 1, on_fault=lambda *fault, faults=faults: faults.append(fault))
     assert len(first) > 5
     assert first == second

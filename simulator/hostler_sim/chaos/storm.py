@@ -16,7 +16,10 @@ from hostler_sim.watch import Watch
 from hostler_sim.world import World
 
 TROUBLES = (*passing.TROUBLES, *lasting.TROUBLES, *operators.TROUBLES)
-"""Each seed has the one at its own position, so any `len(TROUBLES)` seeds in a row have all."""
+"""Each seed has the one at its own position, so any `len(TROUBLES)` seeds in a row have all.
+
+The first seeds, from 0, have nothing else.
+"""
 
 # A job that removes the agent's notes leaves the database as the only record that it ran.
 _CANNOT_BOTH_BE_SURVIVED = {"failed_resets_after_hostile_jobs", "restored_backup"}
@@ -105,6 +108,8 @@ class Storm:
 
 def _choose_troubles(rng: random.Random, seed: int) -> list[Trouble]:
     troubles = [TROUBLES[seed % len(TROUBLES)]]
+    if 0 <= seed < len(TROUBLES):  # Other faults could keep it from striking.
+        return troubles
     for other in rng.sample(TROUBLES, rng.choice([0, 1, 1, 2])):
         names = {each.name for each in troubles}
         if other.name not in names and not names | {other.name} >= _CANNOT_BOTH_BE_SURVIVED:
