@@ -54,6 +54,10 @@ class FailureLog:
     def worked(self, activity: str, key: Hashable = None) -> None:
         self._streaks.pop((activity, key), None)
 
+    def last_error(self, activity: str, key: Hashable = None) -> str | None:
+        streak = self._streaks.get((activity, key))
+        return streak.detail if streak else None
+
     def raise_concern(self, key: Hashable, concern: Concern) -> None:
         """For a fault that no retry stands behind. It is shown until it is withdrawn."""
         self._standing[key] = concern

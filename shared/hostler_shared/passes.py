@@ -1,9 +1,11 @@
 """Work that is done as a whole, when it is woken or when its own deadline comes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager
 
-from hostler_shared.clock import Clock, StepDetector
+from hostler_shared.clock import NEVER, Clock, StepDetector
+from hostler_shared.errors import HostlerError
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.rows import Stale
 
@@ -62,6 +64,23 @@ async def repeat(
         if steps.step():  # The time that the pass named may be on the clock as it was.
             continue
         await runtime.clock.wait(alarm, due_at)
+
+
+class Parts:
+    """The parts of one pass. Each fails alone, and has its own back-off and concern."""
+
+    def __init__(self, activity: str, runtime: Runtime) -> None:
+        self._activity, self._runtime = activity, runtime
+        self.retry_at = NEVER
+
+    @contextmanager
+    def attempt(self, key: Hashable) -> Iterator[None]:
+        try:
+            yield
+        except HostlerError as error:
+            self.retry_at = min(self.retry_at, self._runtime.failed(self._activity, error, key))
+        else:
+            self._runtime.failures.worked(self._activity, key)
 
 
 async def rest_after(rows: int, clock: Clock) -> None:

@@ -46,4 +46,4 @@ def test_a_pass_comes_again_at_its_own_time_or_after_a_failure():
             assert runtime.metrics.get_sample_value("hostler_errors_total", labels) == 1
         return began
 
-    assert virtual_time.run(main) == [0, 7, 7, 10, 40]
+    assert virtual_time.run(main) == [0, 7, 7, 10, 70]

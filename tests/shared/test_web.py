@@ -175,6 +175,6 @@ async def test_a_proxys_error_page_is_an_outage(body):
 
 async def test_a_peer_that_is_not_listening_is_an_outage():
     peer = Peer("the pool", f"http://127.0.0.1:{free_port()}", TOKEN)
-    with pytest.raises(Unavailable, match=r"the pool cannot be reached \(ConnectError\)"):
+    with pytest.raises(Unavailable, match=r"the pool cannot be reached \(ConnectError: \w"):
         await peer.call("GET", "/v1/things")
     await peer.close()

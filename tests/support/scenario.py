@@ -4,12 +4,13 @@ import functools
 import inspect
 from contextlib import asynccontextmanager
 
-from hostler_shared.clock import HOUR
+from hostler_shared.clock import HOUR, MINUTE
 from hostler_shared.logs import configure_logs
 from hostler_sim import virtual_time
 from hostler_sim.deployment import SERVICES, Deployment
 from hostler_sim.github import JobSpec
 from hostler_sim.outside import Outside, simulated_config
+from hostler_sim.watch import Watch
 from hostler_sim.world import World
 
 IMAGE = "ghcr.io/acme/build:1"
@@ -56,15 +57,16 @@ class Story:
             self.outside, config, services=services, replicas=replicas
         ) as running:
             self.deployment = running
-            await self.sleep(2)
-            yield running
-            self.github.heal()
-            self.aws.heal()
-            running.hazard = None
-            await running.restart()
-            await self.outside.settle(running.config, within=2 * HOUR)
+            async with Watch(running):
+                await self.sleep(2)
+                yield running
+                self.github.heal()
+                self.aws.heal()
+                running.hazard = None
+                await running.restart()
+                await self.outside.settle(running.config, within=2 * HOUR)
             assert list(self.outside.violations) == []
-            assert running.metric("hostler_errors_total", kind="bug") == 0
+            assert running.unexpected_errors() == 0
 
     def reconfigure(self, pools=None, sections=None, **settings):
         self.deployment.reconfigure(self.config(pools, sections, **settings))
@@ -103,6 +105,25 @@ class Story:
 
     async def job(self, job):
         return await self.get(f"/v1/jobs/{job.id}")
+
+    async def concerns(self):
+        return (await self.get("/v1/status"))["concerns"]
+
+    async def concern(self, *words, within=2 * MINUTE):
+        """Wait for a concern whose text holds all these words."""
+
+        async def find():
+            found = await self.concerns()
+            return next((c for c in found if all(word in c["text"] for word in words)), None)
+
+        await self.until(find, within, step=5)
+        return await find()
+
+    async def all_clear(self, within=12 * MINUTE):
+        async def clear():
+            return not await self.concerns()
+
+        await self.until(clear, within, step=15)
 
     async def machines(self, state=None):
         return (await self.get("/v1/machines", state=state, limit=1000))["machines"]

@@ -9,7 +9,8 @@ from sqlalchemy import bindparam
 from hostler_pool import timeouts
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
-from hostler_pool.planning.health import Health
+from hostler_pool.lifecycle.outcomes import change_health
+from hostler_pool.planning.health import health_of
 from hostler_pool.planning.plan import Order, Plan, Snapshot
 from hostler_pool.planning.rules import Rules
 from hostler_pool.planning.serving import serve
@@ -24,6 +25,7 @@ from hostler_pool.records import (
     Source,
     VolumeState,
 )
+from hostler_pool.spec import Offering
 from hostler_pool.tables import LEASES, MACHINES, POOLS, VOLUMES
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.clock import NEVER
@@ -114,7 +116,7 @@ def _write(ledger: Ledger, rules: Rules, plan: Plan, token: Callable[[int], str]
         batches[order.purpose, order.offerings, order.volume is None].append(order)
     for orders in batches.values():
         _order(ledger, rules, orders, token)
-    _count_trials(ledger, rules, plan)
+    _note_attempts(ledger, rules, plan, len(batches))
 
 
 def _assign(ledger: Ledger, lease: Lease, machine: Machine) -> None:
@@ -126,6 +128,7 @@ def _assign(ledger: Ledger, lease: Lease, machine: Machine) -> None:
         active_at=None,
         proven=False,
         release=None,
+        detail=None,
     )
     ledger.change_lease(
         lease,
@@ -182,14 +185,16 @@ def _order(ledger: Ledger, rules: Rules, orders: list[Order], token: Callable[[i
             ledger.change_volume(order.volume, VolumeState.RESERVED, machine=machine.id)
 
 
-def _count_trials(ledger: Ledger, rules: Rules, plan: Plan) -> None:
-    """A pool that is backing off tries one machine, and then waits longer."""
-    for_jobs = [order.purpose == Purpose.JOB for order in plan.orders]
-    tried = {"health": any(for_jobs) or plan.starts, "stock_health": not all(for_jobs)}
-    changes = {
-        column: vars(health.tried(ledger.now))
-        for column in tried
-        if tried[column] and (health := Health.read(getattr(rules.pool, column))).backing_off
-    }
-    if changes:
-        ledger.change_pool(rules.pool, **changes)
+def _note_attempts(ledger: Ledger, rules: Rules, plan: Plan, launches: int) -> None:
+    """A part that is backing off has had its trial, and waits longer. So does the next launch."""
+    pool, now = rules.pool, ledger.now
+    if plan.trials:
+        tried = {
+            part: health.rested(now) if isinstance(part, Offering) else health.tried(now)
+            for part in plan.trials
+            for health in [health_of(pool, part)]
+        }
+        pool = change_health(ledger, pool, tried)
+    if for_jobs := sum(order.purpose == Purpose.JOB for order in plan.orders):
+        launch_after = now + min(launches * timeouts.LAUNCH_GAP, timeouts.SOON)
+        ledger.change_pool(pool, launched=pool.launched + for_jobs, launch_after=launch_after)

@@ -11,11 +11,12 @@ from hostler_pool.ledger import Ledger
 from hostler_pool.metrics import Metrics
 from hostler_pool.records import Machine, Pool
 from hostler_pool.spec import Spec
-from hostler_pool.tables import LAUNCHES, MACHINES, VOLUMES
+from hostler_pool.tables import CONCERNS, LAUNCHES, MACHINES, VOLUMES
 from hostler_shared.clock import NEVER
 from hostler_shared.messages import LeaseEvent
 from hostler_shared.passes import Passes
 from hostler_shared.runtime import Runtime
+from hostler_shared.storage.concerns import ConcernBoard
 from hostler_shared.storage.database import Database, is_standalone, standalone
 from hostler_shared.storage.worker import Worker
 
@@ -39,6 +40,8 @@ class Context:
         self.launches = Worker("launch", LAUNCHES, runtime, database)
         self.lease_news = asyncio.Event()
         self.housekeeping_wanted = asyncio.Event()
+        self.surveyed = asyncio.Event()  # The records have been held against EC2's listing once.
+        self.concerns = ConcernBoard(runtime, database, CONCERNS)
 
         self.pools_as_last_planned: dict[str, Pool] = {}
         self._specs: dict[str, Spec] = {}

@@ -15,6 +15,7 @@ from hostler_pool.spec import Spec, look_up
 from hostler_pool.tables import POOLS, SPECS
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.failures import Cause, failure_of
 from hostler_shared.storage.rows import Stale
 from hostler_shared.storage.tables import insert_if_absent
 
@@ -67,16 +68,23 @@ class Definitions:
         try:
             spec = await look_up(spec, context.cloud.catalog, user_data)
         except HostlerError as error:
-            if isinstance(error, Unavailable) and pool:
+            unchanged = old is not None and (old.settings, old.agent) == (spec.settings, spec.agent)
+            # A look-up that is refused says nothing against the build that is in use.
+            usable = (
+                unchanged and on_record and bool(old and old.build) and error.cause != Cause.IMAGE
+            )
+            if usable or (isinstance(error, Unavailable) and pool):
                 raise
             problem = str(error)
             log.error("the pool cannot launch", pool=name, problem=problem)
-            if old and (old.settings, old.agent) == (spec.settings, spec.agent):
+            if old and unchanged:
                 spec = old  # its machines are as good as they were
         await context.write(_install, spec, problem, None if from_config else pool)
         if config is context.runtime.config.current:
             self._unwritten.discard(name)
-        return context.clock.now() + (timeouts.USUAL_LAG if problem else timeouts.IMAGE_LOOKUP)
+        cause = Cause.IMAGE if problem else Cause.LEFT_OUT if spec.built.left_out else None
+        pause = failure_of(cause).backoff.longest_seconds if cause else timeouts.IMAGE_LOOKUP
+        return context.clock.now() + pause
 
 
 def _install(ledger: Ledger, spec: Spec, problem: str | None, refreshed: Pool | None) -> None:
@@ -91,7 +99,7 @@ def _install(ledger: Ledger, spec: Spec, problem: str | None, refreshed: Pool | 
         return
     changes: dict[str, object] = {"spec": spec.id, "problem": problem, "removed": False}
     if pool.spec != spec.id:  # the change may be the cure, so it is tried at once
-        changes |= {"refusals": {}, "health": {}, "stock_health": {}}
+        changes |= {"refusals": {}, "health": {}, "stock_health": {}, "streaks": {}}
     ledger.change_pool(pool, **changes)
     ledger.reconsider(pool.id)
 

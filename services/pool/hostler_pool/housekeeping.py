@@ -4,7 +4,8 @@ Each must be seen twice. Records are read after the listings, and are written be
 that make things, so whatever is listed and in use is on record. Instances are the survey's.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -18,7 +19,7 @@ from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.records import Mode, VolumeState
 from hostler_pool.tables import LAUNCHES, MACHINES, POOLS, VOLUMES
-from hostler_shared.errors import HostlerError
+from hostler_shared.passes import Parts
 from hostler_shared.suspects import SECOND_SIGHTING, Suspects
 
 log = structlog.get_logger()
@@ -50,7 +51,8 @@ class Housekeeper:
     async def sweep(self) -> float:
         context, cloud = self._context, self._context.cloud
         listed_at = context.clock.now()
-        held = await list_holdings(context)
+        parts = Parts("housekeeping", context.runtime)
+        held = await self._list(parts)
         context.metrics.parameters.set(len(held.parameters))
         if len(held.parameters) > _MANY_PARAMETERS:
             log.warning("SSM allows 10,000 parameters", parameters=len(held.parameters))
@@ -58,37 +60,45 @@ class Housekeeper:
 
         everything = (*held.volumes, *held.parameters, *held.templates)
         unwanted = (name for name in everything if name not in wanted)
-        confirmed = set(self._suspects.confirmed(unwanted, listed_at))
+        confirmed = set(self._suspects.confirmed(unwanted, context.clock.steady()))
         parameters = [name for name in held.parameters if name in confirmed]
         for start in range(0, len(parameters), DELETE_BATCH):
             batch = parameters[start : start + DELETE_BATCH]
-            await self._remove("parameter", batch, cloud.ssm.delete_parameters)
+            with parts.attempt("parameter removal"):
+                await cloud.ssm.delete_parameters(batch)
+                self._removed("parameter", len(batch))  # Their names hold tokens.
         for name in held.volumes:
             if name in confirmed:
-                await self._remove("volume", [name], lambda one: cloud.volumes.delete(*one))
+                with parts.attempt(name), suppress(Missing):
+                    await cloud.volumes.delete(name)
+                    self._removed("volume", 1, name)
         for name in held.templates:
             if name in confirmed:
-                await self._remove(
-                    "template", [name], lambda one: cloud.fleet.delete_template(*one)
-                )
+                with parts.attempt(name):
+                    await cloud.fleet.delete_template(name)
+                    self._removed("template", 1, name)
 
         now = context.clock.now()
         context.metrics.housekept_at.set(now)
-        return now + (SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING)
+        pause = SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING
+        return min(now + pause, parts.retry_at)
 
-    async def _remove(
-        self, kind: str, names: list[str], delete: Callable[[list[str]], Awaitable[None]]
-    ) -> None:
-        try:
-            await delete(names)
-        except Missing:
-            return
-        except HostlerError as error:  # one that cannot be deleted must not shield the rest
-            self._context.runtime.failed("housekeeping", error)
-            return
-        self._context.metrics.strays.labels(kind).inc(len(names))
-        # A parameter's name holds its token.
-        log.info("removed strays", kind=kind, names=len(names) if kind == "parameter" else names)
+    async def _list(self, parts: Parts) -> Holdings:
+        """A kind that cannot be listed counts as empty, so that the others are still removed."""
+        cloud, deployment = self._context.cloud, self._context.deployment
+        volumes, parameters, templates = list[str](), list[str](), list[str]()
+        with parts.attempt("volumes"):
+            volumes = await cloud.volumes.unattached(deployment)
+        with parts.attempt("parameters"):
+            path = protocol.parameter_path(deployment)
+            parameters = await cloud.ssm.parameters_under(path)
+        with parts.attempt("templates"):
+            templates = await cloud.fleet.templates(deployment)
+        return Holdings(volumes, parameters, templates)
+
+    def _removed(self, kind: str, count: int, name: str | None = None) -> None:
+        self._context.metrics.strays.labels(kind).inc(count)
+        log.info("removed strays", kind=kind, count=count, name=name)
 
 
 def _accounted_for(ledger: Ledger, deployment: str, held: Holdings, listed_at: float) -> set[str]:

@@ -20,6 +20,8 @@ from hostler_pool.tables import LAUNCHES, LEASES, MACHINES, POOLS, SPECS, VOLUME
 from hostler_shared.api.leases import ORDINARY_WAITS, LeaseState
 from hostler_shared.clock import NEVER
 
+_ENDS_WITH_THE_STATE = ("task", "task_at", "overdue_at", "silent_since")
+
 
 class Ledger:
     def __init__(self, connection: Connection, now: float, specs: dict[str, Spec]) -> None:
@@ -73,7 +75,7 @@ class Ledger:
     ) -> Machine:
         moved = changes.get("state", machine.state) != machine.state
         if moved:
-            changes = {"since": self.now, "task": None, "task_at": None} | changes
+            changes = {"since": self.now, **dict.fromkeys(_ENDS_WITH_THE_STATE)} | changes
             if changes["state"] == MachineState.TERMINATED:
                 changes["closed_at"] = self.now
         changed = MACHINES.change(self.connection, machine, wake=wake, **changes)

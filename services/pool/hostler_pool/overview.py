@@ -6,9 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from hostler_pool import timeouts
+from hostler_pool.concerns import pool_concerns
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.planning.health import Health
+from hostler_pool.planning.offerings import recent_refusals
 from hostler_pool.planning.rules import Rules
 from hostler_pool.planning.timings import Timings
 from hostler_pool.records import MachineState, Source, VolumeState
@@ -20,7 +22,7 @@ from hostler_shared.storage.rows import Store
 
 def overview(ledger: Ledger) -> list[PoolView]:
     machines, volumes, leases = (_counts(ledger, store) for store in (MACHINES, VOLUMES, LEASES))
-    views = []
+    views, silent = [], _silent_instances(ledger)
     for pool in POOLS.find(ledger.connection, POOLS.all.order_by(POOLS.c.id)):
         if pool.removed and not (machines[pool.id] or volumes[pool.id]):
             continue
@@ -28,12 +30,13 @@ def overview(ledger: Ledger) -> list[PoolView]:
         build, timings = rules.spec.build, Timings(pool.timings, rules.settings, ledger.now)
         health, stock_health = Health.read(pool.health), Health.read(pool.stock_health)
         unhealthy = _trouble(health) if health.backing_off else None
+        waiting = leases[pool.id].get(LeaseState.WAITING, 0)
         view = PoolView(
             name=pool.id,
             max=rules.settings.max,
             machines=_with_zeros(machines[pool.id], MachineState, MachineState.TERMINATED),
             volumes=_with_zeros(volumes[pool.id], VolumeState, VolumeState.DELETED),
-            waiting_leases=leases[pool.id].get(LeaseState.WAITING, 0),
+            waiting_leases=waiting,
             targets={
                 "stopped": rules.target(Source.STOPPED),
                 "volumes": rules.target(Source.VOLUME),
@@ -46,6 +49,7 @@ def overview(ledger: Ledger) -> list[PoolView]:
             stock_unhealthy=_trouble(stock_health) if stock_health.failures else None,
             avoided=_avoided(pool.refusals, ledger.now),
             seconds_to_ready={source: round(timings.total(source), 1) for source in Source},
+            concerns=list(pool_concerns(rules, has_demand=waiting > 0, silent=silent[pool.id])),
         )
         views.append(view)
     return views
@@ -56,6 +60,8 @@ async def measure(context: Context) -> None:
     for gauge in (metrics.machines, metrics.volumes, metrics.max, metrics.healthy):
         gauge.clear()
     for pool in pools:
+        for concern in pool.concerns or ():
+            context.runtime.concern_gauge.labels(concern.cause).inc()
         metrics.max.labels(pool.name).set(pool.max)
         metrics.healthy.labels(pool.name).set(pool.unhealthy is None)
         for gauge, counts in ((metrics.machines, pool.machines), (metrics.volumes, pool.volumes)):
@@ -72,6 +78,18 @@ def _counts(ledger: Ledger, store: Store[Any]) -> defaultdict[str, dict[str, int
     return counts
 
 
+def _silent_instances(ledger: Ledger) -> defaultdict[str, list[str]]:
+    c, silent = MACHINES.c, defaultdict[str, list[str]](list)
+    query = sa.select(c.pool, c.instance_id).where(
+        c.closed_at.is_(None),
+        c.state.in_([MachineState.RECLAIMING, MachineState.ORPHANED]),
+        c.silent_since < ledger.now - timeouts.SILENT,
+    )
+    for pool, instance_id in ledger.connection.execute(query):
+        silent[pool].append(instance_id)
+    return silent
+
+
 def _with_zeros(counts: dict[str, int], states: Any, closed: str) -> dict[str, int]:
     return {str(state): counts.get(state, 0) for state in states if state != closed}
 
@@ -83,11 +101,12 @@ def _trouble(health: Health) -> Trouble:
 def _avoided(refusals: dict[str, Any], now: float) -> list[Avoided]:
     return [
         Avoided(
-            **dict(zip(("instance_type", "subnet", "market"), key.split(), strict=True)),
-            cause=cause,
-            detail=detail,
-            retry_at=at + timeouts.AVOID,
+            instance_type=offering.instance_type,
+            subnet=offering.subnet,
+            market=offering.market,
+            cause=refused.cause,
+            detail=refused.detail,
+            retry_at=refused.at + timeouts.AVOID,
         )
-        for key, (at, cause, detail) in refusals.items()
-        if at + timeouts.AVOID > now
+        for offering, refused in recent_refusals(refusals, now).items()
     ]

@@ -38,21 +38,23 @@ class MachineState(StrEnum):
 
 
 M = MachineState
+# A machine in any live state becomes `orphaned` if EC2 shows that its row is out of date.
 MACHINE_MOVES = {
     M.LAUNCHING: {M.PREPARING, M.WARMING, M.TERMINATED},
-    M.PREPARING: {M.READY, M.TERMINATING},
-    M.READY: {M.LEASED, M.WARMING, M.TERMINATING},
-    M.LEASED: {M.READY, M.RECLAIMING, M.TERMINATING},
-    M.RECLAIMING: {M.READY, M.RESETTING, M.TERMINATING},
-    M.RESETTING: {M.PREPARING, M.TERMINATING},
-    M.WARMING: {M.STOPPING, M.TERMINATING},
-    M.STOPPING: {M.STOPPED, M.TERMINATING},
-    M.STOPPED: {M.STARTING, M.TERMINATING},
-    M.STARTING: {M.PREPARING, M.STOPPED, M.TERMINATING},
+    M.PREPARING: {M.READY, M.ORPHANED, M.TERMINATING},
+    M.READY: {M.LEASED, M.WARMING, M.ORPHANED, M.TERMINATING},
+    M.LEASED: {M.READY, M.RECLAIMING, M.ORPHANED, M.TERMINATING},
+    M.RECLAIMING: {M.READY, M.RESETTING, M.ORPHANED, M.TERMINATING},
+    M.RESETTING: {M.PREPARING, M.ORPHANED, M.TERMINATING},
+    M.WARMING: {M.STOPPING, M.ORPHANED, M.TERMINATING},
+    M.STOPPING: {M.STOPPED, M.ORPHANED, M.TERMINATING},
+    M.STOPPED: {M.STARTING, M.ORPHANED, M.TERMINATING},
+    M.STARTING: {M.PREPARING, M.STOPPED, M.ORPHANED, M.TERMINATING},
     M.ORPHANED: {M.TERMINATING},
-    M.TERMINATING: {M.TERMINATED},
+    M.TERMINATING: {M.ORPHANED, M.TERMINATED},
     M.TERMINATED: set(),
 }
+
 MAY_HAVE_A_JOB = (M.LEASED, M.RECLAIMING, M.ORPHANED)
 
 
@@ -91,6 +93,13 @@ class Machine(Row):
     active_at: float | None = None  # its job started, or it was last known to be idle
     proven: bool = False  # its runner has been online
     release: dict[str, Any] | None = None
+    handovers: int = 0  # How many runners it has been given. A tag holds the same count.
+    false_starts: int = 0  # Runners in a row that ended before they were seen online.
+    config_claimed: bool = False  # Its agent has said that it took the config.
+    ordered_at: float | None = None  # When its orders were last sent again by command.
+    overdue_at: float | None = None  # When it was found to be past `max_job_time`.
+    extensions: int = 0  # How often its own word has put `max_job_time` off in this lease.
+    silent_since: float | None = None  # Probes have had no clear answer since then.
     finish_tag: str | None = None  # the last value seen, so that each prompts one check
 
     # Work under way.
@@ -209,3 +218,6 @@ class Pool(Row):
     health: dict[str, Any] = field(default_factory=dict)  # see planning.health
     stock_health: dict[str, Any] = field(default_factory=dict)
     timings: dict[str, Any] = field(default_factory=dict)  # see planning.timings
+    streaks: dict[str, Any] = field(default_factory=dict)  # The health of its other parts.
+    launched: int = 0  # Machines ordered for jobs so far, by which the zones take turns.
+    launch_after: float | None = None  # Until then, orders gather for the next launch.

@@ -1,5 +1,6 @@
 """The pool service, put together."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -38,6 +39,11 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
         await database.transact(migrate, "pool", MIGRATIONS)
         await definitions.start()
 
+    async def after_survey(loop: Callable[[], Awaitable[None]]) -> None:
+        """The database may have been restored from a backup, which only EC2 can show."""
+        await context.surveyed.wait()
+        await loop()
+
     return Service(
         name="pool",
         api=[
@@ -49,14 +55,15 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
         start=start,
         loops=[
             lambda: context.lookups.run(definitions.refresh),
-            lambda: context.allocator.run(partial(allocate, context)),
+            partial(after_survey, lambda: context.allocator.run(partial(allocate, context))),
             lambda: context.launches.run(partial(step_launch, context)),
-            lambda: context.machines.run(partial(step_machine, context)),
+            partial(after_survey, lambda: context.machines.run(partial(step_machine, context))),
             lambda: context.volumes.run(partial(step_volume, context)),
             lambda: repeat("announcing", runtime, context.announce_leases, context.lease_news),
             lambda: repeat("discovery", runtime, definitions.discover),
             lambda: repeat("survey", runtime, partial(survey, context)),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep, context.housekeeping_wanted),
+            lambda: repeat("posting concerns", runtime, context.concerns.post),
             lambda: repeat("retention", runtime, partial(prune_history, context)),
         ],
         checks={"database": partial(check_database, database), "broker": runtime.bus.check},

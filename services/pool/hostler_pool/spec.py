@@ -16,20 +16,24 @@ from hostler_pool.agent.protocol import AgentSettings
 from hostler_pool.agent.userdata import render
 from hostler_pool.aws import tags
 from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
+from hostler_pool.placement import UnfitSettings as UnfitSettings
+from hostler_pool.placement import find_placement
 from hostler_shared.config import Config, PoolConfig
-from hostler_shared.errors import HostlerError
-
-_CHEAP_TYPES = {"x86_64": "t3.medium", "arm64": "t4g.medium"}
-
-
-class UnfitSettings(HostlerError):
-    """The settings name things that exist but do not go together."""
 
 
 class Offering(NamedTuple):
     instance_type: str
     subnet: str
     market: str
+
+    @property
+    def key(self) -> str:
+        """How it is written as a key of a stored JSON object."""
+        return " ".join(self)
+
+    @classmethod
+    def from_key(cls, key: str) -> "Offering":
+        return cls(*key.split())
 
 
 class Build(BaseModel):
@@ -39,6 +43,11 @@ class Build(BaseModel):
     warm_type: str
     user_data: str  # base64
     generation: str
+    offered: dict[str, list[str]] | None = None  # Each type's zones. None means all of them.
+    left_out: list[str] = []  # The types and subnets of the settings that cannot be used, and why.
+
+    def offers(self, instance_type: str, subnet: str) -> bool:
+        return self.offered is None or self.zones[subnet] in self.offered.get(instance_type, ())
 
 
 class Spec(BaseModel):
@@ -94,6 +103,7 @@ class Spec(BaseModel):
             Offering(instance_type, subnet, market)
             for instance_type in types or self.settings.instance_types
             for subnet in self.built.zones
+            if self.built.offers(instance_type, subnet)
         ]
 
 
@@ -102,18 +112,7 @@ async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) ->
     settings = spec.settings
     user_data = user_data or base64.b64encode(render(spec.agent)).decode()
     image = await catalog.image(settings.image)
-    warm_type = settings.warm_type or _CHEAP_TYPES.get(image.architecture, "t3.medium")
-    keys = dict.fromkeys(settings.instance_types, "instance_types")
-    if settings.warm_type or _keeps_stock(settings):
-        keys.setdefault(warm_type, "warm_type")
-    types = await catalog.types(list(keys))
-    for name, key in keys.items():
-        if name not in types:
-            raise UnfitSettings(f"{key}: this region has no type {name}")
-        if image.architecture not in types[name].architectures:
-            raise UnfitSettings(
-                f"{key}: {name} cannot run the {image.architecture} image {image.id}"
-            )
+    place = await find_placement(settings, image, catalog)
     if settings.root_disk.size < image.root_gib:
         raise UnfitSettings(f"root_disk.size: the image {image.id} needs {image.root_gib} GiB")
 
@@ -122,20 +121,17 @@ async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) ->
     )
     build = Build(
         image=image,
-        zones=await catalog.zones(settings.subnets or ()),
-        types=types,
-        warm_type=warm_type,
+        zones=place.zones,
+        types=place.types,
+        warm_type=place.warm_type,
+        offered=place.offered,
+        left_out=place.left_out,
         user_data=user_data,
         generation=_digest(json.dumps([image.id, user_data, shape], sort_keys=True)),
     )
     return Spec(
         deployment=spec.deployment, pool=spec.pool, settings=settings, agent=spec.agent, build=build
     )
-
-
-def _keeps_stock(settings: PoolConfig) -> bool:
-    scheduled = any(period.stopped or period.volumes for period in settings.schedule)
-    return bool(settings.stopped or settings.volumes or scheduled)
 
 
 def _digest(text: str) -> str:

@@ -17,6 +17,7 @@ from hostler_pool.aws.instances import Instance
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.liveness import RUNNING
+from hostler_pool.lifecycle.orphans import disown, is_outdated
 from hostler_pool.records import Machine, MachineState, Purpose, Source
 from hostler_pool.tables import MACHINES
 
@@ -25,15 +26,25 @@ log = structlog.get_logger()
 _MAY_FINISH = (MachineState.LEASED, MachineState.RECLAIMING)
 _C = MACHINES.c
 _OPEN = sa.select(
-    _C.id, _C.state, _C.instance_id, _C.launch, _C.in_service_at, _C.since, _C.finish_tag
+    _C.id,
+    _C.state,
+    _C.instance_id,
+    _C.launch,
+    _C.in_service_at,
+    _C.since,
+    _C.finish_tag,
+    _C.handovers,
 )
 _OPEN = _OPEN.where(_C.closed_at.is_(None))
 
 
 async def survey(context: Context) -> float:
     listed_at = context.clock.now()
-    instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
-    await context.write(_compare, instances, listed_at, context.runtime.token)
+    try:
+        instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
+        await context.write(_compare, instances, listed_at, context.runtime.token)
+    finally:  # If it fails, the steps' own checks have to do.
+        context.surveyed.set()
     return context.clock.now() + max(timeouts.SURVEY, len(instances) * timeouts.SURVEY_PER_INSTANCE)
 
 
@@ -41,14 +52,25 @@ def _compare(
     ledger: Ledger, instances: Sequence[Instance], listed_at: float, token: Callable[[int], str]
 ) -> None:
     unknown = {instance.id: instance for instance in instances}
-    launching, news = set(), {}
+    launching, news, outdated = set(), {}, {}
     for row in ledger.connection.execute(_OPEN):
         if row.instance_id is None:
             launching.add(row.launch)
-        elif changes := _news_of(row, unknown.pop(row.instance_id, None), listed_at):
+            continue
+        listed = unknown.pop(row.instance_id, None)
+        if (
+            listed
+            and row.state != MachineState.ORPHANED
+            and is_outdated(row.state, row.handovers, listed)
+        ):
+            outdated[row.id] = listed
+        elif changes := _news_of(row, listed, listed_at):
             news[row.id] = changes
-    for machine in MACHINES.get_many(ledger.connection, news, lock=True).values():
-        ledger.change_machine(machine, wake=ledger.now, **news[machine.id])
+    for machine in MACHINES.get_many(ledger.connection, news | outdated, lock=True).values():
+        if machine.id in news:
+            ledger.change_machine(machine, wake=ledger.now, **news[machine.id])
+        elif machine.closed_at is None:
+            disown(ledger, machine, outdated[machine.id])
     for instance in unknown.values():
         if instance.tags.get(tags.LAUNCH, "") not in launching:
             _adopt(ledger, instance, listed_at, f"m-{token(14)}")
@@ -89,6 +111,7 @@ def _adopt(ledger: Ledger, instance: Instance, listed_at: float, machine_id: str
         instance_id=instance.id,
         instance_type=instance.type,
         subnet=instance.subnet,
+        handovers=instance.handovers,
         root_unclaimed=tags.RESET_REQUESTED in instance.tags,
         created_at=now,
         since=now,

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from hostler_pool import records
+from hostler_shared.storage.concerns import concern_columns
 from hostler_shared.storage.rows import Store, open_index, sparse_index
 from hostler_shared.storage.tables import table_of
 
@@ -19,11 +20,16 @@ MACHINES = Store(
     ),
     records.Machine,
     records.MACHINE_MOVES,
+    past_times=(
+        *("created_at", "since", "began_at", "in_service_at", "active_at"),
+        *("task_at", "ordered_at", "overdue_at", "silent_since"),
+    ),
 )
 VOLUMES = Store(
     table_of(records.Volume, "pool_volumes", metadata, open_index("pool_volumes", "pool", "state")),
     records.Volume,
     records.VOLUME_MOVES,
+    past_times=("since",),
 )
 LEASES = Store(
     table_of(records.Lease, "pool_leases", metadata, open_index("pool_leases", "pool", "state")),
@@ -31,8 +37,13 @@ LEASES = Store(
     records.LEASE_MOVES,
 )
 LAUNCHES = Store(
-    table_of(records.Launch, "pool_launches", metadata), records.Launch, records.LAUNCH_MOVES
+    table_of(records.Launch, "pool_launches", metadata),
+    records.Launch,
+    records.LAUNCH_MOVES,
+    past_times=("created_at",),
 )
+
+CONCERNS = sa.Table("pool_concerns", metadata, *concern_columns())
 
 SPECS = sa.Table(
     "pool_specs",

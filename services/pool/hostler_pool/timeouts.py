@@ -1,6 +1,8 @@
 """Every duration that the pool goes by, in seconds, apart from those in the config."""
 
+from hostler_shared.backoff import Backoff
 from hostler_shared.clock import DAY, HOUR, MINUTE
+from hostler_shared.failures import Cause, failure_of
 
 # EC2 may deny a new id, or show an old state, for up to five minutes.
 CONSISTENCY = 5 * MINUTE
@@ -17,7 +19,13 @@ RESET = 10 * MINUTE  # AWS publishes no figure
 RESET_ABANDONED = 15 * MINUTE  # a task may yet attach a new root, which must not be left behind
 DETACH = 15 * MINUTE  # a warm volume comes free when its instance has finished shutting down
 HANDOVER = HOUR  # configs go out at 3 a second, so this covers a burst of 10,000
-PROBE = 90.0  # SSM gives up delivering after 60
+DELIVERY = 35.0  # SSM gives up delivering a command after 30 s, and it is then sent again.
+PROBE = MINUTE  # How long a command that only asks or tells something may run.
+READY_COMMAND = 10 * MINUTE  # A wait for the agent is sent anew this often, whatever SSM says.
+ORDERS = 45.0  # Nearly every runner has started by then, unless its agent has not seen its tags.
+LAST_WORD = 2 * MINUTE  # For a machine past max_job_time to say that its job is younger.
+CANCELLED_SILENCE = 5 * MINUTE  # GitHub gives a cancelled job this long to clean up.
+SILENT = MINUTE  # A machine that has not answered for this long is a concern.
 JOB_GRACE = 2 * MINUTE  # on top of max_job_time, for the job's start to be reported
 
 # How often to look.
@@ -32,11 +40,16 @@ IMAGE_LOOKUP = 15 * MINUTE
 HOUSEKEEPING = 10 * MINUTE
 
 # Capacity.
-AVOID = 3 * MINUTE  # an offering that was refused, while there are others
-RETRY_LAST_OFFERING = MINUTE  # when there are none
+_CAPACITY = failure_of(Cause.STOCKOUT).backoff
+AVOID = _CAPACITY.longest_seconds  # an offering that was refused, while there are others
+RETRY_LAST_OFFERING = _CAPACITY.first_seconds  # when there are none
 RESET_PREFERRED_BY = 10.0  # a machine that is already paid for wins a close race
-FIRST_BACKOFF = MINUTE
-LONGEST_BACKOFF = 10 * MINUTE
+LAUNCH_GAP = 0.25  # After each launch call, so that a burst gathers into a few of them.
+FIRST_BACKOFF = failure_of(Cause.BOOT_FAILURE).backoff.first_seconds
+LONGEST_BACKOFF = failure_of(Cause.BOOT_FAILURE).backoff.longest_seconds
+# An offering whose machines fail while others work. Each trial of it may delay a job.
+OFFERING_REST = Backoff(MINUTE, 15 * MINUTE)
+FAILURE_NEWS = 12 * MINUTE  # A failure is shown this long: the longest back-off, and a trial.
 WARY = DAY  # after a failed boot, boots are confirmed before a config is spent on them
 SAMPLE_LIFE = DAY  # so that a source that was slow once is tried again
 OLD_NEWS = 2.0  # samples and successes closer than this would only contend for the pool's row

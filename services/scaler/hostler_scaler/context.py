@@ -9,13 +9,14 @@ from hostler_scaler.directory import Directory
 from hostler_scaler.leases import Leases
 from hostler_scaler.metrics import Metrics
 from hostler_scaler.records import SUPPLY, Runner, RunnerState, noted
-from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_scaler.tables import CONCERNS, JOBS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
 from hostler_shared.github import GitHub
 from hostler_shared.passes import Passes
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime
+from hostler_shared.storage.concerns import ConcernBoard
 from hostler_shared.storage.database import Database, standalone
 from hostler_shared.storage.worker import Worker
 
@@ -35,6 +36,7 @@ class Context:
         self.queue_lengths: dict[str, int] = {}  # by pool, as last planned
         self.runners = Worker("runner", RUNNERS, runtime, database)
         self.jobs = Worker("job", JOBS, runtime, database)
+        self.concerns = ConcernBoard(runtime, database, CONCERNS)
 
     @property
     def config(self) -> Config:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hostler_scaler import timeouts
+from hostler_scaler.causes import Delay
 from hostler_scaler.records import Hold
 
 
@@ -44,12 +45,12 @@ def real_demand(
     for job in sorted(queued, key=lambda job: (job.queued_at, job.id)):
         if job.repository in shut_out:
             demand.left_out[job.id] = Hold.RUNNER_GROUP
-        elif job.not_before and job.not_before > now:
-            demand.left_out[job.id] = "passed_over"
+        elif now < (job.not_before or 0) <= now + timeouts.LONGEST_PASSED_OVER_PAUSE:
+            demand.left_out[job.id] = Delay.PASSED_OVER
         elif job.hold and spares[job.run_id] >= max(1, 2 * starts[job.run_id] - 1):
             demand.left_out[job.id] = job.hold
         elif cap is not None and busy[job.repository] >= cap:
-            demand.left_out[job.id] = "repository_cap"
+            demand.left_out[job.id] = Delay.REPOSITORY_CAP
             demand.crowded.add(job.repository)
         else:
             spares[job.run_id] += job.hold is not None

@@ -1,6 +1,7 @@
 """Questions to GitHub whose answers many runners or jobs can share."""
 
 import asyncio
+import math
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
@@ -9,9 +10,11 @@ from typing import Any, TypeVar
 from hostler_scaler import timeouts
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
 from hostler_shared.github import GitHub, Registered, Run, RunnerGroup
 from hostler_shared.github.client import PAGE_SIZE
 from hostler_shared.messages import JobEvent
+from hostler_shared.scopes import Scope
 
 T = TypeVar("T")
 
@@ -20,14 +23,14 @@ _WORTH_A_LISTING = 3  # look-ups in a row, beyond the pages that it would take
 
 
 class NoSuchGroup(HostlerError):
-    pass
+    cause = Cause.RUNNER_GROUP
 
 
 @dataclass
 class _Answer:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     value: Any = None
-    good_until: float = 0.0
+    good_until: float = -math.inf  # On the steady clock.
 
 
 class Directory:
@@ -41,7 +44,7 @@ class Directory:
     async def runner(self, scope: str, id: int) -> Registered | None:
         """When many are asked after at once, one listing answers for them. It can omit runners
         and be seconds old, so only `busy` and `online` are taken from it."""
-        now, looks = self._clock.now(), self._looks[scope]
+        now, looks = self._clock.steady(), self._looks[scope]
         looks.append(now)
         while looks[0] < now - timeouts.LISTING_LIFE:
             looks.popleft()
@@ -73,8 +76,12 @@ class Directory:
 
     async def group_for(self, repository: str, name: str) -> RunnerGroup | str:
         """The organization's group, or in words why it does not serve this repository."""
-        group = _named(await self._groups(repository.partition("/")[0], repository), name)
+        owner = Scope(repository).owner
+        # By id, since an inherited group of the same name may admit what the pool's does not.
+        group = _named(await self._groups(owner, None), name)
         if group is None:
+            return f"{owner} has no runner group {name}"
+        if all(each.id != group.id for each in await self._groups(owner, repository)):
             return f"the runner group {name} does not give {repository} access"
         if not group.allows_public_repositories and await self._shared(
             ("public", repository), timeouts.HELD_CHECK, lambda: self._github.is_public(repository)
@@ -103,7 +110,7 @@ class Directory:
 
     async def _shared(self, key: Hashable, life: float, ask: Callable[[], Awaitable[T]]) -> T:
         if key not in self._answers:
-            now = self._clock.now()
+            now = self._clock.steady()
             self._answers = {
                 known: answer
                 for known, answer in self._answers.items()
@@ -111,16 +118,22 @@ class Directory:
             }
         answer = self._answers.setdefault(key, _Answer())
         async with answer.turn:
-            if answer.good_until <= self._clock.now():
+            if answer.good_until <= self._clock.steady():
                 answer.value = await ask()
-                answer.good_until = self._clock.now() + life
+                answer.good_until = self._clock.steady() + life
         value: T = answer.value
         return value
 
 
 def _named(groups: list[RunnerGroup], name: str) -> RunnerGroup | None:
-    """The default group can be renamed, and `Default` still means it."""
-    matches = [group for group in groups if group.name.lower() == name.lower()]
-    if not matches and name.lower() == "default":
-        matches = [group for group in groups if group.default]
-    return matches[0] if matches else None
+    """The organization's own group comes before one of the same name that it inherits.
+
+    The default group can be renamed, and `Default` still means it.
+    """
+    name = name.lower()
+    matches = [
+        group
+        for group in groups
+        if group.name.lower() == name or (name == "default" and group.default)
+    ]
+    return min(matches, key=lambda each: (each.inherited, each.name.lower() != name), default=None)

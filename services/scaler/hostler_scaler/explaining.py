@@ -4,11 +4,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from hostler_scaler.causes import Reason, reason_for
+from hostler_scaler.causes import Delay, Reason, reason_for
 from hostler_scaler.labels import nearest_pool
 from hostler_scaler.plan import sort_into_lanes
 from hostler_scaler.planner import read_pool
-from hostler_scaler.records import Hold, Job, JobState, Runner, RunnerState
+from hostler_scaler.records import Hold, Job, JobState, Routing, Runner, RunnerState
 from hostler_scaler.tables import RUNNERS
 from hostler_shared.api.jobs import JobView, TimelineEntry
 from hostler_shared.config import Config
@@ -41,12 +41,14 @@ class Explainer:
         if job.pool not in self._config.pools:
             return _no_pool(job, self._config)
         if job.state == JobState.WAITING:
-            return reason_for("approval")
+            return reason_for(Delay.APPROVAL)
+        if job.routing == Routing.PENDING:
+            return reason_for(Delay.PLANNING)
         if job.hold == Hold.RUNNER_GROUP:
             return reason_for(job.hold, _last_note(job))
         if job.pool not in self._pools:
             self._pools[job.pool] = self._queue_of(job.pool)
-        return self._pools[job.pool].get(job.id) or reason_for("planning")
+        return self._pools[job.pool].get(job.id) or reason_for(Delay.PLANNING)
 
     def _queue_of(self, pool: str) -> dict[int, Reason]:
         """The oldest job is the likeliest to get the readiest runner, and so on down."""
@@ -84,8 +86,8 @@ class Explainer:
 
 def _waiting_for(runner: Runner) -> Reason:
     if runner.state == RunnerState.WAITING:
-        return reason_for(runner.cause or "launching", runner.detail)
-    cause = "runner_online" if runner.state == RunnerState.IDLE else "runner_starting"
+        return reason_for(runner.cause or Delay.LAUNCHING, runner.detail)
+    cause = Delay.RUNNER_ONLINE if runner.state == RunnerState.IDLE else Delay.RUNNER_STARTING
     return reason_for(cause, runner.instance_id)
 
 

@@ -12,8 +12,8 @@ from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.tables import RUNNERS
 from hostler_shared.api.leases import LeaseView, Release
-from hostler_shared.errors import HostlerError
 from hostler_shared.github import RunnerBusy
+from hostler_shared.passes import Parts
 from hostler_shared.suspects import SECOND_SIGHTING, Suspects
 
 log = structlog.get_logger()
@@ -31,29 +31,24 @@ class Housekeeper:
 
     async def sweep(self) -> float:
         context = self._context
-        listed_at = context.clock.now()
+        listed_at, parts = context.clock.steady(), Parts("housekeeping", context.runtime)
         found: dict[str, Removal] = {}
         for scope in await context.database.transact(_scopes, context.config.github.scopes):
-            try:
+            with parts.attempt(scope):
                 for runner in await context.github.list_runners(scope):
                     if context.is_ours(runner.name):
                         found[runner.name] = partial(context.github.delete_runner, scope, runner.id)
-            except HostlerError as error:
-                context.runtime.failed("housekeeping", error)
         async for lease in context.leases.open():
             found[lease.name] = partial(self._release, lease)
-
         in_use = await context.database.transact(_open_runners)
+
         unused = (name for name in found if name not in in_use)
         for name in self._suspects.confirmed(unused, listed_at):
-            try:
-                with suppress(RunnerBusy):  # it finishes its job first
-                    await found[name]()
-                    log.info("removed a stray runner", runner=name)
-            except HostlerError as error:  # one that cannot be removed must not shield the rest
-                context.runtime.failed("housekeeping", error)
+            with parts.attempt(name), suppress(RunnerBusy):  # It finishes its job first.
+                await found[name]()
+                log.info("removed a stray runner", runner=name)
         pause = SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING
-        return context.clock.now() + pause
+        return min(context.clock.now() + pause, parts.retry_at)
 
     async def _release(self, lease: LeaseView) -> None:
         github = self._context.github

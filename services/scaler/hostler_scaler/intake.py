@@ -13,6 +13,7 @@ from hostler_scaler.tables import JOBS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
 from hostler_shared.errors import Unavailable
+from hostler_shared.job_order import is_inferred
 from hostler_shared.messages import JobEvent, LeaseEvent
 
 log = structlog.get_logger()
@@ -110,13 +111,13 @@ def _following(runner: Runner, job: Job, now: float) -> Runner:
         due_at=now,
     )
     if job.state == JobState.COMPLETED:
-        # The last two are Hostler's own conclusions, which prove nothing about the machine.
-        doubtful = job.conclusion in ("cancelled", "deleted", "run_ended")
+        # A runner may never have taken a job that was cancelled, and an inference proves nothing.
+        doubtful = job.conclusion == "cancelled" or is_inferred(job.conclusion)
         farewell = Farewell.CANCELLED if doubtful else Farewell.COMPLETED
         return replace(took, state=RunnerState.RETIRING, farewell=farewell, closed_at=None)
     if runner.state == RunnerState.CLOSED:
         return runner
-    return replace(took, state=RunnerState.BUSY, farewell=None)
+    return replace(took, state=RunnerState.BUSY, farewell=None, blocked_at=None)
 
 
 def _measure(context: Context, old: Job | None, job: Job, now: float) -> None:

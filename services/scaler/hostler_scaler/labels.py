@@ -7,17 +7,21 @@ from hostler_shared.config import Config
 
 
 def match_pool(labels: Iterable[str], config: Config) -> str | None:
+    return next(iter(matching_pools(labels, config)), None)
+
+
+def matching_pools(labels: Iterable[str], config: Config) -> list[str]:
     """As on GitHub, a runner needs every label of the job, in any case.
 
-    Of several pools that do, the one that the job names wins, and then the one with least to spare.
+    The pool that the job names comes first, and then those with the fewest labels to spare.
     """
     wanted = {label.lower() for label in labels}
     fits = [
         (name.lower() not in wanted, len(offered), name)
         for name, offered in config.runner_labels.items()
-        if wanted <= offered
+        if wanted and wanted <= offered
     ]
-    return min(fits)[2] if wanted and fits else None
+    return [name for _, _, name in sorted(fits)]
 
 
 def nearest_pool(labels: Iterable[str], config: Config) -> tuple[str, list[str]] | None:

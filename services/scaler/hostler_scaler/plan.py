@@ -5,10 +5,11 @@ GitHub gives a runner any matching job, so runners are counted against jobs and 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hostler_scaler import timeouts
+from hostler_scaler.causes import Delay
 from hostler_scaler.demand import Demand, Queued, Running, real_demand
 from hostler_scaler.records import Farewell, Runner, RunnerState
 from hostler_shared.clock import NEVER
@@ -71,19 +72,16 @@ def make_plan(snapshot: Snapshot) -> Plan:
         runner
         for lane in lanes
         for runner in lane.runners[: len(lane.jobs)]
-        if runner.cause == "cap"
+        if runner.cause == Delay.CAP
     ]
     for lane in lanes:
-        _balance(snapshot, plan, lane, [r for r in starved if (r.scope, r.pin) != lane.key])
+        others = [runner for runner in starved if (runner.scope, runner.pin) != lane.key]
+        if trial := _trial_of(lane, plan, now):
+            _keep_only_trial(snapshot, plan, lane, trial)
+        else:
+            _balance(snapshot, plan, lane, others)
         _watch_idle_runners(snapshot, plan, lane)
-
-    # Leases beyond these could only wait behind the others.
-    waiting = sum(runner.state == RunnerState.WAITING for runner in snapshot.runners)
-    room = snapshot.settings.max + snapshot.idle_target + 1 - waiting
-    plan.additions.sort(key=lambda want: (want.job is None, want.since))
-    if len(plan.additions) > room:
-        plan.additions = plan.additions[: max(room, 0)]
-        plan.look_again(now + timeouts.LEASE_CHECK)
+    _limit_additions(snapshot, plan)
 
     for runner in snapshot.runners:
         if _is_misshapen(runner, snapshot):
@@ -127,6 +125,41 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
         room[job.scope, pin] -= 1
         lane(job.scope, pin).jobs.append(job)
     return demand, list(lanes.values())
+
+
+def _trial_of(lane: Lane, plan: Plan, now: float) -> Runner | None:
+    """The runner that has been blocked longest, if the lane's registrations keep failing."""
+    blocked = [each for each in lane.runners if each.blocked_at is not None]
+    first = min(blocked, key=lambda each: (each.blocked_at, each.id), default=None)
+    if first and now < (lasting_at := (first.blocked_at or now) + timeouts.BLOCKED):
+        plan.look_again(lasting_at)
+        return None
+    return first
+
+
+def _keep_only_trial(snapshot: Snapshot, plan: Plan, lane: Lane, trial: Runner) -> None:
+    """Those that are already registered are balanced as usual, and no others are added."""
+    waiting = [each for each in lane.runners if each.state == RunnerState.WAITING]
+    plan.retirements += ((each, Farewell.SURPLUS) for each in waiting if each is not trial)
+    kept = [each for each in lane.runners if each.state != RunnerState.WAITING]
+    additions = list(plan.additions)
+    _balance(snapshot, plan, replace(lane, runners=[*kept, trial]), ())
+    plan.additions = additions
+
+
+def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
+    """Leases beyond `max` could only wait behind the others. A lane whose registrations fail
+    gets only the room that the other lanes leave."""
+    waiting = [each for each in snapshot.runners if each.state == RunnerState.WAITING]
+    blocked = [(each.scope, each.pin) for each in waiting if each.blocked_at is not None]
+    failing, wanted = set(blocked), len(plan.additions)
+    room = snapshot.settings.max + snapshot.idle_target + 1 - len(waiting)
+    plan.additions.sort(key=lambda want: (want.job is None, want.since))
+    first = [want for want in plan.additions if (want.scope, want.pin) not in failing]
+    last = [want for want in plan.additions if (want.scope, want.pin) in failing]
+    plan.additions = first[: max(room + len(blocked), 0)] + last[: max(room - len(first), 0)]
+    if len(plan.additions) < wanted:
+        plan.look_again(snapshot.now + timeouts.LEASE_CHECK)
 
 
 def _is_misshapen(runner: Runner, snapshot: Snapshot) -> bool:

@@ -27,6 +27,13 @@ class Hold(StrEnum):
     RUNNER_GROUP = "runner_group"
 
 
+class Routing(StrEnum):
+    """For a job that matches pools with different runner groups."""
+
+    PENDING = "pending"  # GitHub has yet to be asked which of the groups admit it.
+    MOVED = "moved"  # Its pool is not the best match, whose group does not.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job(Row):
     scope: str | None
@@ -58,6 +65,7 @@ class Job(Row):
     passed_over: int = 0
     not_before: float | None = None
     may_rerun: bool = False
+    routing: str | None = None
 
 
 class RunnerState(StrEnum):
@@ -117,6 +125,7 @@ class Runner(Row):
     reported: bool = False  # the pool knows that its job has started
     farewell: str | None = None
 
+    blocked_at: float | None = None  # Since then, each attempt to register it has failed.
     cause: str | None = None  # why it waits
     detail: str | None = None
     instance_id: str | None = None

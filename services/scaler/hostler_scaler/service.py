@@ -54,7 +54,7 @@ def create_scaler(
         name="scaler",
         api=[
             status_routes(context, {"pool": pool, **(watched or {})}, notice),
-            job_routes(context),
+            job_routes(context, pool),
             control_routes(context),
             parked_routes(runtime.bus),
         ],
@@ -66,6 +66,7 @@ def create_scaler(
             lambda: context.jobs.run(partial(step_job, context)),
             lambda: repeat("placing", runtime, partial(place_jobs, context), reconfigured),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),
+            lambda: repeat("posting concerns", runtime, context.concerns.post),
             lambda: repeat("retention", runtime, partial(prune_history, context)),
         ],
         checks={"database": partial(check_database, database), "broker": runtime.bus.check},

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from hostler_scaler import records
+from hostler_shared.storage.concerns import concern_columns
 from hostler_shared.storage.rows import Store, open_index, sparse_index
 from hostler_shared.storage.tables import table_of
 
@@ -20,6 +21,7 @@ JOBS = Store(
     ),
     records.Job,
     records.JOB_MOVES,
+    past_times=("queued_at", "observed_at", "updated_at", "disputed_at", "missing_since"),
 )
 RUNNERS = Store(
     table_of(
@@ -31,5 +33,8 @@ RUNNERS = Store(
     ),
     records.Runner,
     records.RUNNER_MOVES,
+    past_times=("created_at", "since", "handed_at", "checked_at", "blocked_at"),
 )
+CONCERNS = sa.Table("scaler_concerns", metadata, *concern_columns())
+
 POOL_LOCKS = Store(table_of(records.PoolLock, "scaler_pools", metadata), records.PoolLock, {})

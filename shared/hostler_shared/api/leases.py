@@ -20,6 +20,10 @@ ORDINARY_WAITS = (None, "launching", "starting", "preparing", "resetting")
 """The causes of a lease whose machine is on its way. Any other cause is trouble."""
 
 
+RUNNER_EXITED = "runner_exited"
+"""The recall of a machine whose runner has ended, or cannot start."""
+
+
 class LeaseRequest(BaseModel):
     pool: Name
     scope: Name
@@ -47,6 +51,10 @@ class Release(BaseModel):
     """The runner did not come online, which counts against the pool's health."""
     surplus: bool = False
     """No job has wanted the runner for `min_running_time`, so the machine is not kept either."""
+    no_job: bool = False
+    """GitHub has told of no job on the runner. If the machine agrees, it needs no reset."""
+    job_ended: bool = False
+    """GitHub says that the runner's job was cancelled. A machine that stays silent is ended."""
 
 
 class LeaseView(BaseModel):

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from hostler_shared.api import Timestamp
+from hostler_shared.api.concerns import Concern
 
 
 class Trouble(BaseModel):
@@ -38,7 +39,11 @@ class PoolView(BaseModel):
     avoided: list[Avoided]
     seconds_to_ready: dict[str, float]
     """By source, until a job can start: measured where there are samples, else assumed."""
+    concerns: list[Concern] | None = None
+    """What keeps failing in this pool. Null from a pool service of release 0.1."""
 
 
 class PoolList(BaseModel):
     pools: list[PoolView]
+    concerns: list[Concern] = []
+    """The calls and other work of the pool service that keep failing."""

@@ -40,6 +40,10 @@ class Worker(Generic[R]):
             self._due_at = min(at, self._due_at)
             self._alarm.set()
 
+    def last_error(self, row: R) -> str | None:
+        """Why the row's latest step in this process failed, if it did."""
+        return self._runtime.failures.last_error(f"{self._noun} step", row.id)
+
     async def run(self, step: Step[R]) -> None:
         clock_steps = StepDetector(self._clock)
         try:

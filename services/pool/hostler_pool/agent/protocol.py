@@ -6,6 +6,7 @@ cannot write. The agent answers only when asked, through an SSM command.
 
 import base64
 import gzip
+import re
 import shlex
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -66,6 +67,32 @@ class Phase(StrEnum):
     EXITED = "exited"  # the runner has come and gone
 
 
+@dataclass(frozen=True)
+class Status:
+    """The line that `STATUS` prints. An agent of release 0.1 gives none of the detail below."""
+
+    text: str
+
+    @property
+    def phase(self) -> Phase | None:
+        return next((phase for phase in Phase if self.text.split(maxsplit=1)[:1] == [phase]), None)
+
+    @property
+    def has_had_a_job(self) -> bool:
+        return self.phase == Phase.BUSY or self.text.endswith(" after a job")
+
+    @property
+    def runner_left(self) -> bool:
+        """Its runner ended before any job started, and it waits for another token."""
+        return self.text.startswith("ready again")
+
+    @property
+    def job_seconds(self) -> int | None:
+        """How long its job has run, by the machine's own monotonic clock."""
+        found = re.fullmatch(r"busy ([0-9]{1,9})", self.text)
+        return int(found[1]) if found else None
+
+
 STATUS = f"{AGENT} status"
 
 # A stock image's SSM agent can answer before cloud-init has written ours.
@@ -75,7 +102,7 @@ SEAL = f"{AWAIT_READY} && {AGENT} seal"  # then stops Docker and unmounts the da
 
 
 def order_command(orders: dict[str, str]) -> str:
-    """Give orders to a Xen instance, whose metadata does not follow changes to its tags."""
+    """Give orders by SSM. Tags may show late in the metadata, and on Xen they never change."""
     pairs = [f"{key}={value}" for key, value in orders.items()]
     return f"{_WAIT_FOR_AGENT}{AGENT} order {shlex.join(pairs)}"
 

@@ -63,17 +63,37 @@ class Catalog:
             wanted = str(reply["Parameter"]["Value"])
         return {"ImageIds": [wanted]}
 
+    # These ask by filter, since one unknown id or name would fail a request that named it.
+
     async def zones(self, subnets: Sequence[str]) -> dict[str, str]:
-        """The zone of each subnet."""
+        """The zone of each subnet that exists."""
         found = await self._aws.listing(
-            "ec2", "DescribeSubnets", "Subnets", SubnetIds=list(subnets)
+            "ec2", "DescribeSubnets", "Subnets", Filters=[_filter("subnet-id", subnets)]
         )
         zones = {subnet["SubnetId"]: subnet["AvailabilityZone"] for subnet in found}
-        return {subnet: zones[subnet] for subnet in subnets}
+        return {subnet: zones[subnet] for subnet in subnets if subnet in zones}
+
+    async def offered(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """The zones that offer each type."""
+        found = await self._aws.listing(
+            "ec2",
+            "DescribeInstanceTypeOfferings",
+            "InstanceTypeOfferings",
+            LocationType="availability-zone",
+            Filters=[_filter("instance-type", names)],
+        )
+        return {
+            name: sorted(each["Location"] for each in found if each["InstanceType"] == name)
+            for name in names
+        }
 
     async def types(self, names: Sequence[str]) -> dict[str, TypeFacts]:
+        """Those that the region has."""
         found = await self._aws.listing(
-            "ec2", "DescribeInstanceTypes", "InstanceTypes", InstanceTypes=sorted(set(names))
+            "ec2",
+            "DescribeInstanceTypes",
+            "InstanceTypes",
+            Filters=[_filter("instance-type", names)],
         )
         return {
             each["InstanceType"]: TypeFacts(
@@ -83,3 +103,7 @@ class Catalog:
             )
             for each in sorted(found, key=lambda each: each["InstanceType"])
         }
+
+
+def _filter(name: str, values: Sequence[str]) -> Document:
+    return {"Name": name, "Values": sorted(set(values))}

@@ -1,7 +1,13 @@
 """What AWS's error codes mean to the pool. No other file names one."""
 
+from collections.abc import Sequence
+
+from botocore.exceptions import ClientError, NoCredentialsError, ParamValidationError
+
 from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.failures import Cause
+
+_MAX_MESSAGE = 400  # A denial ends in a kilobyte of encoded detail.
 
 
 class Refusal(HostlerError):
@@ -92,3 +98,31 @@ def classify(code: str, message: str, status: int = 400) -> HostlerError:
     if kind is None:
         kind = Unavailable if status >= 500 else Missing if code.endswith(".NotFound") else Refusal
     return kind(f"{code}: {message}" if message else code)
+
+
+def translate(error: Exception, operation: str, secrets: Sequence[str] = ()) -> HostlerError:
+    """The pool's own error for one that boto3 raised, in AWS's or the library's words."""
+
+    def scrubbed(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, "...")
+        return text[:_MAX_MESSAGE]
+
+    failure: HostlerError
+    if isinstance(error, ClientError):
+        details = error.response.get("Error", {})
+        code, message = details.get("Code") or "", details.get("Message") or ""
+        if secrets and code == "ValidationException":  # It may quote only a part of the value.
+            message = ""
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
+        failure = classify(code, f"{scrubbed(message)} ({operation})".strip(), status)
+    elif isinstance(error, NoCredentialsError):
+        failure = Denied("no AWS credentials were found")
+    else:
+        said = f"{type(error).__name__}: {scrubbed(str(error))}"
+        if isinstance(error, ParamValidationError):
+            failure = Refusal(f"{said} ({operation})")
+        else:
+            failure = Unavailable(f"AWS did not answer {operation}: {said}")
+    failure.call = operation
+    return failure

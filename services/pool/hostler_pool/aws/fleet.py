@@ -47,16 +47,9 @@ class Fleet:
         template = spec.template_name(data_disk=data_disk)
         if template not in self._known_templates:
             await self._create_template(template, spec, data_disk)
-        labels = {tags.LAUNCH: token, tags.PURPOSE: "stock" if stock else "job"}
+        request = fleet_request(spec, token, offerings, count, stock=stock, data_disk=data_disk)
         try:
-            reply = await self._aws.call(
-                "ec2",
-                "CreateFleet",
-                urgent=not stock,
-                ClientToken=token,
-                TagSpecifications=_tagging(["instance"], spec.tags | labels),
-                **_fleet_request(template, offerings, count),
-            )
+            reply = await self._aws.call("ec2", "CreateFleet", urgent=not stock, **request)
         except TemplateMissing:
             self._known_templates.discard(template)
             raise
@@ -133,18 +126,25 @@ def _tagging(kinds: Sequence[str], labels: Mapping[str, str]) -> list[Document]:
     return [{"ResourceType": kind, "Tags": tags.to_aws(labels)} for kind in kinds]
 
 
-def _fleet_request(template: str, offerings: Sequence[Offering], count: int) -> Document:
-    market = offerings[0].market
-    types = list(dict.fromkeys(offering.instance_type for offering in offerings))
+def fleet_request(
+    spec: Spec,
+    token: str,
+    offerings: Sequence[Offering],
+    count: int,
+    *,
+    stock: bool,
+    data_disk: bool,
+) -> Document:
+    """`offerings` is in order of preference. None may tie, or EC2 picks the same each time."""
+    market, template = offerings[0].market, spec.template_name(data_disk=data_disk)
+    labels = {tags.LAUNCH: token, tags.PURPOSE: "stock" if stock else "job"}
     overrides = [
-        {
-            "InstanceType": offering.instance_type,
-            "SubnetId": offering.subnet,
-            "Priority": float(types.index(offering.instance_type)),
-        }
-        for offering in offerings
+        {"InstanceType": each.instance_type, "SubnetId": each.subnet, "Priority": float(place)}
+        for place, each in enumerate(offerings)
     ]
     request: Document = {
+        "ClientToken": token,
+        "TagSpecifications": _tagging(["instance"], spec.tags | labels),
         "Type": "instant",  # one-time: nothing is left behind to refill it
         "LaunchTemplateConfigs": [
             {
@@ -176,13 +176,13 @@ def _read_reply(reply: Document, offerings: Sequence[Offering]) -> FleetResult:
         instances += [Launched(each, instance_type, subnet) for each in group["InstanceIds"]]
     refusals = {}
     for error in reply.get("Errors", []):
-        override = _override(error)
+        override, said = _override(error), f"{error.get('ErrorMessage', '')} (CreateFleet)".strip()
         for offering in offerings:  # an error that names no override is about all of them
             if (
                 override.get("InstanceType", offering.instance_type) == offering.instance_type
                 and override.get("SubnetId", offering.subnet) == offering.subnet
             ):
-                refusals[offering] = classify(error["ErrorCode"], error.get("ErrorMessage", ""))
+                refusals[offering] = classify(error["ErrorCode"], said)
     return FleetResult(instances, refusals)
 
 

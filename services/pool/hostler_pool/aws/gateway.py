@@ -1,20 +1,22 @@
 """The one way out to AWS: paced, off the event loop, and without the SDK's own retries."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
 import boto3
 from botocore import xform_name
 from botocore.config import Config as BotoConfig
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from prometheus_client import Counter
 
-from hostler_pool.aws.errors import Denied, Throttled, classify
-from hostler_shared.errors import HostlerError, Unavailable
+from hostler_pool.aws.errors import Denied, Missing, Throttled, translate
+from hostler_shared.breaker import Breaker
+from hostler_shared.errors import HostlerError
 from hostler_shared.pacing import Pacer
 from hostler_shared.runtime import Runtime
 
@@ -34,7 +36,7 @@ _LIMITS: Mapping[str, tuple[float, float]] = {
     "DeleteTags": (10, 90),
     "DeleteVolume": (5, 90),
     "PutParameter": (3, 1),
-    "DeleteParameter": (2, 2),  # of 5: the agents need the rest
+    "DeleteParameter": (1, 2),  # SSM allows 3, and the agents need the rest.
     "DeleteParameters": (1, 1),
     "DescribeParameters": (2, 2),
     "SendCommand": (5, 10),
@@ -42,6 +44,8 @@ _LIMITS: Mapping[str, tuple[float, float]] = {
 }
 _DESCRIBE_LIMIT = (20, 90)
 _OTHER_LIMIT = (5, 45)
+# By the prefix of an id: the operation that finds it, and that operation's parameter.
+_LOOKUPS = {"i": ("DescribeInstances", "InstanceIds"), "vol": ("DescribeVolumes", "VolumeIds")}
 
 
 def boto3_transport(session: boto3.Session, endpoint_url: str | None = None) -> Transport:
@@ -67,10 +71,30 @@ def boto3_transport(session: boto3.Session, endpoint_url: str | None = None) -> 
     return call
 
 
+@dataclass(frozen=True)
+class _Call:
+    service: str
+    operation: str
+    params: Document = field(repr=False)
+    urgent: bool
+    cost: float
+    secrets: Sequence[str] = field(repr=False)
+
+    @property
+    def resources(self) -> list[str]:
+        """The instances and volumes that it acts on. A dry run's are made up."""
+        if self.params.get("DryRun"):
+            return []
+        named = [self.params.get("InstanceId"), self.params.get("VolumeId")]
+        named += [*self.params.get("InstanceIds", ()), *self.params.get("Resources", ())]
+        return [id for id in named if id and id.partition("-")[0] in _LOOKUPS]
+
+
 class Aws:
     def __init__(self, runtime: Runtime, transport: Transport) -> None:
         self._runtime, self._transport = runtime, transport
         self._pacers: dict[tuple[str, float | None], Pacer] = {}
+        self._breaker = Breaker(runtime.clock)
         self._calls = Counter(
             "hostler_aws_calls",
             "Calls to AWS, by outcome",
@@ -79,22 +103,58 @@ class Aws:
         )
 
     async def call(
-        self, service: str, operation: str, *, urgent: bool = True, cost: float = 1, **params: Any
+        self,
+        service: str,
+        operation: str,
+        *,
+        urgent: bool = True,
+        cost: float = 1,
+        secrets: Sequence[str] = (),
+        **params: Any,
     ) -> Document:
         """Calls that no job waits for say `urgent=False`, and go after those that one does.
 
-        A `cost` above 1 slows calls to that fraction of the operation's rate.
+        A `cost` above 1 slows calls to that fraction of the operation's rate. `secrets` are kept
+        out of any error.
         """
-        pacer = self._pacer(operation)
-        for pause in _THROTTLE_PAUSES:
-            await pacer.take(urgent=urgent, cost=cost)
+        call = _Call(service, operation, params, urgent, cost, secrets)
+        try:
+            return await self._call_paced(call)
+        except Denied as denial:
+            # Under a policy with a tag condition, AWS denies a call on a resource that is gone or
+            # too new to be known, since it has no tags. The listings have no such condition.
+            if not call.resources or operation.startswith("Describe"):
+                raise
+            if unknown := await self._first_unknown(call.resources, denial):
+                raise Missing(f"EC2 does not know {unknown} ({operation})") from None
+        return await self._call_paced(call)  # It may have become known only just now.
+
+    async def _first_unknown(self, resources: Sequence[str], denial: Denied) -> str | None:
+        for id in resources:
+            operation, key = _LOOKUPS[id.partition("-")[0]]
             try:
-                return await self._call_once(service, operation, params)
+                found = await self._call_paced(_Call("ec2", operation, {key: [id]}, True, 1, ()))
+            except Missing:
+                return id
+            except HostlerError:
+                raise denial from None
+            if not (found.get("Reservations") or found.get("Volumes")):
+                return id
+        return None
+
+    async def _call_paced(self, call: _Call) -> Document:
+        for pause in _THROTTLE_PAUSES:
+            try:
+                return await self._call_guarded(call)
             except Throttled:
-                pacer.throttled()
+                self._pacer(call.operation).throttled()
                 await self._runtime.clock.sleep(pause)
-        await pacer.take(urgent=urgent, cost=cost)
-        return await self._call_once(service, operation, params)
+        return await self._call_guarded(call)
+
+    async def _call_guarded(self, call: _Call) -> Document:
+        async with self._breaker.guard(call.operation):
+            await self._pacer(call.operation).take(urgent=call.urgent, cost=call.cost)
+            return await self._call_once(call)
 
     async def listing(
         self, service: str, operation: str, key: str, *, urgent: bool = False, **params: Any
@@ -107,26 +167,15 @@ class Aws:
                 return entries
             params["NextToken"] = page["NextToken"]
 
-    async def _call_once(self, service: str, operation: str, params: Document) -> Document:
-        failure: HostlerError
+    async def _call_once(self, call: _Call) -> Document:
         try:
-            reply = await self._transport(service, operation, params)
-        except ClientError as error:
-            details = error.response.get("Error", {})
-            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
-            # SSM's validation errors can quote the value, which is a runner's credentials.
-            message = "" if operation == "PutParameter" else details.get("Message") or ""
-            failure = classify(
-                details.get("Code") or "", f"{message} ({operation})".strip(), status
-            )
-        except NoCredentialsError:
-            failure = Denied("no AWS credentials were found")
-        except (BotoCoreError, ResponseParserError) as error:
-            failure = Unavailable(f"AWS did not answer {operation}: {type(error).__name__}")
+            reply = await self._transport(call.service, call.operation, call.params)
+        except (ClientError, BotoCoreError, ResponseParserError) as error:
+            failure = translate(error, call.operation, call.secrets)
         else:
-            self._calls.labels(operation, "ok").inc()
+            self._calls.labels(call.operation, "ok").inc()
             return reply
-        self._calls.labels(operation, type(failure).__name__).inc()
+        self._calls.labels(call.operation, type(failure).__name__).inc()
         raise failure
 
     def _pacer(self, operation: str) -> Pacer:

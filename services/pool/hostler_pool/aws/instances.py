@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from hostler_pool.agent import protocol
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing
 from hostler_pool.aws.gateway import Aws, Document
@@ -36,6 +37,12 @@ class Instance:
     root_device: str
     volumes: Mapping[str, str]  # by device
     tags: Mapping[str, str]
+    state_reason: str = ""  # EC2's words for why it stopped or ended the instance.
+
+    @property
+    def handovers(self) -> int:
+        count = self.tags.get(tags.HANDOVERS, "")
+        return int(count) if count.isdecimal() else 0
 
     @property
     def root_volume(self) -> str | None:
@@ -57,7 +64,13 @@ class Instance:
                 if "Ebs" in mapping
             },
             tags=tags.from_aws(raw),
+            state_reason=_state_reason(raw.get("StateReason", {})),
         )
+
+
+def _state_reason(reason: Document) -> str:
+    code, message = reason.get("Code", ""), reason.get("Message", "")
+    return str(message if code in message else f"{code}: {message}")
 
 
 class Instances:
@@ -86,7 +99,14 @@ class Instances:
         return [Instance.parse(raw) for each in reservations for raw in each["Instances"]]
 
     async def tag(self, resource_id: str, values: Mapping[str, str]) -> None:
-        await self._aws.call("ec2", "CreateTags", Resources=[resource_id], Tags=tags.to_aws(values))
+        token = values.get(protocol.TOKEN_ORDER)
+        await self._aws.call(
+            "ec2",
+            "CreateTags",
+            secrets=[token] if token else [],
+            Resources=[resource_id],
+            Tags=tags.to_aws(values),
+        )
 
     async def untag(self, instance_id: str, keys: Sequence[str]) -> None:
         await self._aws.call(

@@ -1,9 +1,11 @@
 """Parameters, which carry runners' configs, and commands, which ask the agent."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hostler_pool.agent.protocol import TOKEN_ORDER
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Missing, NotYet
 from hostler_pool.aws.gateway import Aws
@@ -13,7 +15,10 @@ MAX_PARAMETERS = 10_000  # the standard tier's, for the whole account in a regio
 DELETE_BATCH = 10
 
 _ENDED = ("Success", "Failed", "TimedOut", "Cancelled")
-_DELIVERY_SECONDS = 60
+# The StatusDetails of a command that has not reached the machine, which may be `InProgress`.
+_UNDELIVERED = ("Pending", "Delayed", "DeliveryTimedOut", "Undeliverable")
+_DELIVERY_SECONDS = 30  # The least that SSM allows.
+_ORDERED_TOKEN = re.compile(rf"{TOKEN_ORDER}=(\w+)")
 _OUTPUT_TAIL = 2000
 
 
@@ -21,6 +26,13 @@ _OUTPUT_TAIL = 2000
 class Answer:
     succeeded: bool
     output: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    delivered: bool
+    timed_out: bool = False
+    answer: Answer | None = None  # None until the command has ended.
 
 
 class Ssm:
@@ -35,6 +47,7 @@ class Ssm:
                 "ssm",
                 "PutParameter",
                 cost=2 if slowly else 1,
+                secrets=[value, _token(name)],
                 Name=name,
                 Value=value,
                 Type="SecureString",
@@ -45,13 +58,16 @@ class Ssm:
     async def delete_parameter(self, name: str) -> bool:
         """True if this very call deleted it, which proves that the agent did not."""
         try:
-            await self._aws.call("ssm", "DeleteParameter", Name=name)
+            await self._aws.call("ssm", "DeleteParameter", secrets=[_token(name)], Name=name)
         except Missing:
             return False
         return True
 
     async def delete_parameters(self, names: Sequence[str]) -> None:
-        await self._aws.call("ssm", "DeleteParameters", urgent=False, Names=list(names))
+        tokens = [_token(name) for name in names]
+        await self._aws.call(
+            "ssm", "DeleteParameters", urgent=False, secrets=tokens, Names=list(names)
+        )
 
     async def parameters_under(self, path: str) -> list[str]:
         under = {"Key": "Path", "Option": "Recursive", "Values": [path]}
@@ -65,6 +81,7 @@ class Ssm:
         reply = await self._aws.call(
             "ssm",
             "SendCommand",
+            secrets=_ORDERED_TOKEN.findall(script),
             InstanceIds=[instance_id],
             DocumentName="AWS-RunShellScript",
             Parameters={"commands": [script], "executionTimeout": [str(min(int(seconds), 172800))]},
@@ -73,19 +90,31 @@ class Ssm:
         return str(reply["Command"]["CommandId"])
 
     async def answer(self, instance_id: str, command_id: str) -> Answer | None:
-        """None while the command runs. SSM may leave out any field of its reply."""
+        """None while the command runs."""
+        return (await self.progress(instance_id, command_id)).answer
+
+    async def progress(self, instance_id: str, command_id: str) -> Progress:
+        """SSM may leave out any field of its reply."""
         try:
             reply = await self._aws.call(
                 "ssm", "GetCommandInvocation", CommandId=command_id, InstanceId=instance_id
             )
         except (NotYet, Missing):
-            return None
-        if (status := reply.get("Status")) not in _ENDED:
-            return None
+            return Progress(delivered=False)
+        status = reply.get("Status")
+        delivered = (reply.get("StatusDetails") or status or "").replace(
+            " ", ""
+        ) not in _UNDELIVERED
+        if status not in _ENDED:
+            return Progress(delivered)
         output = reply.get("StandardOutputContent") or ""
         if status != "Success" and not output:
             output = reply.get("StandardErrorContent") or f"the command ended as {status}"
         first, _, rest = output.replace("\0", "").strip().partition("\n")
-        return Answer(
-            status == "Success", f"{first[:_OUTPUT_TAIL]}\n{rest[-_OUTPUT_TAIL:]}".strip()
-        )
+        text = f"{first[:_OUTPUT_TAIL]}\n{rest[-_OUTPUT_TAIL:]}".strip()
+        timed_out = status == "TimedOut" or not delivered
+        return Progress(delivered, timed_out, Answer(status == "Success", text))
+
+
+def _token(parameter_name: str) -> str:
+    return parameter_name.rpartition("/")[2]

@@ -9,6 +9,7 @@ GENERATION = "hostler:generation"
 LAUNCH = "hostler:launch"
 PURPOSE = "hostler:purpose"  # what it was launched as: `job` or `stock`
 IMAGES = "hostler:images"
+HANDOVERS = "hostler:handovers"  # How many runners it has been given.
 RESET_REQUESTED = "EBSVolumeReplacementRequestTm"
 PARAMETER_OWNER = "InstanceId"  # the runners' role may read only parameters tagged with its own
 

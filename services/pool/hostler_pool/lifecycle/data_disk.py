@@ -6,10 +6,11 @@ from hostler_pool.aws.errors import Missing, NotYet, Refusal
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.commands import give_order
-from hostler_pool.lifecycle.outcomes import retire
+from hostler_pool.lifecycle.outcomes import retire, time_out
 from hostler_pool.records import Machine, Purpose, Volume, VolumeState
 from hostler_pool.spec import Spec
 from hostler_pool.tables import VOLUMES
+from hostler_shared.failures import Cause
 
 
 def is_pending(machine: Machine, spec: Spec) -> bool:
@@ -21,7 +22,8 @@ def is_pending(machine: Machine, spec: Spec) -> bool:
 async def step_data_disk(context: Context, machine: Machine, spec: Spec) -> Machine | float:
     now = context.clock.now()
     if now > machine.since + spec.settings.boot_timeout:
-        return await context.write(retire, machine, "disk_failure", "its data disk never came")
+        cause = Cause.ATTACH_FAILURE if machine.must_attach else Cause.DISK_FAILURE
+        return await time_out(context, machine, cause, "its data disk never came")
     try:
         if machine.spent_volume:
             changed = await _detach(context, machine, machine.spent_volume)
@@ -77,10 +79,11 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
             if booting and isinstance(refusal, NotYet):
                 return None
             attachment = await volumes.attachment(volume_id)
-            if attachment is None:
-                return await context.write(retire, machine, "disk_failure", str(refusal))
-            if attachment.instance_id != machine.instance:  # else an earlier call went through
-                return None
+            holder = attachment.instance_id if attachment else None
+            if holder != machine.instance:  # Otherwise an earlier call went through.
+                if attachment and not holder and isinstance(refusal, NotYet | Missing):
+                    return None
+                return await context.write(retire, machine, Cause.ATTACH_FAILURE, str(refusal))
         machine = await context.change(machine, task_at=context.clock.now())
     await context.cloud.instances.delete_with_instance(machine.instance, protocol.DATA_DEVICE, True)
     # On Nitro the agent waits for the volume's id to appear. On Xen it has only the device.

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam
 from hostler_pool import timeouts
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import (
-    ImageMissing,
+    Missing,
     NoCapacity,
     OverQuota,
     Refusal,
@@ -61,8 +61,8 @@ async def step_launch(context: Context, launch: Launch) -> Launch | float:
     await context.write(_record, launch, result.instances, refusals)
     for cause in sorted({cause_of(error) for error in refusals.values()}):
         context.metrics.refusals.labels(launch.pool, cause).inc()
-    if any(isinstance(error, ImageMissing) for error in refusals.values()):
-        context.lookups.wake(launch.pool)
+    if any(isinstance(error, Missing) for error in refusals.values()):
+        context.lookups.wake(launch.pool)  # Its image or a subnet may have been deleted.
     log.info(
         "launched",
         pool=launch.pool,
@@ -76,19 +76,23 @@ async def step_launch(context: Context, launch: Launch) -> Launch | float:
 async def _after_failure(
     context: Context, launch: Launch, error: HostlerError
 ) -> list[Launched] | float:
-    """What the launch is now known to have made, or when to repeat it with the same token."""
+    """What the launch is now known to have made, or when to repeat it with the same token.
+
+    Raising the error has it repeated too, with back-off.
+    """
     now = context.clock.now()
     in_time = now < launch.created_at + timeouts.LAUNCH
     uncertain = launch.uncertain or launch.lock_expired
+    if isinstance(error, TemplateMissing) and now < launch.created_at + timeouts.USUAL_LAG:
+        return now + timeouts.SOON  # A new template is not known everywhere at once.
     if isinstance(error, Unavailable | TemplateMissing) and in_time:
         if not (uncertain or isinstance(error, Throttled | TemplateMissing)):
             await context.database.transact(LAUNCHES.change, launch, uncertain=True)
-        context.runtime.failed("launch", error)
-        return now + timeouts.SOON
+        raise error
     if not uncertain and isinstance(error, Refusal | Throttled):
         return []
     if in_time and not isinstance(error, NoCapacity | OverQuota):
-        return now + timeouts.POLL
+        raise error
     # An earlier attempt may have gone through. Its instances carry the token as a tag.
     await context.clock.sleep(timeouts.USUAL_LAG)
     found = await context.cloud.instances.tagged(tags.LAUNCH, launch.id)

@@ -2,11 +2,14 @@
 
 from hostler_pool import timeouts
 from hostler_pool.aws.errors import NoCapacity
+from hostler_pool.aws.instances import Instance
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
+from hostler_pool.lifecycle.orphans import disown_if_outdated
 from hostler_pool.lifecycle.outcomes import avoid, offering_of, retire
-from hostler_pool.lifecycle.reclaim import withdraw_config
+from hostler_pool.lifecycle.withdrawal import withdraw_config
 from hostler_pool.records import MAY_HAVE_A_JOB, Machine, MachineState, Source
+from hostler_shared.failures import Cause
 
 RUNNING = (
     MachineState.PREPARING,
@@ -20,18 +23,18 @@ RUNNING = (
 async def check_liveness(context: Context, machine: Machine) -> Machine:
     now = context.clock.now()  # before the call: the answer may be long in coming
     instance = await context.cloud.instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return orphan
     if instance is None:
         if now > machine.in_service_at + timeouts.CONSISTENCY:
             return await context.write(retire, machine, "vanished")
     elif instance.power == "gone":
-        cause = "interrupted" if instance.interrupted else "vanished"
-        return await context.write(_lost, machine, cause)
+        return await context.write(_lost, machine, instance)
     elif instance.power == "on":
         if machine.state == MachineState.STOPPED and now > machine.since + timeouts.USUAL_LAG:
             return await context.write(retire, machine, "started_by_another")
     elif machine.state in RUNNING and await _is_surely_stopped(context, machine, now):
-        just_started = machine.source == Source.STOPPED and not machine.proven
-        return await context.write(_lost, machine, "start_failure" if just_started else "vanished")
+        return await context.write(_lost, machine, instance)
     return await context.change(machine, doubted=False)
 
 
@@ -46,8 +49,14 @@ async def _is_surely_stopped(context: Context, machine: Machine, seen_at: float)
     return await withdraw_config(context, machine)
 
 
-def _lost(ledger: Ledger, machine: Machine, cause: str) -> Machine:
-    if cause != "vanished":
-        refusal = NoCapacity(f"EC2 did not keep {machine.instance} running ({cause})")
+def _lost(ledger: Ledger, machine: Machine, instance: Instance) -> Machine:
+    """EC2 has stopped or ended the instance, which is a failure if it had no runner yet."""
+    detail = f"{instance.id}: {instance.state_reason or 'EC2 gives no reason'}"
+    young = ledger.now < machine.in_service_at + timeouts.FAILURE_NEWS
+    early = young and machine.state in RUNNING and not machine.proven
+    cause = Cause.ENDED_EARLY if early else "vanished"
+    if instance.interrupted or (early and machine.source == Source.STOPPED):
+        cause = "interrupted" if instance.interrupted else Cause.START_FAILURE
+        refusal = NoCapacity(f"EC2 did not keep it running: {detail}")
         avoid(ledger, machine.pool, {offering_of(machine): refusal})
-    return retire(ledger, machine, cause)
+    return retire(ledger, machine, cause, detail)

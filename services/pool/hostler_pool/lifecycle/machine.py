@@ -7,9 +7,10 @@ import structlog
 from hostler_pool.context import Context
 from hostler_pool.lifecycle.leased import step_leased
 from hostler_pool.lifecycle.liveness import check_liveness
+from hostler_pool.lifecycle.orphans import step_orphaned
 from hostler_pool.lifecycle.outcomes import retire
 from hostler_pool.lifecycle.prepare import step_preparing, step_warming
-from hostler_pool.lifecycle.reclaim import step_orphaned, step_reclaiming
+from hostler_pool.lifecycle.reclaim import step_reclaiming
 from hostler_pool.lifecycle.reset import step_resetting
 from hostler_pool.lifecycle.stopped import step_starting, step_stopping
 from hostler_pool.lifecycle.terminate import step_terminating

@@ -5,13 +5,22 @@ from hostler_pool.agent import protocol
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle import data_disk
-from hostler_pool.lifecycle.commands import ask, next_look
-from hostler_pool.lifecycle.outcomes import agent_failure, fail, measure, note_success, retire
-from hostler_pool.planning.health import Health
+from hostler_pool.lifecycle.commands import ask, next_look, with_orders
+from hostler_pool.lifecycle.outcomes import (
+    agent_failure,
+    fail,
+    measure,
+    note_success,
+    offering_of,
+    retire,
+    time_out,
+)
+from hostler_pool.planning.health import Health, Part
 from hostler_pool.planning.timings import WARM, Timings
 from hostler_pool.records import Machine, MachineState, Purpose, Source, VolumeState
 from hostler_pool.spec import Spec
 from hostler_shared.clock import NEVER
+from hostler_shared.failures import Cause
 
 _STEP_NAMES = {
     Source.COLD: "launch",
@@ -81,7 +90,9 @@ def _become_stock(ledger: Ledger, machine: Machine) -> Machine:
     if machine.purpose != Purpose.JOB:
         seconds = ledger.now - machine.began_at
         measure(ledger, machine.pool, WARM, seconds)
-        note_success(ledger, machine.pool, "stock_health")
+        # A machine that is to be kept has not succeeded until it has stopped.
+        finished = [Part.STOCK] if machine.purpose == Purpose.VOLUME else []
+        note_success(ledger, machine.pool, offering_of(machine), *finished)
         ledger.durations.append((machine.pool, "warm", seconds))
     if machine.purpose != Purpose.VOLUME:
         return ledger.change_machine(machine, state=MachineState.STOPPING)
@@ -96,18 +107,29 @@ async def _confirm(
     context: Context, machine: Machine, script: str, expected: float
 ) -> Machine | float | None:
     """None once the script has succeeded. Otherwise, what the step should return."""
-    settings = (await context.spec(machine.spec)).settings
-    now = context.clock.now()
+    spec, now = await context.spec(machine.spec), context.clock.now()
+    settings = spec.settings
     if machine.task is None and now < machine.began_at + min(expected, timeouts.SLOW_POLL) / 2:
-        return next_look(now, machine, expected)  # its SSM agent is not even up yet
-    machine, answer = await ask(context, machine, script, settings.prepare_timeout)
+        return next_look(now, machine, expected)  # Its SSM agent is not even up yet.
+    overdue = now > machine.since + settings.prepare_timeout
+    if overdue and context.machines.last_error(machine):
+        return await time_out(context, machine, Cause.BOOT_FAILURE, "it could not be asked")
+    was_sent = machine.task is not None
+    script = with_orders(script, machine, spec)
+    machine, answer = await ask(context, machine, script, timeouts.READY_COMMAND)
     now = context.clock.now()
     if answer and answer.succeeded:
         return None
     if answer:
         return await fail(context, machine, *agent_failure(answer.output))
-    if machine.task is None and now > machine.since + settings.boot_timeout:
-        return await fail(context, machine, "boot_failure", "its SSM agent never came online")
-    if now > machine.since + settings.prepare_timeout:
-        return await fail(context, machine, "boot_failure", "it was not ready by prepare_timeout")
+    if overdue:
+        return await fail(
+            context, machine, Cause.BOOT_FAILURE, "it was not ready by prepare_timeout"
+        )
+    if machine.task:
+        return next_look(now, machine, expected)
+    if was_sent:  # The command has been given up, and is sent again.
+        return machine
+    if now > machine.since + settings.boot_timeout:
+        return await fail(context, machine, Cause.BOOT_FAILURE, "its SSM agent never came online")
     return next_look(now, machine, expected)

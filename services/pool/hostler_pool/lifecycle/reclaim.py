@@ -2,18 +2,24 @@
 alone until `max_job_time`."""
 
 from hostler_pool import timeouts
-from hostler_pool.agent import protocol
-from hostler_pool.agent.protocol import Phase
+from hostler_pool.agent.protocol import Phase, Status
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
-from hostler_pool.lifecycle.commands import phase_of, probe
+from hostler_pool.lifecycle.commands import probe, silence
 from hostler_pool.lifecycle.leased import job_deadline
-from hostler_pool.lifecycle.outcomes import agent_failure, fail, retire, rules_for
+from hostler_pool.lifecycle.outcomes import (
+    agent_failure,
+    fail,
+    note_runner_worked,
+    retire,
+    rules_for,
+)
+from hostler_pool.lifecycle.overtime import step_overtime
 from hostler_pool.lifecycle.reset import begin_reset
+from hostler_pool.lifecycle.withdrawal import withdraw_config
 from hostler_pool.records import Machine, MachineState
-from hostler_pool.tables import POOLS
 from hostler_shared.api.leases import Release
-from hostler_shared.config import PoolConfig
+from hostler_shared.failures import Cause
 
 _NEVER_ONLINE = "its runner never came online"
 
@@ -22,34 +28,56 @@ async def step_reclaiming(context: Context, machine: Machine) -> Machine | float
     release = Release.model_validate(machine.release)
     if release.evidence == "job_completed":
         return await context.write(take_back, machine, release)
-
+    rules = await context.write(rules_for, machine.pool)
+    if release.job_ended and silence(machine, rules.now) >= timeouts.CANCELLED_SILENCE:
+        return await context.write(retire, machine, "frozen", "it fell silent, and its job ended")
+    if rules.now >= (deadline := job_deadline(machine, rules)):
+        return await step_overtime(context, machine, rules.settings.max_job_time)
     if machine.token:
         if await withdraw_config(context, machine):
             if machine.detail or release.never_online:
                 return await fail(context, machine, *agent_failure(machine.detail or _NEVER_ONLINE))
             return await context.write(_take_back_unused, machine, release)
         machine = await context.change(machine, token=None)
-
     machine, status = await probe(context, machine)
+    now = context.clock.now()
     if status is None:
-        return context.clock.now() + timeouts.SOON
-    phase = phase_of(status)
-    if phase in (None, Phase.BUSY):
-        rules = await context.write(rules_for, machine.pool)
-        return await _wait_until(context, machine, job_deadline(machine, rules))
-    if phase == Phase.FAILED:
-        return await fail(context, machine, *agent_failure(status))
+        return now + timeouts.SOON
+    if status.has_had_a_job and not machine.proven:
+        machine = await context.write(_prove, machine)
+    if status.phase in (None, Phase.BUSY):
+        still_booting = now < machine.in_service_at + rules.settings.boot_timeout
+        return min(deadline, now + (timeouts.POLL if still_booting else timeouts.SLOW_POLL))
+    if status.phase == Phase.PREPARING and now < machine.since + rules.settings.boot_timeout:
+        return now + timeouts.POLL  # It will soon say whether this root has had a runner.
+    return await _conclude(context, machine, release, status)
+
+
+async def _conclude(
+    context: Context, machine: Machine, release: Release, status: Status
+) -> Machine:
+    """For a machine that has said that no job is running."""
+    if status.has_had_a_job:
+        return await context.write(take_back, machine, release)
+    if status.phase == Phase.FAILED:
+        return await fail(context, machine, *agent_failure(status.text))
     if release.never_online:
-        return await fail(context, machine, "boot_failure", f"{_NEVER_ONLINE} ({status})")
-    if phase == Phase.EXITED and machine.detail and not machine.proven:  # before it was released
-        return await fail(context, machine, "boot_failure", "its runner exited without a job")
+        return await fail(context, machine, Cause.BOOT_FAILURE, f"{_NEVER_ONLINE} ({status.text})")
+    # Its runner ended before it was released, and was never seen online.
+    false_start = bool(machine.detail) and not machine.proven
+    # The first false start is forgiven: the config may have expired, or the runner updated.
+    forgiven = not (false_start and machine.false_starts)
+    if status.phase == Phase.READY and release.no_job and forgiven:
+        return await context.write(_take_back_unused, machine, release, false_start)
+    if false_start:
+        detail = f"its runner exited without a job ({status.text})"
+        return await fail(context, machine, Cause.BOOT_FAILURE, detail)
     return await context.write(take_back, machine, release)
 
 
-async def withdraw_config(context: Context, machine: Machine) -> bool:
-    """True if no runner has started, and none now can."""
-    name = protocol.parameter_name(context.deployment, machine.instance, str(machine.token))
-    return await context.cloud.ssm.delete_parameter(name) and not machine.config_resent
+def _prove(ledger: Ledger, machine: Machine) -> Machine:
+    note_runner_worked(ledger, machine)
+    return ledger.change_machine(machine, proven=True)
 
 
 def take_back(ledger: Ledger, machine: Machine, release: Release) -> Machine:
@@ -60,44 +88,17 @@ def take_back(ledger: Ledger, machine: Machine, release: Release) -> Machine:
     return begin_reset(ledger, machine, rules)
 
 
-def _take_back_unused(ledger: Ledger, machine: Machine, release: Release) -> Machine:
+def _take_back_unused(
+    ledger: Ledger, machine: Machine, release: Release, false_start: bool = False
+) -> Machine:
+    """For a machine that has provably had no job, and so can be given another runner as it is."""
     if release.surplus:
         return retire(ledger, machine, "unused")
-    return ledger.change_machine(machine, state=MachineState.READY, token=None)
-
-
-async def step_orphaned(context: Context, machine: Machine) -> Machine | float:
-    """Nobody has vouched that its registration is gone, so even an idle runner means busy.
-
-    The scaler's housekeeping deletes that registration, and the runner then exits.
-    """
-    if context.clock.now() < (second_look := machine.since + timeouts.CONSISTENCY):
-        return second_look
-    instance = await context.cloud.instances.get(machine.instance)
-    if instance is None or instance.power != "on" or protocol.TOKEN_ORDER not in instance.tags:
-        return await context.write(retire, machine, "orphaned")
-    if machine.token is None:
-        machine = await context.change(machine, token=instance.tags[protocol.TOKEN_ORDER])
-    if machine.task is None and await withdraw_config(context, machine):
-        return await context.write(retire, machine, "orphaned")
-
-    machine, status = await probe(context, machine)
-    if status is None:
-        return context.clock.now() + timeouts.SOON
-    if phase_of(status) in (None, Phase.BUSY, Phase.LISTENING):
-        longest = await context.write(_max_job_time, machine.pool)
-        return await _wait_until(context, machine, second_look + timeouts.HANDOVER + longest)
-    return await context.write(retire, machine, "orphaned")
-
-
-def _max_job_time(ledger: Ledger, name: str) -> float:
-    if pool := POOLS.get(ledger.connection, name):
-        return ledger.spec(pool.spec).settings.max_job_time
-    return float(PoolConfig.model_fields["max_job_time"].default)
-
-
-async def _wait_until(context: Context, machine: Machine, deadline: float) -> Machine | float:
-    now = context.clock.now()
-    if now >= deadline:
-        return await context.write(retire, machine, "max_job_time")
-    return min(deadline, now + timeouts.SLOW_POLL)
+    return ledger.change_machine(
+        machine,
+        state=MachineState.READY,
+        token=None,
+        detail=None,
+        hinted=False,
+        false_starts=machine.false_starts + 1 if false_start else 0,
+    )

@@ -10,16 +10,25 @@ from hostler_pool.aws.instances import Instance
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.commands import next_look
-from hostler_pool.lifecycle.outcomes import measure, retire
+from hostler_pool.lifecycle.orphans import disown_if_outdated
+from hostler_pool.lifecycle.outcomes import change_health, measure, note_success, retire, time_out
+from hostler_pool.planning.health import Part, health_of
 from hostler_pool.planning.rules import Rules
 from hostler_pool.planning.timings import ROOT_REPLACEMENT, Timings
 from hostler_pool.records import Machine, MachineState, Pool, Source, Volume, VolumeState
 from hostler_pool.tables import VOLUMES
+from hostler_shared.failures import Cause
 
 _SWAP_SECONDS = 10.0  # a detach and an attach
 
 
 def begin_reset(ledger: Ledger, machine: Machine, rules: Rules) -> Machine:
+    if health_of(rules.pool, Part.REUSED).backing_off:
+        pool = ledger.pool(machine.pool, lock=True)
+        health = health_of(pool, Part.REUSED)
+        if not health.allowance(ledger.now):
+            return retire(ledger, machine, "finished")
+        change_health(ledger, pool, {Part.REUSED: health.tried(ledger.now)})
     ledger.pools_to_allocate.append(machine.pool)
     return ledger.change_machine(
         machine,
@@ -30,6 +39,8 @@ def begin_reset(ledger: Ledger, machine: Machine, rules: Rules) -> Machine:
         token=None,
         hinted=False,
         detail=None,
+        proven=False,
+        false_starts=0,
         has_warm_volume=False,
         root_volume=None,
         data_mode=rules.settings.data_disk.after_job if rules.settings.data_disk else None,
@@ -39,17 +50,21 @@ def begin_reset(ledger: Ledger, machine: Machine, rules: Rules) -> Machine:
 async def step_resetting(context: Context, machine: Machine) -> Machine | float:
     now, instances = context.clock.now(), context.cloud.instances
     if now > machine.since + timeouts.RESET:
-        return await context.write(retire, machine, "reset_failure", "it did not end in time")
+        return await time_out(context, machine, Cause.RESET_FAILURE, "it did not end in time")
     if machine.task is None:
         return await _request(context, machine)
 
     # Only `succeeded` proves a clean root: a failed task reboots onto the used one.
     outcome = (await instances.root_replacements(machine.instance)).get(machine.task, "running")
     if outcome == "failed":
-        return await context.write(retire, machine, "reset_failure", "EC2 reports that it failed")
+        return await context.write(
+            retire, machine, Cause.RESET_FAILURE, "EC2 reports that it failed"
+        )
     if outcome == "running":
         return await _next_look(context, machine)
     instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return orphan
     if instance is None or instance.root_volume in (None, machine.root_volume):
         return context.clock.now() + timeouts.SOON  # the listing is behind
     try:
@@ -62,10 +77,15 @@ async def step_resetting(context: Context, machine: Machine) -> Machine | float:
 
 async def _request(context: Context, machine: Machine) -> Machine | float:
     instances = context.cloud.instances
+    # A command with the last job's orders must not arrive after the new root is in place.
+    if context.clock.now() < (expiry := (machine.ordered_at or 0.0) + timeouts.DELIVERY):
+        return expiry
+    instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return orphan
     if machine.root_volume is None:
-        instance = await instances.get(machine.instance)
         if instance is None or instance.power != "on" or instance.root_volume is None:
-            return await context.write(retire, machine, "reset_failure", "it is not running")
+            return await context.write(retire, machine, "vanished", "it is not running")
         machine = await context.change(
             machine, root_volume=instance.root_volume, root_unclaimed=True
         )
@@ -76,7 +96,7 @@ async def _request(context: Context, machine: Machine) -> Machine | float:
     try:
         task = await instances.replace_root(machine.instance, f"{machine.id}-{machine.resets}")
     except Refusal as refusal:
-        return await context.write(retire, machine, "reset_failure", str(refusal))
+        return await context.write(retire, machine, Cause.RESET_FAILURE, str(refusal))
     await context.change(machine, task=task, task_at=context.clock.now())
     return await _next_look(context, machine)
 
@@ -100,6 +120,8 @@ async def claim_root(context: Context, machine: Machine, instance: Instance) -> 
 def _finish(ledger: Ledger, machine: Machine, root_volume: str | None) -> Machine:
     pool = ledger.pool(machine.pool, lock=True)
     measure(ledger, machine.pool, ROOT_REPLACEMENT, ledger.now - machine.since)
+    if health_of(pool, Part.REUSED).cause == Cause.RESET_FAILURE:
+        note_success(ledger, machine.pool, Part.REUSED)
     changes: dict[str, Any] = {}
     if volume := _warm_volume_for(ledger, machine, pool):
         ledger.change_volume(volume, VolumeState.RESERVED, machine=machine.id)
@@ -125,6 +147,8 @@ def _warm_volume_for(ledger: Ledger, machine: Machine, pool: Pool) -> Volume | N
         return None
     rules = Rules.of(pool, ledger.spec(pool.spec), ledger.now)
     if rules.unfit(machine) or not (rules.target(Source.VOLUME) and rules.settings.docker_images):
+        return None
+    if health_of(pool, Part.VOLUME).backing_off:
         return None
     timings = Timings(pool.timings, rules.settings, ledger.now)
     if timings.total(Source.COLD) - timings.total(Source.VOLUME) < _SWAP_SECONDS:

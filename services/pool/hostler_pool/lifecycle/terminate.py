@@ -9,10 +9,12 @@ from hostler_pool.aws.errors import Missing, NotYet
 from hostler_pool.context import Context
 from hostler_pool.ledger import Ledger
 from hostler_pool.lifecycle.data_disk import discard
-from hostler_pool.lifecycle.reclaim import withdraw_config
+from hostler_pool.lifecycle.orphans import disown_if_outdated
 from hostler_pool.lifecycle.reset import claim_root
+from hostler_pool.lifecycle.withdrawal import withdraw_config
 from hostler_pool.records import Machine, MachineState
 from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError
 
 log = structlog.get_logger()
 
@@ -21,10 +23,9 @@ async def step_terminating(context: Context, machine: Machine) -> Machine | floa
     instances = context.cloud.instances
     if machine.root_unclaimed:
         return await _settle_root(context, machine)
-    interrupted = False
-    if machine.market == "spot":  # GitHub may have reported the job's end before EC2 its cause
-        instance = await instances.get(machine.instance)
-        interrupted = instance is not None and instance.interrupted
+    instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return orphan
     asked_at = context.clock.now()
     try:
         await instances.terminate(machine.instance)
@@ -32,8 +33,10 @@ async def step_terminating(context: Context, machine: Machine) -> Machine | floa
         if asked_at < machine.in_service_at + timeouts.CONSISTENCY:
             return context.clock.now() + timeouts.POLL
     if machine.token and not machine.proven:
-        await withdraw_config(context, machine)
-    cause = "interrupted" if interrupted else str(machine.cause)
+        with suppress(HostlerError):  # Housekeeping removes it then, and reports the failure.
+            await withdraw_config(context, machine)
+    # GitHub may have reported the job's end before EC2 its cause.
+    cause = "interrupted" if instance and instance.interrupted else str(machine.cause)
     await context.write(_close, machine, cause)
     context.metrics.retired.labels(machine.pool, cause).inc()
     log.info("terminated", pool=machine.pool, cause=cause)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hostler_pool.planning.health import Part
 from hostler_pool.planning.rules import Rules
 from hostler_pool.records import Lease, Machine, MachineState, Purpose, Volume
 from hostler_pool.spec import Offering
@@ -49,6 +50,7 @@ class Plan:
     shelvings: list[Machine] = field(default_factory=list)  # ready machines to stop and keep
     retirements: list[tuple[Machine, str]] = field(default_factory=list)
     discards: list[Volume] = field(default_factory=list)
+    trials: set[Part | Offering] = field(default_factory=set)  # Failing parts that are tried.
     due_at: float = NEVER  # the next pass, if nothing happens before
 
     def look_again(self, at: float) -> None:

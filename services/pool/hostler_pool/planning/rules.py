@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from hostler_pool.planning.health import failing_offerings
+from hostler_pool.planning.offerings import Offerings
 from hostler_pool.records import Machine, MachineState, Mode, Pool, Purpose, Source, Volume
 from hostler_pool.spec import Spec
 from hostler_shared.config import PoolConfig
@@ -25,6 +27,9 @@ class Rules:
     @property
     def reuses(self) -> bool:
         return self.settings.reuse and Source.REUSED not in self.pool.disabled
+
+    def offerings(self) -> Offerings:
+        return Offerings(self.pool.refusals, self.spec, self.now, failing_offerings(self.pool))
 
     def target(self, source: Source) -> int:
         """How much stock of this kind to keep."""

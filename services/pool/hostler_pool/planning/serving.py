@@ -5,18 +5,19 @@ each other, so a failed launch or a quick reset needs nothing undone.
 """
 
 from hostler_pool import timeouts
-from hostler_pool.planning.health import Health
-from hostler_pool.planning.offerings import Offerings
+from hostler_pool.planning.health import SOURCE_PARTS, Part, health_of
 from hostler_pool.planning.plan import Order, Plan, Snapshot, Wait
 from hostler_pool.planning.timings import Timings
 from hostler_pool.records import Lease, Machine, MachineState, Mode, Purpose, Source, VolumeState
 from hostler_shared.api.leases import ORDINARY_WAITS
+from hostler_shared.clock import NEVER
+from hostler_shared.failures import Cause
 
 # While this many launches are unanswered, further leases gather into the next batch.
 MAX_OPEN_LAUNCHES = 4
 
 _ON_THE_WAY = (MachineState.LAUNCHING, MachineState.STARTING, MachineState.PREPARING)
-_REFUSALS = ("stockout", "quota", "launch_refused")
+_REFUSALS = (Cause.STOCKOUT, Cause.SUBNET_FULL, Cause.QUOTA, Cause.LAUNCH_REFUSED)
 
 
 def serve(snapshot: Snapshot, plan: Plan) -> None:
@@ -37,10 +38,11 @@ class _Server:
     def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
         self._plan, self._rules = plan, snapshot.rules
         rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
-        self._offerings = Offerings(pool.refusals, rules.spec, now)
+        self._offerings = rules.offerings()
         self._timings = Timings(pool.timings, rules.settings, now)
-        self._health = Health.read(pool.health)
-        self._allowance = self._health.allowance(now)
+        self._health = {part: health_of(pool, part) for part in Part}
+        self._allowance = {part: health.allowance(now) for part, health in self._health.items()}
+        self._turn = pool.launched
         self._room = rules.settings.max - snapshot.in_use
 
         fit = [machine for machine in snapshot.machines if not rules.unfit(machine)]
@@ -70,18 +72,32 @@ class _Server:
             and rules.target(Source.VOLUME)
         ]
         launching = {each.launch for each in self._coming if each.state == MachineState.LAUNCHING}
-        self._gathering = len(launching) >= MAX_OPEN_LAUNCHES
+        # A time further off than any gap was set before the clock went back.
+        gap_ends = pool.launch_after or now
+        self._gap_ends = gap_ends if now < gap_ends < now + timeouts.POLL else NEVER
+        self._gathering = len(launching) >= MAX_OPEN_LAUNCHES or self._gap_ends != NEVER
         self._leaving = snapshot.leaving
 
     def serve(self, lease: Lease) -> None:
+        if self._allowance[Part.HANDOVER] <= 0:
+            self._plan.waits.append((lease, self._backing_off(Part.HANDOVER)))
+            return
         # After `max` is lowered, the machines over it are not lent again.
         if self._room >= 0 and (machine := _take(self._ready, lease)):
             self._plan.assignments.append((lease, machine))
+            self._spend(Part.HANDOVER)
             return
+        self._allowance[Part.HANDOVER] -= 1  # Its trial begins only once its machine is ready.
         wait = self._provide_for(lease)
-        if self._health.backing_off and wait.cause in ORDINARY_WAITS:
-            wait = self._unhealthy()  # the machine on its way is only a trial
+        failing = [part for part in (Part.HANDOVER, Part.MACHINES) if self._health[part].failures]
+        if failing and wait.cause in ORDINARY_WAITS:  # The machine on its way may fail too.
+            wait = self._failure(failing[0])
         self._plan.waits.append((lease, wait))
+
+    def _spend(self, part: Part) -> None:
+        self._allowance[part] -= 1
+        if self._health[part].backing_off:
+            self._plan.trials.add(part)
 
     def _provide_for(self, lease: Lease) -> Wait:
         if machine := _take(self._coming, lease):
@@ -89,7 +105,7 @@ class _Server:
                 return _launching(lease)
             return Wait(machine.state)
 
-        option = self._best_source(lease) if self._room > 0 and self._allowance > 0 else None
+        option = self._best_source(lease) if self._room > 0 and self._may_try else None
         resetting = _first(self._resetting, lease)
         if resetting and (option is None or self._is_worth_waiting_for(resetting, option[0])):
             self._resetting.remove(resetting)
@@ -98,19 +114,27 @@ class _Server:
         if option is None:
             return self._obstacle()
 
+        source, choice = option
         self._room -= 1
-        self._allowance -= 1
-        match option[1]:
-            case Machine() as stopped:
-                self._stopped.remove(stopped)
-                self._plan.starts.append(stopped)
-                return Wait("starting")
-            case order:
-                if order.volume:
-                    self._volumes.remove(order.volume)
-                if not self._gathering:
-                    self._plan.orders.append(order)
-                return _launching(lease)
+        if isinstance(choice, Order) and self._gathering:
+            self._plan.look_again(self._gap_ends)
+            self._allowance[Part.MACHINES] -= 1
+            return _launching(lease)
+        self._spend(Part.MACHINES)
+        if source in SOURCE_PARTS:
+            self._spend(SOURCE_PARTS[source])
+        if isinstance(choice, Machine):
+            self._stopped.remove(choice)
+            self._plan.starts.append(choice)
+            return Wait("starting")
+        if choice.volume:
+            self._volumes.remove(choice.volume)
+        elif trial := self._offerings.take_trial():
+            self._plan.trials.add(trial)
+            choice = Order(Purpose.JOB, (trial,))
+        self._plan.orders.append(choice)
+        self._turn += 1
+        return _launching(lease)
 
     def _best_source(self, lease: Lease) -> tuple[Source, Machine | Order] | None:
         if self._rules.pool.problem:
@@ -118,6 +142,8 @@ class _Server:
         else:
             sources = sorted([Source.STOPPED, Source.VOLUME, Source.COLD], key=self._timings.total)
         for source in sources:
+            if source in SOURCE_PARTS and self._allowance[SOURCE_PARTS[source]] <= 0:
+                continue
             if source == Source.STOPPED:
                 for machine in self._stopped:
                     if _may_serve(machine, lease) and self._offerings.for_start(machine.subnet):
@@ -126,7 +152,7 @@ class _Server:
                 for volume in self._volumes:
                     if offerings := self._offerings.for_job(volume.zone):
                         return source, Order(Purpose.JOB, tuple(offerings), volume)
-            elif offerings := self._offerings.for_job():
+            elif offerings := self._offerings.for_job(turn=self._turn):
                 return source, Order(Purpose.JOB, tuple(offerings))
         return None
 
@@ -138,7 +164,7 @@ class _Server:
         if self._room <= 0:
             if self._leaving:
                 self._leaving -= 1
-            elif self._ready and self._allowance > 0 and self._offerings.for_job():
+            elif self._ready and self._may_try and self._offerings.for_job():
                 # It is another scope's. Left alone, that scope's younger leases could keep this
                 # one waiting for good. But it is not given up when none could replace it.
                 self._plan.retirements.append((self._ready.pop(), "displaced"))
@@ -147,13 +173,21 @@ class _Server:
         if self._rules.pool.problem:
             return Wait("image", self._rules.pool.problem)
         self._plan.look_again(self._offerings.next_opening())
-        if self._allowance > 0 and (refused := self._offerings.latest_refusal()):
+        if self._may_try and (refused := self._offerings.latest_refusal()):
             return Wait(refused.cause, refused.detail)
-        self._plan.look_again(max(self._health.retry_at, self._rules.now + timeouts.POLL))
-        return self._unhealthy()
+        return self._backing_off(Part.MACHINES)
 
-    def _unhealthy(self) -> Wait:
-        return Wait(self._health.cause or "boot_failure", self._health.detail)
+    def _backing_off(self, part: Part) -> Wait:
+        health, now = self._health[part], self._rules.now
+        self._plan.look_again(health.retry_at if health.is_resting(now) else now + timeouts.POLL)
+        return self._failure(part)
+
+    def _failure(self, part: Part) -> Wait:
+        return Wait(self._health[part].cause or Cause.BOOT_FAILURE, self._health[part].detail)
+
+    @property
+    def _may_try(self) -> bool:
+        return self._allowance[Part.MACHINES] > 0
 
 
 def _launching(lease: Lease) -> Wait:

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hostler_pool import timeouts
-from hostler_pool.planning.health import Health
-from hostler_pool.planning.offerings import Offerings
+from hostler_pool.planning.health import Part, health_of
 from hostler_pool.planning.plan import Order, Plan, Snapshot
 from hostler_pool.records import Machine, MachineState, Mode, Purpose, Source, Volume, VolumeState
+from hostler_shared.failures import Cause
 
 REPLACED_AT_ONCE = 3
+
+# While jobs wait for these reasons, new stock would take their quota or only be used up by trials.
+_NO_WARMING = (
+    *(Cause.QUOTA, Cause.HANDOVER_FAILURE, Cause.BOOT_FAILURE),
+    *(Cause.ENDED_EARLY, Cause.RUNNER_VERSION),
+)
 
 
 class _Item(NamedTuple):
@@ -56,13 +62,12 @@ def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
 
 def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item]) -> None:
     rules = snapshot.rules
-    health, target = Health.read(rules.pool.stock_health), rules.target(source)
-    # Jobs come first: stock is not bought with quota that they are short of.
+    health, target = health_of(rules.pool, Part.STOCK), rules.target(source)
     can_warm = (
         rules.spec.build is not None
         and rules.pool.state == Mode.ACTIVE
         and not rules.pool.problem
-        and not any(wait.cause == "quota" for _, wait in plan.waits)
+        and not any(wait.cause in _NO_WARMING for _, wait in plan.waits)
     )
 
     def expires_at(item: _Item) -> float:
@@ -90,16 +95,20 @@ def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item])
 
     if can_warm and len(kept) < target:
         allowance = health.allowance(rules.now) - sum(o.purpose != Purpose.JOB for o in plan.orders)
+        ordered = len(plan.orders)
         _refill(snapshot, plan, source, kept, int(min(target - len(kept), allowance)))
         if health.backing_off:
-            plan.look_again(max(health.retry_at, rules.now + timeouts.POLL))
+            if len(plan.orders) > ordered:
+                plan.trials.add(Part.STOCK)
+            resting = health.is_resting(rules.now)
+            plan.look_again(health.retry_at if resting else rules.now + timeouts.POLL)
 
 
 def _refill(
     snapshot: Snapshot, plan: Plan, source: Source, kept: Sequence[_Item], count: int
 ) -> None:
     rules = snapshot.rules
-    offerings = Offerings(rules.pool.refusals, rules.spec, rules.now)
+    offerings = rules.offerings()
     open_zones = {
         zone: tuple(found)
         for zone in rules.spec.built.zones.values()

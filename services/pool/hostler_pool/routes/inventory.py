@@ -82,7 +82,7 @@ def inventory_routes(context: Context) -> APIRouter:
 
     @router.get("/v1/pools")
     async def list_pools() -> PoolList:
-        return PoolList(pools=await context.write(overview))
+        return PoolList(pools=await context.write(overview), concerns=await context.concerns.read())
 
     @router.get("/v1/pools/{name}")
     async def get_pool(name: Name) -> PoolView:

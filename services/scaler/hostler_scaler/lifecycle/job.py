@@ -8,20 +8,27 @@ from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.intake import take_job_events
 from hostler_scaler.lifecycle.rerun import step_rerun
-from hostler_scaler.records import Hold, Job, JobState, noted
+from hostler_scaler.lifecycle.routing import find_route, follow_route, step_routing
+from hostler_scaler.records import Hold, Job, JobState, Routing, noted
 from hostler_scaler.tables import JOBS, RUNNERS
 from hostler_shared.clock import NEVER
-from hostler_shared.github import Forbidden, NotFound
+from hostler_shared.github import NotFound
+from hostler_shared.job_order import Inferred, is_inferred
 from hostler_shared.messages import JobEvent
 
 _FREE_PASSES = 3  # runners that unknown jobs may take from one job before it has to wait
 
 
 async def step_job(context: Context, job: Job) -> Job | float:
-    if job.state == JobState.COMPLETED:
-        return await step_rerun(context, job) if job.may_rerun else NEVER
     if (pool := job.pool) is None:
         return NEVER
+    if is_inferred(job.conclusion):
+        return await _reconsider(context, job)
+    if job.state == JobState.COMPLETED:
+        return await step_rerun(context, job) if job.may_rerun else NEVER
+    if job.routing == Routing.PENDING:
+        due_at = await step_routing(context, job)
+        return context.clock.now() if job.disputed_at or job.hold or job.taken_runner else due_at
     try:
         event = await _ask(context, job)
     except NotFound:
@@ -30,14 +37,33 @@ async def step_job(context: Context, job: Job) -> Job | float:
             job = await context.database.transact(JOBS.change, job, missing_since=now)
         if now < (job.missing_since or now) + timeouts.MISSING:
             return now + timeouts.REST_LAG  # GitHub has passing 404s too
-        event = _closing(job, "deleted", now)
+        event = _closing(job, Inferred.DELETED, now)
     await take_job_events(context, [event])
     refusal = None
     if event.status == "queued" and job.hold:
-        refusal = await _group_refusal(context, job)
+        route = await find_route(context, job)
+        if route.refusal and route.pool:
+            await context.database.transact(follow_route, job.id, route, context.clock.now())
+            context.planner.wake(route.pool)
+        else:
+            refusal = route.refusal
     due_at = await context.database.transact(_conclude, job, refusal, context.clock.now())
     context.planner.wake(pool)
     return due_at
+
+
+async def _reconsider(context: Context, job: Job) -> float:
+    """The job was closed by inference. If GitHub shows it alive after all, it is reopened."""
+    try:
+        event = await _ask(context, job)
+    except NotFound:
+        now = context.clock.now()
+        if (closed_for := now - (job.closed_at or now)) > timeouts.LONGEST_QUEUE:
+            return NEVER
+        soon = closed_for < timeouts.SECOND_THOUGHTS
+        return now + (timeouts.HELD_CHECK if soon else timeouts.JOB_CHECK)
+    await take_job_events(context, [event])
+    return NEVER  # A job that is reopened has been made due again.
 
 
 async def _ask(context: Context, job: Job) -> JobEvent:
@@ -47,10 +73,10 @@ async def _ask(context: Context, job: Job) -> JobEvent:
         await take_job_events(context, [each for each in events if each.id != job.id])
     event = next((event for event in events if event.id == job.id), None)
     event = event or await context.github.get_job(job.repository, job.id, "lookup")
-    overdue = job.hold or now > job.queued_at + timeouts.HELD_CHECK
+    overdue = job.hold or job.conclusion or now > job.queued_at + timeouts.HELD_CHECK
     unstarted = event.status in (JobState.QUEUED, JobState.WAITING)
     if unstarted and overdue and (await directory.run(job.repository, job.run_id)).ended:
-        return _closing(job, "run_ended", now)
+        return _closing(job, Inferred.RUN_ENDED, now)
     return event
 
 
@@ -68,17 +94,6 @@ def _closing(job: Job, conclusion: str, now: float) -> JobEvent:
     )
 
 
-async def _group_refusal(context: Context, job: Job) -> str | None:
-    settings = context.config.pools.get(job.pool or "")
-    if settings is None or job.scope == job.repository:
-        return None
-    try:
-        group = await context.directory.group_for(job.repository, settings.runner_group)
-    except (Forbidden, NotFound):
-        return None
-    return group if isinstance(group, str) else None
-
-
 def _conclude(connection: Connection, asked: Job, refusal: str | None, now: float) -> float:
     """Draw the conclusions from what GitHub said, and say when to ask again."""
     job = JOBS.get(connection, asked.id, lock=True)
@@ -94,7 +109,7 @@ def _conclude(connection: Connection, asked: Job, refusal: str | None, now: floa
             changes |= _passed_over(job, now)
     if asked.hold and refusal and job.hold != Hold.RUNNER_GROUP:
         changes["hold"], note = Hold.RUNNER_GROUP, refusal
-    elif asked.hold == Hold.RUNNER_GROUP and not refusal:
+    elif asked.hold == job.hold == Hold.RUNNER_GROUP and not refusal:
         changes["hold"], note = None, "the runner group now gives access"
     if note:
         changes["timeline"] = noted(job.timeline, now, "scaler", note)
@@ -112,8 +127,5 @@ def _passed_over(job: Job, now: float) -> dict[str, Any]:
     times = job.passed_over + 1
     if times <= _FREE_PASSES:
         return {"passed_over": times}
-    pause = timeouts.PASSED_OVER_PAUSE * 2 ** min(times - _FREE_PASSES, 10)
-    return {
-        "passed_over": times,
-        "not_before": now + min(pause, timeouts.LONGEST_PASSED_OVER_PAUSE),
-    }
+    pause = timeouts.PASSED_OVER.pause(times - _FREE_PASSES)
+    return {"passed_over": times, "not_before": now + pause}

@@ -7,10 +7,8 @@ from hostler_scaler.context import Context
 from hostler_scaler.lifecycle.retirement import retire
 from hostler_scaler.records import Farewell, JobState, Runner, RunnerState
 from hostler_scaler.tables import JOBS
-from hostler_shared.api.leases import Activity, LeaseState, LeaseView
+from hostler_shared.api.leases import RUNNER_EXITED, Activity, LeaseState, LeaseView
 from hostler_shared.github import Registered
-
-_EXITED = "runner_exited"
 
 
 async def step_unoccupied(context: Context, runner: Runner) -> Runner | float:
@@ -56,7 +54,7 @@ async def step_busy(context: Context, runner: Runner) -> Runner | float:
     if lease is None or lease.state == LeaseState.CLOSED:
         # Without a lease the pool has lost its records, and will wait for the job by itself.
         return await _machine_lost(context, runner, lease)
-    if lease.recall == _EXITED:
+    if lease.recall == RUNNER_EXITED:
         return await retire(context, runner, Farewell.GONE, lease.detail)
     if now < (due_at := max(runner.since, runner.busy_at or 0) + timeouts.STARTING_CHECK):
         return now + timeouts.BUSY_CHECK if runner.job_id else due_at + timeouts.FIRST_CHECK
@@ -64,7 +62,10 @@ async def step_busy(context: Context, runner: Runner) -> Runner | float:
     seen = await _look(context, runner)
     if seen is None:
         return await retire(context, runner, Farewell.GONE)
-    if not seen.busy and not await context.database.transact(_has_job, runner):
+    has_job = await context.database.transact(_has_job, runner)
+    if runner.job_id and not has_job and seen.busy:  # Its job has ended, so it is about to go.
+        return now + timeouts.FIRST_CHECK
+    if not seen.busy and not has_job:
         changes = {"job_id": None, "busy_at": None, "reported": False, "checked_at": now}
         return await context.change(runner, "not busy after all", state=RunnerState.IDLE, **changes)
     return now + (timeouts.BUSY_CHECK if runner.job_id else timeouts.HELD_CHECK)

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from http import HTTPStatus
 
 import structlog
 from sqlalchemy import Connection
@@ -11,6 +10,7 @@ from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.directory import NoSuchGroup
 from hostler_scaler.labels import runner_labels, runner_shape
+from hostler_scaler.lifecycle.blocking import UnknownPool, note_blocked, note_cause
 from hostler_scaler.lifecycle.retirement import retire
 from hostler_scaler.records import Farewell, Runner, RunnerState
 from hostler_scaler.tables import RUNNERS
@@ -20,10 +20,7 @@ from hostler_shared.config import Config
 from hostler_shared.errors import Unavailable
 from hostler_shared.github import (
     Conflict,
-    Forbidden,
     GitHubError,
-    NotFound,
-    RateLimited,
     Registration,
 )
 from hostler_shared.pacing import Pacer
@@ -40,34 +37,34 @@ class Registrar:
         self._context = context
         self._in_hand = asyncio.Semaphore(_IN_HAND)
         self._pacers: dict[tuple[str, float], Pacer] = {}
-        self._no_pins_until = 0.0  # GitHub has refused a repository runner
+        self._no_pins_until = 0.0  # On the steady clock. GitHub has refused a repository runner.
 
     async def step_waiting(self, runner: Runner) -> Runner | float:
-        context, config = self._context, self._context.config
         try:
-            if runner.pool not in config.pools:
-                return await self._unknown_pool(runner)
-            # First, so that no machine is launched for a runner that could not be registered.
-            group = await context.directory.group_id(
-                runner.scope, config.pools[runner.pool].runner_group
-            )
-            if runner.pin and not runner.registered_on:
-                place = await self._place_of(runner.pin, runner, config)
-                runner = await context.change(runner, registered_on=place)
-            scope = runner.registered_on or runner.scope
-            wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
-            if (lease := await context.leases.request(runner.id, wanted)) is None:
-                return await self._unknown_pool(runner)
-            return await self._follow(runner, lease, config, group)
-        except NoSuchGroup as error:
-            return await self._blocked(runner, "runner_group", error)
-        except Unavailable as error:
-            cause = "rate_limit" if isinstance(error, RateLimited) else "unavailable"
-            await self._blocked(runner, cause, error)
-            return max(error.retry_at, context.clock.now() + 3)
-        except GitHubError as error:
-            context.directory.forget_groups()
-            return await self._blocked(runner, "registration", error)
+            outcome = await self._advance(runner, self._context.config)
+        except (GitHubError, Unavailable, NoSuchGroup, UnknownPool) as error:
+            return await note_blocked(self._context, runner, error)
+        self._context.runtime.failures.worked("registration", runner.id)
+        return outcome
+
+    async def _advance(self, runner: Runner, config: Config) -> Runner | float:
+        context = self._context
+        if runner.pool not in config.pools:
+            if context.clock.now() > runner.created_at + timeouts.UNKNOWN_POOL:
+                return await retire(context, runner, Farewell.SURPLUS, "its pool is unknown")
+            return context.clock.now() + timeouts.LEASE_CHECK  # Another replica has a newer config.
+        # This comes first, so that no machine is launched for a runner that has no group.
+        group = await context.directory.group_id(
+            runner.scope, config.pools[runner.pool].runner_group
+        )
+        if runner.pin and not runner.registered_on:
+            place = await self._place_of(runner.pin, runner, config)
+            runner = await context.change(runner, registered_on=place)
+        scope = runner.registered_on or runner.scope
+        wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
+        if (lease := await context.leases.request(runner.id, wanted)) is None:
+            raise UnknownPool(f"the pool service has no pool {runner.pool}")
+        return await self._follow(runner, lease, config, group)
 
     async def _follow(
         self, runner: Runner, lease: LeaseView, config: Config, group: int
@@ -76,7 +73,7 @@ class Registrar:
         match lease.state:
             case LeaseState.WAITING:
                 cause = None if lease.cause in ORDINARY_WAITS else lease.cause
-                await self._note_cause(runner, cause, lease.detail)
+                await note_cause(context, runner, cause, lease.detail)
                 # Within one process a lease event cannot be lost.
                 patience = min(context.database.poll_seconds, timeouts.LONGEST_LEASE_CHECK)
                 return context.clock.now() + max(patience, timeouts.LEASE_CHECK)
@@ -89,7 +86,13 @@ class Registrar:
                 return await self._started(runner)
             case LeaseState.DELIVERING:
                 return await retire(context, runner, Farewell.CONFIG_LOST)
-        return await retire(context, runner, Farewell.MACHINE_LOST, lease.cause)
+        if runner.blocked_at is None:
+            return await retire(context, runner, Farewell.MACHINE_LOST, lease.cause)
+        # It has given its machine back, and only finds out when registrations work again.
+        runner = await context.change(runner, registered_on=runner.registered_on or runner.scope)
+        registration = await self._create(runner, config, group)
+        runner = await context.change(runner, github_id=registration.id)
+        return await retire(context, runner, Farewell.RECALLED, "registration works again")
 
     async def _register(
         self, runner: Runner, lease: LeaseView, config: Config, group: int
@@ -106,11 +109,11 @@ class Registrar:
         )
         try:
             registration = await self._create(runner, config, group)
-        except (Forbidden, NotFound):
+        except GitHubError:
             if runner.registered_on == runner.scope:
                 raise
             log.warning("max_per_repository needs the right to add repository runners")
-            self._no_pins_until = context.clock.now() + timeouts.HOUSEKEEPING
+            self._no_pins_until = context.clock.steady() + timeouts.HOUSEKEEPING
             return await retire(context, runner, Farewell.RECALLED, "not allowed on the repository")
 
         machine = f"{lease.instance_id} ({lease.instance_type}, {lease.source})"
@@ -119,13 +122,12 @@ class Registrar:
             try:
                 handed = await context.leases.hand_over(runner.id, registration.config)
             except Refused as refusal:
-                if refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # so would the next be
-                    return await self._blocked(runner, "registration", refusal)
                 return await retire(context, runner, Farewell.CONFIG_LOST, str(refusal))
             except Unavailable as error:
-                context.runtime.failed("hand-over", error)
+                context.runtime.failed("hand-over", error, runner.id)
                 await context.clock.sleep(pause)
             else:
+                context.runtime.failures.worked("hand-over", runner.id)
                 if handed and handed.state == LeaseState.ACTIVE:
                     return await self._started(runner)
                 break
@@ -149,11 +151,12 @@ class Registrar:
     async def _place_of(self, repository: str, runner: Runner, config: Config) -> str:
         """A repository runner is in no group, so it is made only where the group admits all of
         that repository's jobs anyway."""
-        if self._context.clock.now() >= self._no_pins_until:
+        if self._context.clock.steady() >= self._no_pins_until:
             name = config.pools[runner.pool].runner_group
-            group = await self._context.directory.group_for(repository, name)
-            if not isinstance(group, str) and not group.restricted_to_workflows:
-                return repository
+            with suppress(GitHubError):  # The organization's runners serve it just as well.
+                group = await self._context.directory.group_for(repository, name)
+                if not isinstance(group, str) and not group.restricted_to_workflows:
+                    return repository
         return runner.scope
 
     async def _started(self, runner: Runner) -> float:
@@ -164,37 +167,14 @@ class Registrar:
             state=RunnerState.STARTING,
             handed_at=now,
             checked_at=None,
+            blocked_at=None,
             cause=None,
             detail=None,
         )
+        if runner.blocked_at:
+            context.planner.wake(runner.pool)
         log.info("runner starting", instance=runner.instance_id, job=runner.for_job)
         return now + timeouts.FIRST_CHECK
-
-    async def _unknown_pool(self, runner: Runner) -> Runner | float:
-        now = self._context.clock.now()
-        if now > runner.created_at + timeouts.UNKNOWN_POOL:
-            return await retire(self._context, runner, Farewell.SURPLUS, "its pool is unknown")
-        await self._note_cause(
-            runner, "unknown_pool", f"the pool service has no pool {runner.pool}"
-        )
-        return now + min(max(1.0, now - runner.created_at), timeouts.LEASE_CHECK)
-
-    async def _blocked(self, runner: Runner, cause: str, error: Exception) -> float:
-        context = self._context
-        context.runtime.failed("registration", error)
-        # The attempt may have changed the row before it failed.
-        current = await context.database.transact(RUNNERS.get, runner.id)
-        if current and current.holder == runner.holder:
-            await self._note_cause(current, cause, str(error))
-        return context.clock.now() + timeouts.REFUSED_REGISTRATION
-
-    async def _note_cause(self, runner: Runner, cause: str | None, detail: str | None) -> None:
-        if (cause, detail) != (runner.cause, runner.detail):
-            first_line = (detail or "").partition("\n")[0]
-            note = f"waits ({cause}): {first_line}" if cause and cause != runner.cause else None
-            await self._context.change(runner, note, cause=cause, detail=detail)
-            if cause == "cap":
-                self._context.planner.wake(runner.pool)
 
     def _pacer(self, scope: str, config: Config) -> Pacer:
         per_minute = config.github.registrations_per_minute

@@ -1,14 +1,19 @@
 """A runner's last step: make sure that no job can reach it, then give its machine back."""
 
+from contextlib import suppress
+
 import structlog
+from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
 from hostler_scaler.context import Context
-from hostler_scaler.records import Farewell, Runner, RunnerState
+from hostler_scaler.records import Farewell, JobState, Runner, RunnerState
 from hostler_scaler.tables import JOBS
 from hostler_shared.api.leases import Activity, Release
 from hostler_shared.clock import NEVER
-from hostler_shared.github import RunnerBusy
+from hostler_shared.errors import Unavailable
+from hostler_shared.github import GitHubError, RunnerBusy
+from hostler_shared.job_order import is_inferred
 
 log = structlog.get_logger()
 
@@ -39,6 +44,8 @@ async def step_retiring(context: Context, runner: Runner) -> Runner | float:
             evidence="deregistered",
             never_online=runner.farewell == Farewell.NEVER_ONLINE,
             surplus=runner.farewell == Farewell.SURPLUS,
+            no_job=runner.busy_at is None and runner.job_id is None,
+            job_ended=await context.database.transact(_has_ended, runner),
         )
 
     await context.leases.release(runner.id, release)
@@ -54,12 +61,21 @@ async def step_retiring(context: Context, runner: Runner) -> Runner | float:
     return NEVER
 
 
+def _has_ended(connection: Connection, runner: Runner) -> bool:
+    """Whether GitHub itself has said that this runner's job is over."""
+    job = JOBS.get(connection, runner.job_id) if runner.job_id else None
+    if job is None or job.runner != runner.id:
+        return False
+    return job.state == JobState.COMPLETED and not is_inferred(job.conclusion)
+
+
 async def _deregister(context: Context, runner: Runner) -> None:
-    if runner.registered_on is None:
-        return
-    github_id = runner.github_id
-    if github_id is None:  # it may have been registered by a call whose reply was lost
-        found = await context.github.find_runner(runner.registered_on, runner.id)
-        github_id = found.id if found else None
-    if github_id is not None:
-        await context.github.delete_runner(runner.registered_on, github_id)
+    github, scope = context.github, runner.registered_on
+    if scope and runner.github_id is not None:
+        await github.delete_runner(scope, runner.github_id)
+    elif scope:
+        # A call whose reply was lost may have registered it. No machine has its config, so a
+        # failure here must not hold the machine. Housekeeping removes what is left.
+        with suppress(GitHubError, Unavailable):
+            if found := await github.find_runner(scope, runner.id):
+                await github.delete_runner(scope, found.id)

@@ -7,15 +7,17 @@ from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
 from hostler_scaler.explaining import Explainer
+from hostler_scaler.status.gathering import job_concerns
 from hostler_scaler.tables import JOBS
 from hostler_shared.api import Limit, Name, Timestamp
 from hostler_shared.api.jobs import JobPage, JobView
 from hostler_shared.messages import Id, JobStatus
+from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
 from hostler_shared.storage.paging import page
 
 
-def job_routes(context: Context) -> APIRouter:
+def job_routes(context: Context, pool_service: Peer) -> APIRouter:
     router = APIRouter(tags=["jobs"])
 
     def explainer(connection: Connection) -> Explainer:
@@ -56,6 +58,9 @@ def job_routes(context: Context) -> APIRouter:
                 raise Problem(404, f"there is no job {id} on record")
             return explainer(connection).view(job, attempts=True)
 
-        return await context.database.transact(read)
+        view = await context.database.transact(read)
+        if view.pool and view.status == "queued":
+            view.concerns = await job_concerns(context, pool_service, view.pool)
+        return view
 
     return router

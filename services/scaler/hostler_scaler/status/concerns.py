@@ -1,18 +1,26 @@
 """What an operator should look at, picked out of what the services report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hostler_scaler.status.document import Concern, Override, Polling, ServiceStatus
+from hostler_shared.api.jobs import JobView
 from hostler_shared.api.pools import PoolView, Trouble
+from hostler_shared.failures import Cause, failure_of
 
 
 def service_concerns(services: Sequence[ServiceStatus]) -> Iterator[Concern]:
     for service in services:
         if service.state in ("down", "unready"):
-            yield Concern(subject=service.name, cause=service.state, text=service.problem or "")
+            text, remedy = service.problem or "", failure_of(Cause.SERVICE_DOWN).remedy
+            yield Concern(subject=service.name, cause=service.state, text=text, remedy=remedy)
         if service.config_rejected:
             text = "its config file is invalid, and the last good one is in force"
-            yield Concern(subject=service.name, cause="config_rejected", text=text)
+            yield Concern(
+                subject=service.name,
+                cause="config_rejected",
+                text=text,
+                remedy="Run `hostler check`.",
+            )
     if len({service.config_hash for service in services} - {None}) > 1:
         yield Concern(subject="services", cause="config_differs", text="their hashes differ")
 
@@ -26,15 +34,36 @@ def polling_concerns(polling: Polling | None) -> Iterator[Concern]:
 
 def pool_concerns(pools: Sequence[PoolView]) -> Iterator[Concern]:
     for pool in pools:
-        if pool.unhealthy:
-            yield _concern(pool, pool.unhealthy, "its machines do not come up")
-        if pool.stock_unhealthy:
-            yield _concern(pool, pool.stock_unhealthy, "warming its stock fails")
-        for cause in sorted({each.cause for each in pool.avoided}):
-            refused = [each for each in pool.avoided if each.cause == cause]
-            types = ", ".join(sorted({each.instance_type for each in refused}))
-            subnets = ", ".join(sorted({each.subnet for each in refused}))
-            yield Concern(subject=pool.name, cause=cause, text=f"EC2 refused {types} in {subnets}")
+        yield from _release_0_1_concerns(pool) if pool.concerns is None else pool.concerns
+
+
+def group_concerns(waiting: Sequence[JobView]) -> Iterator[Concern]:
+    """One for each pool whose runner group shuts a waiting job out."""
+    shut_out = {job.pool: job for job in waiting if job.cause == Cause.RUNNER_GROUP}
+    for pool, job in shut_out.items():
+        text = job.reason or ""
+        yield Concern(subject=str(pool), cause=Cause.RUNNER_GROUP, text=text, remedy=job.next)
+
+
+def distinct(concerns: Iterable[Concern], tokenless: Iterable[str]) -> list[Concern]:
+    """Services in one process report the same concerns. `tokenless` holds the causes that the
+    webhook service reports, without details, since it has no token to guard them with."""
+    found = list(dict.fromkeys(concerns))
+    causes = {each.cause for each in found}
+    return found + [Concern.of("webhook", cause) for cause in tokenless if cause not in causes]
+
+
+def _release_0_1_concerns(pool: PoolView) -> Iterator[Concern]:
+    """For a pool service that has yet to be upgraded, and does not word its own."""
+    if pool.unhealthy:
+        yield _concern(pool, pool.unhealthy, "its machines do not come up")
+    if pool.stock_unhealthy:
+        yield _concern(pool, pool.stock_unhealthy, "warming its stock fails")
+    for cause in sorted({each.cause for each in pool.avoided}):
+        refused = [each for each in pool.avoided if each.cause == cause]
+        types = ", ".join(sorted({each.instance_type for each in refused}))
+        subnets = ", ".join(sorted({each.subnet for each in refused}))
+        yield Concern(subject=pool.name, cause=cause, text=f"EC2 refused {types} in {subnets}")
 
 
 def pool_overrides(pools: Sequence[PoolView]) -> Iterator[Override]:

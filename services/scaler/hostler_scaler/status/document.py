@@ -70,6 +70,7 @@ class Polling(Part):
     """Why it is slowed."""
     delivery_log_readable: bool
     budgets: list[Budget]
+    concerns: list[Concern] = []
 
 
 class Override(Part):

@@ -9,31 +9,36 @@ from hostler_scaler.status import concerns
 from hostler_scaler.status.document import Polling, PoolStatus, ServiceStatus, Status
 from hostler_scaler.status.peers import Inquiry
 from hostler_scaler.status.records import Records, read_records
+from hostler_shared.api.concerns import Concern
 from hostler_shared.api.pools import PoolList, PoolView
 from hostler_shared.api.spend import Spend
+from hostler_shared.errors import Unavailable
+from hostler_shared.failures import Cause
 from hostler_shared.github import Budget
 from hostler_shared.peer import Peer
 from hostler_shared.release import RELEASE
+from hostler_shared.storage.database import check_database
+from hostler_shared.web import CHECK_SECONDS
 
 
 async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str | None) -> Status:
     webhook, pool, reconciler = (
         Inquiry(name, peers.get(name)) for name in ("webhook", "pool", "reconciler")
     )
-    inventory, spend, polling, *_ = await asyncio.gather(
+    inventory, spend, polling, unready, _ = await asyncio.gather(
         pool.ask("/v1/pools", PoolList),
         pool.ask("/v1/spend", Spend),
         reconciler.ask("/v1/reconciler", Polling),
-        webhook.probe(),
-        pool.probe(),
-        reconciler.probe(),
+        _own_readiness(context),
+        asyncio.gather(webhook.probe(), pool.probe(), reconciler.probe()),
     )
     config, now = context.config, context.clock.now()
     records = await context.database.transact(read_records, config, now)
 
     scaler = ServiceStatus(
         name="scaler",
-        state="up",
+        state="unready" if unready else "up",
+        problem=unready.text if unready else None,
         release=RELEASE,
         config_hash=config.digest,
         config_rejected=context.runtime.config.rejected is not None,
@@ -45,11 +50,19 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
         name=config.name,
         at=now,
         notice=notice,
-        concerns=[
-            *concerns.service_concerns(services),
-            *concerns.pool_concerns(pools),
-            *concerns.polling_concerns(polling),
-        ],
+        concerns=concerns.distinct(
+            [
+                *([unready] if unready else []),
+                *concerns.service_concerns(services),
+                *await context.concerns.read(),
+                *(inventory.concerns if inventory else []),
+                *(polling.concerns if polling else []),
+                *concerns.pool_concerns(pools),
+                *concerns.group_concerns(records.waiting_jobs),
+                *concerns.polling_concerns(polling),
+            ],
+            webhook.failing,
+        ),
         overrides=sorted(
             [*concerns.pool_overrides(pools), *records.overrides], key=lambda each: each.pool
         ),
@@ -62,6 +75,27 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
         waiting_jobs=records.waiting_jobs,
         recent_jobs=records.recent_jobs,
     )
+
+
+async def job_concerns(context: Context, pool: Peer, name: str) -> list[Concern]:
+    """The lasting failures that may hold up a job of this pool."""
+    found = await context.concerns.read()
+    if inventory := await Inquiry("pool", pool).ask("/v1/pools", PoolList):
+        found += inventory.concerns
+        found += concerns.pool_concerns([each for each in inventory.pools if each.name == name])
+    return concerns.distinct(found, ())
+
+
+async def _own_readiness(context: Context) -> Concern | None:
+    try:
+        async with asyncio.timeout(CHECK_SECONDS):
+            await check_database(context.database)
+            await context.runtime.bus.check()
+    except Unavailable as error:
+        return Concern.of("scaler", error.cause, str(error))
+    except TimeoutError:
+        return Concern.of("scaler", Cause.DATABASE, f"no answer in {CHECK_SECONDS:.0f} s")
+    return None
 
 
 def _pool(

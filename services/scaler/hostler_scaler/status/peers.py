@@ -41,6 +41,10 @@ class Inquiry:
             self.ask("/healthz", Health), self.ask("/readyz", _Ready)
         )
 
+    @property
+    def failing(self) -> list[str]:
+        return self._health.failing if self._health else []
+
     def outcome(self) -> ServiceStatus:
         """Once every question has been answered, or has failed."""
         name, problem = self._name, "; ".join(sorted(self._problems)) or None
@@ -53,7 +57,7 @@ class Inquiry:
             name=name,
             state="unready" if problem else "up",
             problem=problem,
-            **self._health.model_dump(exclude={"services"}),
+            **self._health.model_dump(exclude={"services", "failing"}),
         )
 
 

@@ -1,0 +1,76 @@
+"""Which of a pool's types and subnets can be used. One that cannot is left out, and named."""
+
+from dataclasses import dataclass
+
+from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
+from hostler_pool.aws.errors import Refusal
+from hostler_shared.config import PoolConfig
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
+
+_CHEAP_TYPES = {"x86_64": "t3.medium", "arm64": "t4g.medium"}
+
+
+class UnfitSettings(HostlerError):
+    """The settings name things that exist but do not go together."""
+
+    cause = Cause.IMAGE
+
+
+@dataclass(frozen=True)
+class Placement:
+    zones: dict[str, str]  # By subnet.
+    types: dict[str, TypeFacts]
+    offered: dict[str, list[str]]  # The zones of each type.
+    warm_type: str
+    left_out: list[str]
+
+
+async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -> Placement:
+    """Raises `UnfitSettings` if nothing is left to launch."""
+    left_out: list[str] = []
+    warm_type = settings.warm_type or _CHEAP_TYPES.get(image.architecture, "t3.medium")
+    keys = dict.fromkeys(settings.instance_types, "instance_types")
+    if settings.warm_type or _keeps_stock(settings):
+        keys.setdefault(warm_type, "warm_type")
+
+    types = await catalog.types(list(keys))
+    for name, key in keys.items():
+        if name not in types:
+            left_out.append(f"{key}: this region has no type {name}")
+        elif image.architecture not in types[name].architectures:
+            left_out.append(f"{key}: {name} cannot run the {image.architecture} image {image.id}")
+            del types[name]
+    own = [name for name in settings.instance_types if name in types]
+    if not own:
+        raise UnfitSettings("; ".join(left_out))
+
+    zones = await catalog.zones(settings.subnets or ())
+    gone = [subnet for subnet in settings.subnets or () if subnet not in zones]
+    left_out += (f"subnets: this region has no subnet {subnet}" for subnet in gone)
+    try:
+        offered = await catalog.offered(list(types))
+    except Refusal as refusal:  # A launch finds out too, only more slowly.
+        left_out.append(f"the check of each type's zones: {refusal}")
+        offered = {name: sorted(set(zones.values())) for name in types}
+    for subnet, zone in list(zones.items()):
+        if not any(zone in offered[name] for name in own):
+            left_out.append(f"subnets: {subnet} is in {zone}, which offers no {', '.join(own)}")
+            del zones[subnet]
+    if not zones:
+        raise UnfitSettings("; ".join(left_out))
+
+    reachable = [name for name in types if set(offered[name]) & set(zones.values())]
+    left_out += (
+        f"{keys[name]}: the zones of the pool's subnets do not offer {name}"
+        for name in types
+        if name not in reachable
+    )
+    if warm_type in keys and warm_type not in reachable:
+        warm_type = next(name for name in own if name in reachable)
+    return Placement(zones, types, offered, warm_type, left_out)
+
+
+def _keeps_stock(settings: PoolConfig) -> bool:
+    scheduled = any(period.stopped or period.volumes for period in settings.schedule)
+    return bool(settings.stopped or settings.volumes or scheduled)
