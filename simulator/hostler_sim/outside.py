@@ -1,4 +1,4 @@
-"""Hostler's surroundings: a GitHub and an AWS, and the verdict on what Hostler did to them."""
+"""The simulated GitHub and AWS together, and the check of what Hostler left behind in them."""
 
 import random
 from collections import Counter
@@ -49,7 +49,7 @@ def percentile(values: Sequence[float], share: float) -> float:
 class Outside:
     def __init__(self, clock: Clock, seed: int = 0, world: World | None = None) -> None:
         self.clock, self.world, self.violations = clock, world or World(), Violations()
-        # A stream each, so that a change in one does not reshuffle the other.
+        # Each has its own random numbers, so that a change in one does not alter the other's.
         self.github = SimGitHub(clock, random.Random(f"github {seed}"), self.world, self.violations)
         self.aws = SimAws(
             clock, random.Random(f"aws {seed}"), self.world, self.violations, self.github

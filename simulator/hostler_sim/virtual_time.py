@@ -25,7 +25,7 @@ class Deadlock(RuntimeError):
 
 
 class _Timeline:
-    """Stands where the loop's selector would: to wait is to move the time on."""
+    """Replaces the loop's selector. Asked to wait, it advances the time and returns at once."""
 
     def __init__(self) -> None:
         self.elapsed = 0.0

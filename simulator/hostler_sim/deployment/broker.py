@@ -1,4 +1,4 @@
-"""What the services rely on RabbitMQ for: a message is kept until a handler has returned."""
+"""A stand-in for RabbitMQ. It keeps each message until a handler has returned."""
 
 import asyncio
 from collections import defaultdict

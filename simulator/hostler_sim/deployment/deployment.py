@@ -100,7 +100,7 @@ class Deployment:
             raise self._crashes[0]
 
     def kill(self, service: str | None = None) -> None:
-        """As SIGKILL does: every process, or every replica of one service."""
+        """Kill every process, or every replica of one service, as SIGKILL would."""
         for process in self.processes:
             if service is None or service in process.services:
                 process.kill()

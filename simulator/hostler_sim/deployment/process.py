@@ -15,11 +15,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Hazard = Callable[["Process", str], None]
-"""Told of each `before NAME` and `after NAME` of a call. It may pause or kill the process."""
+"""Called with `before NAME` and `after NAME` around each call. It may pause or kill the process."""
 
 
 class Killed(asyncio.CancelledError):
-    """Unwinds a dead process's code. Nothing that it does on the way out reaches anyone."""
+    """Raised in a killed process. Any call that its cleanup code makes raises this again."""
 
 
 class Process:

@@ -1,4 +1,4 @@
-"""Who is calling: an App by its JWT, one of its installations, or a person by their token."""
+"""Identifies a caller as an App, one of its installations, or a person with a token."""
 
 from dataclasses import dataclass
 

@@ -43,7 +43,7 @@ class _Reach(NamedTuple):
 class Dispatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
-        # Indexed by what matters to a match, so that neither side scans the other.
+        # Jobs are grouped by labels and runners by reach, so a match needs no full scan.
         self._queued: defaultdict[Organization, dict[Labels, list[Job]]] = defaultdict(dict)
         self._idle: defaultdict[Organization, dict[_Reach, dict[int, Taker]]] = defaultdict(dict)
         self._takers: dict[int, Taker] = {}  # by job

@@ -106,7 +106,7 @@ class Run:
         return next((bad for bad in ("failure", "cancelled") if bad in conclusions), "success")
 
     def failed_jobs(self) -> list[Job]:
-        """Of a run that has ended. A job left queued there has no conclusion, and counts."""
+        """Call it once the run has ended. A job that was left queued counts as failed."""
         return [job for job in self.jobs if job.conclusion in ("failure", "cancelled", None)]
 
     def state_at(self, when: float) -> tuple[str, str | None] | None:

@@ -78,7 +78,7 @@ class Limits:
         }
 
     def headers(self, caller: Caller, bucket: str) -> dict[str, str]:
-        """None where limits are off, as on GitHub Enterprise Server."""
+        """There are no such headers where limits are off, as on GitHub Enterprise Server."""
         if not self._context.world.api_limits:
             return {}
         counts = self.status(caller, bucket)

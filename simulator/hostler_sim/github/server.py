@@ -1,4 +1,4 @@
-"""The way of every call: faults, credentials, limits, permissions, its handler, the ETag."""
+"""Answers a call. It applies faults, credentials, limits and permissions, and then its handler."""
 
 import hashlib
 import itertools
@@ -101,7 +101,7 @@ class Server:
             return Refusal(failure, "Simulated failure").reply if isinstance(failure, int) else None
         outcome, reply = self._admit(route, request, parameters, in_flight)
         self.calls.record(outcome, route.kind)
-        reply.body = reply.text()  # now: the state moves on while the reply travels
+        reply.body = reply.text()  # The state may change while the reply travels.
         if reply.body:
             reply.headers.setdefault("content-type", "application/json; charset=utf-8")
         return None if failure else reply
@@ -182,7 +182,7 @@ def _redirect(request: Request, repository_id: int) -> Reply:
 
 
 def _revalidate(request: Request, reply: Reply) -> Reply:
-    """The credential is part of the ETag, so that a new token starts with none that is valid."""
+    """The ETag depends on the credential, so a new token makes every earlier ETag useless."""
     headers = request.headers
     content = reply.text() if reply.version is None else (request.path, reply.version)
     basis = f"{headers.get('accept')}:{headers.get('authorization')}:{content}"

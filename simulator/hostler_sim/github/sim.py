@@ -34,6 +34,7 @@ from hostler_sim.violations import Violations
 from hostler_sim.world import World
 
 OWNER = "acme"
+_APP_ID = 4242
 
 
 class SimGitHub:
@@ -69,7 +70,7 @@ class SimGitHub:
         ]
         self._server = Server(context, self._accounts, credentials, self._limits, routes)
 
-        credentials.apps.append(App(4242, "Hostler", self._accounts.ensure_organization(OWNER)))
+        credentials.apps.append(App(_APP_ID, "Hostler", self._accounts.ensure_organization(OWNER)))
         self.add_organization(OWNER)
         if app_private_key_pem:
             self.app.private_key_pem = app_private_key_pem

@@ -16,8 +16,8 @@ encode: Callable[[object], str] = json.JSONEncoder(separators=(",", ":")).encode
 @dataclass(slots=True)
 class Reply:
     status: int = 200
-    # A function puts off the work until a body is known to be wanted; `version` then stands for
-    # it in the ETag, and must change whenever it would.
+    # A function is called only if the body is sent. The ETag is then made from `version`, which
+    # must change whenever the body would.
     body: str | Callable[[], str] = ""
     headers: dict[str, str] = field(default_factory=dict)
     version: object = None

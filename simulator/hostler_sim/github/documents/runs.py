@@ -112,7 +112,7 @@ def event(action: str, job_document: str, source: Repository, installation_id: i
 
 
 def step_reached(of: Job, now: float, step_seconds: float) -> int:
-    """How many steps are done. It follows from the time, so a running job needs no timers."""
+    """How many steps are done. It is computed from the time, so steps need no timers."""
     if of.started_at is None:
         return 0
     count, seconds = _step_plan(of, step_seconds)
