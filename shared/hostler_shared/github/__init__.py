@@ -17,10 +17,11 @@ from hostler_shared.github.errors import (
     NotFound,
     RateLimited,
     Rejected,
+    ReserveKept,
     RunnerBusy,
 )
 from hostler_shared.github.limits import Budget, Priority
-from hostler_shared.github.payloads import MalformedPayload, parse_delivery
+from hostler_shared.github.payloads import MalformedPayload, is_copy, parse_delivery
 from hostler_shared.github.wire import Reply
 
 __all__ = [
@@ -41,10 +42,12 @@ __all__ = [
     "Registration",
     "Rejected",
     "Reply",
+    "ReserveKept",
     "Run",
     "RunnerBusy",
     "RunnerGroup",
     "TokenCredentials",
+    "is_copy",
     "load_private_key",
     "parse_delivery",
 ]

@@ -2,16 +2,27 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 
 import jwt
 from pydantic import BaseModel
 
 from hostler_shared.api import Timestamp
+from hostler_shared.backoff import Backoff
+from hostler_shared.breaker import FAILURES_TO_OPEN
 from hostler_shared.clock import MINUTE, Clock
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.github.credentials import AppCredentials, TokenCredentials
-from hostler_shared.github.errors import BadCredentials, Forbidden, NotFound
+from hostler_shared.github.errors import (
+    BadCredentials,
+    Forbidden,
+    NotFound,
+    RateLimited,
+    SecondaryLimit,
+)
 from hostler_shared.github.limits import Priority
 from hostler_shared.github.wire import Call, Reply, Wire
 
@@ -20,6 +31,8 @@ JWT_SECONDS = 9 * MINUTE  # of the ten that it allows, for the same reason
 JWT_RENEW_SECONDS = 5 * MINUTE
 # Enough for a call that waits its turn. No earlier, since every ETag dies with its token.
 TOKEN_MARGIN_SECONDS = 3 * MINUTE
+# Between requests for a token that keep failing. It is short, since callers add their own pauses.
+TOKEN_BACKOFF = Backoff(5.0, MINUTE)
 
 
 def scope_path(scope: str) -> str:
@@ -49,15 +62,28 @@ class _Issued(BaseModel):
 @dataclass
 class _Installation:
     token: str = field(default="", repr=False)
-    expires_at: float = 0.0
+    expires_at: float = 0.0  # On GitHub's clock.
+    # GitHub refused even a new token, so a 401 does not replace it before this steady time.
+    keep_until: float = 0.0
     renewal: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """The latest of the failures in a row to get a token."""
+
+    error: HostlerError
+    count: int
+    retry_at: float  # On the steady clock.
 
 
 class AppAuth:
     def __init__(self, credentials: AppCredentials, wire: Wire, clock: Clock) -> None:
         self._credentials, self._wire, self._clock = credentials, wire, clock
         self._installations: defaultdict[str, _Installation] = defaultdict(_Installation)
-        self._jwt, self._jwt_renew_at = "", 0.0
+        self._server_clock = wire.server_clock
+        self._failures: dict[str, _Failure] = {}  # By scope or account.
+        self._jwt, self._jwt_signed_at = "", 0.0
 
     def account(self, scope: str | None) -> str:
         return "(app)" if scope is None else scope.partition("/")[0].lower()
@@ -65,45 +91,100 @@ class AppAuth:
     async def send(self, call: Call, scope: str | None) -> Reply:
         account = self.account(scope)
         if scope is None:
-            return await self._wire.send(call, account, self._signed())
+            return await self._send_as_app(call)
         installation = self._installations[account]
         token = await self._token(installation, scope)
         try:
             return await self._wire.send(call, account, token)
-        except BadCredentials:  # revoked, or the App was installed anew
+        except BadCredentials:  # The token was revoked, or the App was installed anew.
+            if self._clock.steady() < installation.keep_until:
+                raise
             if installation.token == token:
                 installation.expires_at = 0.0
-        return await self._wire.send(call, account, await self._token(installation, scope))
+        token = await self._token(installation, scope)
+        try:
+            return await self._wire.send(call, account, token)
+        except BadCredentials:
+            installation.keep_until = self._clock.steady() + TOKEN_BACKOFF.longest_seconds
+            raise
+
+    async def _send_as_app(self, call: Call) -> Reply:
+        account, token = self.account(None), self._signed()
+        try:
+            return await self._wire.send(call, account, token)
+        except BadCredentials:
+            # The refusal told GitHub's time. If the JWT did not fit that, it is signed again.
+            if self._signed() == token:
+                raise
+        return await self._wire.send(call, account, self._signed())
 
     async def _token(self, installation: _Installation, scope: str) -> str:
         async with installation.renewal:
-            if self._clock.now() >= installation.expires_at - TOKEN_MARGIN_SECONDS:
+            if self._server_clock.now() >= installation.expires_at - TOKEN_MARGIN_SECONDS:
                 try:
                     issued = await self._issue(scope)
                     installation.token, installation.expires_at = issued.token, issued.expires_at
-                except Unavailable:
-                    if self._clock.now() >= installation.expires_at:
+                except HostlerError:
+                    if self._server_clock.now() >= installation.expires_at:
                         raise
             return installation.token
 
     async def _issue(self, scope: str) -> _Issued:
-        # The id is looked up each time: it changes when the App is installed anew.
+        # The App may be installed on one repository and not on the next, so a failure to find
+        # the installation counts against the scope. A refused token counts against the account.
+        account = self.account(scope)
+        self._raise_recent_failure(scope)
+        self._raise_recent_failure(account)
+        with self._counting_failures(scope):
+            # The id is looked up each time, since it changes when the App is installed anew.
+            path = f"{scope_path(scope)}/installation"
+            id = (await self._ask(scope, "GET", path)).parse(_Installed).id
+        with self._counting_failures(account):
+            path = f"/app/installations/{id}/access_tokens"
+            issued = (await self._ask(scope, "POST", path)).parse(_Issued)
+        self._failures.pop(scope, None)
+        self._failures.pop(account, None)
+        return issued
+
+    async def _ask(self, scope: str, method: str, path: str) -> Reply:
         try:
-            find = Call("GET", f"{scope_path(scope)}/installation", Priority.URGENT)
-            id = (await self.send(find, None)).parse(_Installed).id
-            issue = Call("POST", f"/app/installations/{id}/access_tokens", Priority.URGENT)
-            return (await self.send(issue, None)).parse(_Issued)
-        except NotFound:
-            raise Forbidden(f"the GitHub App is not installed on {scope}") from None
+            return await self._send_as_app(Call(method, path, Priority.URGENT))
+        except NotFound as error:
+            denial = Forbidden(f"the GitHub App is not installed on {scope} ({error})")
+            denial.call = f"installation {self.account(scope)}"
+            raise denial from None
+
+    def _raise_recent_failure(self, key: str) -> None:
+        failure = self._failures.get(key)
+        if failure and (left := failure.retry_at - self._clock.steady()) > 0:
+            if isinstance(failure.error, Unavailable):
+                raise failure.error.repeated(self._clock.now() + left)
+            raise copy(failure.error)
+
+    @contextmanager
+    def _counting_failures(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except HostlerError as error:
+            if isinstance(error, RateLimited) and not isinstance(error, SecondaryLimit):
+                raise  # The limits hold the call back already.
+            count = self._failures[key].count + 1 if key in self._failures else 1
+            excess = count - FAILURES_TO_OPEN + 1
+            pause = TOKEN_BACKOFF.pause(excess) if excess > 0 else 0.0
+            if isinstance(error, SecondaryLimit):
+                # The limit stops every installation's tokens. When it ends, the others go first.
+                pause += error.retry_at - self._clock.now()
+            self._failures[key] = _Failure(error, count, self._clock.steady() + pause)
+            raise
 
     def _signed(self) -> str:
-        now = self._clock.now()
-        if now >= self._jwt_renew_at:
+        now = self._server_clock.now()
+        if not -JWT_BACKDATE_SECONDS / 2 < now - self._jwt_signed_at < JWT_RENEW_SECONDS:
             claims = {
                 "iss": str(self._credentials.app_id),
                 "iat": int(now - JWT_BACKDATE_SECONDS),
                 "exp": int(now + JWT_SECONDS),
             }
             self._jwt = jwt.encode(claims, self._credentials.private_key, "RS256")
-            self._jwt_renew_at = now + JWT_RENEW_SECONDS
+            self._jwt_signed_at = now
         return self._jwt

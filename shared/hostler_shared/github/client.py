@@ -60,6 +60,11 @@ class GitHub:
         """As of the latest replies to this process."""
         return self._wire.budgets()
 
+    @property
+    def clock_difference(self) -> float | None:
+        """How many seconds the host's clock is ahead of GitHub's. None before the first reply."""
+        return self._wire.server_clock.difference
+
     async def request(
         self,
         method: str,

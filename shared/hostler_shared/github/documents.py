@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from hostler_shared.api import Timestamp
 from hostler_shared.github.payloads import WorkflowJob
@@ -82,3 +82,9 @@ class RunPage(BaseModel):
 class WorkflowJobPage(BaseModel):
     total_count: int
     jobs: list[WorkflowJob]
+    """Without the copies of old jobs that a partial re-run lists."""
+
+    @field_validator("jobs")
+    @classmethod
+    def _drop_copies(cls, jobs: list[WorkflowJob]) -> list[WorkflowJob]:
+        return [job for job in jobs if not job.is_copy]

@@ -9,6 +9,9 @@ from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.failures import Cause
 
 _MESSAGE_LENGTH = 200
+_DETAILS_LENGTH = 300
+# GitHub has said both "is currently running a job" and "is still running a job".
+_BUSY_WORDS = "running a job"
 
 
 class GitHubError(HostlerError):
@@ -53,8 +56,22 @@ class SecondaryLimit(RateLimited):
     """A limit on bursts, which holds for every bucket. `retry_at` is 0 if GitHub named no time."""
 
 
+class ReserveKept(RateLimited):
+    """Hostler itself held the call back, to keep the rest of the hourly limit for runners.
+
+    `retry_at` is the limit's reset. The count may rise sooner, and is read again at `recheck_at`.
+    """
+
+    def __init__(self, message: str, retry_at: float = 0.0, recheck_at: float = 0.0) -> None:
+        super().__init__(message, retry_at)
+        self.recheck_at = recheck_at
+
+
 def classify(reply: httpx.Response, call: str, now: float) -> HostlerError:
-    """The error for a reply that is no success. `call` names the request in its message."""
+    """The error for a reply that is no success. `call` names the request in its message.
+
+    `now` and the error's `retry_at` are on GitHub's clock.
+    """
     status, headers, message = reply.status_code, reply.headers, _message(reply)
     text = f"GitHub answered {status} to {call}: {message}"
     retry_after = whole_number(headers, "retry-after")
@@ -76,7 +93,9 @@ def classify(reply: httpx.Response, call: str, now: float) -> HostlerError:
             return NotFound(text)
         case HTTPStatus.CONFLICT:
             return Conflict(text)
-        case HTTPStatus.UNPROCESSABLE_ENTITY if reply.request.method == "DELETE":
+        case HTTPStatus.UNPROCESSABLE_ENTITY if (
+            reply.request.method == "DELETE" and _BUSY_WORDS in message.lower()
+        ):
             return RunnerBusy(text)
     if reply.is_client_error and status != HTTPStatus.REQUEST_TIMEOUT:
         return Rejected(text)
@@ -90,6 +109,18 @@ def whole_number(headers: Mapping[str, str], name: str) -> int | None:
 
 def _message(reply: httpx.Response) -> str:
     try:
-        return str(reply.json()["message"])[:_MESSAGE_LENGTH]
+        body = reply.json()
+        message = str(body["message"])[:_MESSAGE_LENGTH]
     except (ValueError, LookupError, TypeError):
-        return reply.reason_phrase  # a proxy's page, or none
+        return reply.reason_phrase  # The body is empty, or is a proxy's page.
+    errors = body.get("errors") or []
+    details = "; ".join(map(_detail, errors if isinstance(errors, list) else [errors]))
+    return f"{message} ({details[:_DETAILS_LENGTH]})" if details else message
+
+
+def _detail(error: object) -> str:
+    """One entry of `errors`. Its `value` is left out, since that repeats what was sent."""
+    if not isinstance(error, dict):
+        return str(error)
+    parts = ("field", "message") if error.get("message") else ("resource", "field", "code")
+    return " ".join(str(error[part]) for part in parts if error.get(part))

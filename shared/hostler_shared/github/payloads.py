@@ -34,6 +34,11 @@ class WorkflowJob(BaseModel):
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
 
+    @property
+    def is_copy(self) -> bool:
+        """Whether a partial re-run only carried the job over. See `is_copy`."""
+        return (self.run_attempt or 1) > 1 and is_copy(self.event("any/any", 0.0, "lookup"))
+
     def event(self, repository: str, now: float, origin: str) -> JobEvent:
         status = _STATUSES.get(self.status, "waiting")
         taken = status == "in_progress" or (
@@ -83,6 +88,17 @@ def parse_delivery(body: bytes, now: float, origin: str = "webhook") -> JobEvent
         return JobDelivery.model_validate_json(body).event(now, origin)
     except ValidationError as error:
         raise _malformed(error) from None
+
+
+def is_copy(job: JobEvent) -> bool:
+    """A partial re-run lists each job that it keeps again, under a new id, without running it.
+
+    The copy is created with the new attempt and keeps its old times, so it ends before it exists.
+    """
+    if job.run_attempt == 1 or job.status != "completed" or job.completed_at is None:
+        return False
+    began_at = min(job.started_at or job.completed_at, job.completed_at)
+    return began_at < job.created_at and job.completed_at <= job.created_at
 
 
 def _malformed(error: ValidationError) -> MalformedPayload:

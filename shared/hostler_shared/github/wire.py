@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -15,14 +16,16 @@ from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.github.errors import RateLimited, SecondaryLimit, classify
 from hostler_shared.github.limits import Budget, Limits, Priority
+from hostler_shared.github.server_clock import ServerClock
 from hostler_shared.http_errors import describe
 from hostler_shared.release import RELEASE
+from hostler_shared.scopes import Scope
 
 D = TypeVar("D", bound=BaseModel)
 Query = Mapping[str, str | int]
 
 _TIMEOUT = httpx.Timeout(15.0, connect=5.0)  # GitHub itself gives up after 10 s
-_PLACE = re.compile(r"/repos/([^/]+/[^/]+)|/orgs/([^/]+)")
+_PLACE = re.compile(r"/repos/([^/]+/[^/]+)|/orgs/([^/]+)|/app/installations/(\d+)")
 _VARIABLE = re.compile(r"^/repos/[^/]+/[^/]+|(?<=^/orgs)/[^/]+|/\d+(?=/|$)")
 
 
@@ -42,12 +45,15 @@ class Call:
 
     @property
     def place(self) -> str:
-        """The organization or repository that the call is about, if any."""
+        """The organization, repository or installation that the call is about, if any."""
         found = _PLACE.match(self.path)
-        return (found[1] or found[2]) if found else ""
+        return (found[1] or found[2] or found[3]) if found else ""
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
+
+
+_READ_LIMIT = Call("GET", "/rate_limit")
 
 
 class Reply:
@@ -57,6 +63,7 @@ class Reply:
         self._call, self._response = call, response
         self.etag: str | None = response.headers.get("etag")
         self.unchanged = response.status_code == HTTPStatus.NOT_MODIFIED
+        self.redirected = bool(response.history)
 
     @property
     def next_query(self) -> Query | None:
@@ -93,13 +100,14 @@ class Wire:
         self._connections = {each: asyncio.Semaphore(each.connections) for each in Priority}
         self._limits: dict[str, Limits] = {}
         self._breaker = Breaker(clock)
+        self.server_clock = ServerClock(clock)
 
     def budgets(self) -> list[Budget]:
         return [budget for limits in self._limits.values() for budget in limits.budgets.values()]
 
     async def send(self, call: Call, account: str, token: str) -> Reply:
         if account not in self._limits:
-            self._limits[account] = Limits(account, self._clock)
+            self._limits[account] = Limits(account, self._clock, self.server_clock)
         limits = self._limits[account]
         try:
             limits.admit(call.endpoint, call.priority)
@@ -108,27 +116,52 @@ class Wire:
             if isinstance(outcome, RateLimited):
                 raise outcome
         except HostlerError as error:
-            error.call = f"{call.endpoint} {call.place.partition('/')[0]}"
+            error.call = error.call or f"{call.endpoint} {Scope(call.place).owner or account}"
             raise
         return outcome
 
     async def _send(self, call: Call, limits: Limits, token: str) -> Reply | RateLimited:
         """A rate limit is returned, so that the breaker takes it for an answer: `limits` waits."""
-        try:
-            if call.paced:
-                await limits.pace(call.endpoint, call.priority)
-            async with self._connections[call.priority]:
-                limits.admit(call.endpoint, call.priority)  # One may have struck during the wait.
-                response = await self._exchange(call, token)
-            limits.observe(call.endpoint, response.headers)
-            reply = Reply(call, response)
-            if response.is_success or reply.unchanged:
-                return reply
-            raise classify(response, str(call), self._clock.now())
-        except RateLimited as error:
-            if isinstance(error, SecondaryLimit):
-                limits.pause(error)
-            return error
+        if call.paced:
+            await limits.pace(call.endpoint, call.priority)
+        async with self._connections[call.priority]:
+            try:
+                limits.admit(call.endpoint, call.priority)
+                if limits.claim_recheck(call.endpoint, call.priority):
+                    await self._recheck(call, limits, token)
+            except RateLimited as limit:
+                return limit
+            sent_at = self._clock.steady()
+            response = await self._exchange(call, token)
+        self.server_clock.observe(response.headers, sent_at)
+        limits.observe(call.endpoint, response.headers)
+        reply = Reply(call, response)
+        if response.is_success or reply.unchanged:
+            return reply
+        error = classify(response, str(call), self.server_clock.now())
+        if isinstance(error, Unavailable) and error.retry_at:
+            error.retry_at = self.server_clock.to_host(error.retry_at)
+        if isinstance(error, SecondaryLimit):
+            limits.pause(error)
+        elif isinstance(error, RateLimited):
+            limits.exhaust(call.endpoint, error)
+        else:
+            raise error
+        return error
+
+    async def _recheck(self, call: Call, limits: Limits, token: str) -> None:
+        """Read the hourly limit for free, and raise if it is still too low for the call.
+
+        If that cannot be done, the call goes ahead, and its own reply tells the count.
+        """
+        if call.priority is Priority.URGENT:
+            return
+        response = None
+        with suppress(Unavailable):
+            response = await self._exchange(_READ_LIMIT, token)
+        if response and response.is_success:
+            limits.observe(_READ_LIMIT.endpoint, response.headers)
+            limits.admit(call.endpoint, call.priority)
 
     async def _exchange(self, call: Call, token: str) -> httpx.Response:
         headers = {"Authorization": f"Bearer {token}"}

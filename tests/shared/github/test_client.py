@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from hostler_shared.clock import HOUR, MINUTE
-from hostler_shared.errors import Unavailable
+from hostler_shared.clock import HOUR, MINUTE, Clock
+from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.github import (
     AppCredentials,
     Conflict,
@@ -19,16 +19,18 @@ from hostler_shared.github import (
     Rejected,
     RunnerBusy,
     TokenCredentials,
+    is_copy,
+    parse_delivery,
 )
 from tests.support.github_rig import LINUX, job, private_key, simulated
 
 KEY = load_pem_private_key(private_key().encode(), None)
 
 
-def connect(rig, app=True, url="https://api.github.com"):
+def connect(rig, app=True, url="https://api.github.com", clock=None):
     sim = rig.github
     credentials = AppCredentials(sim.app_id, KEY) if app else TokenCredentials(sim.token)
-    return GitHub(url, credentials, rig.clock, transport=sim.transport())
+    return GitHub(url, credentials, clock or rig.clock, transport=sim.transport())
 
 
 def poll(github):
@@ -188,7 +190,9 @@ async def test_the_end_of_the_hourly_limit_is_kept_for_runners(rig, bucket):
 
 
 @pytest.mark.parametrize("status", [403, 429])
-@pytest.mark.parametrize(("hinted", "pauses"), [(True, [60, 60, 60]), (False, [60, 120, 240])])
+@pytest.mark.parametrize(
+    ("hinted", "pauses"), [(True, [60, 60, 60]), (False, [60, 120, 240, 240, 240])]
+)
 @simulated
 async def test_a_secondary_limit_stops_every_call_for_a_while(rig, status, hinted, pauses):
     rig.github.settings.limit_status, rig.github.settings.sends_retry_after = status, hinted
@@ -199,7 +203,7 @@ async def test_a_secondary_limit_stops_every_call_for_a_while(rig, status, hinte
         with pytest.raises(RateLimited) as raised:
             await poll(github)
         assert raised.value.retry_at - rig.clock.now() == pytest.approx(pause)
-        with pytest.raises(RateLimited):
+        with pytest.raises(RateLimited, match="secondary rate limit"):
             await github.delete_runner("acme", 1)
         await rig.sleep(pause + 1)
     assert rig.github.calls.count() == len(pauses)
@@ -214,3 +218,85 @@ async def test_a_flood_of_calls_stays_within_the_secondary_limits(rig):
     await asyncio.gather(*reads, *deletes)
 
     assert (rig.github.calls.count("counted"), rig.github.calls.count("refused")) == (1250, 0)
+
+
+@pytest.mark.parametrize("error", [-HOUR, HOUR, 13 * HOUR])
+@pytest.mark.parametrize("from_start", [True, False])
+@simulated
+async def test_tokens_last_their_usual_hour_on_a_wrong_clock(rig, error, from_start):
+    errors = [error if from_start else 0]
+    github = connect(rig, clock=Clock(lambda: rig.clock.now() + errors[-1]))
+    assert github.clock_difference is None
+
+    for _ in range(9):
+        await poll(github)
+        errors.append(error)
+        await rig.sleep(10 * MINUTE)
+
+    assert rig.github.calls.count(kind="token") == 2
+    assert rig.github.calls.count("free") == from_start  # The one 401 that told the time.
+    assert github.clock_difference == pytest.approx(error, abs=2)
+
+
+@pytest.mark.parametrize("step", [-HOUR, HOUR])
+@pytest.mark.parametrize(("limit", "seconds"), [("secondary", MINUTE), ("hourly", HOUR)])
+@simulated
+async def test_a_limit_is_waited_out_exactly_across_a_clock_step(rig, step, limit, seconds):
+    errors = [step]
+    clock = Clock(lambda: rig.clock.now() + errors[-1])
+    github = connect(rig, app=False, clock=clock)
+    if limit == "hourly":
+        rig.github.settings.hourly_limit = 1
+        await rig.get("/repos/acme/app")
+    else:
+        rig.github.faults.secondary_limit_rate = 1
+    with pytest.raises(RateLimited) as raised:
+        await poll(github)
+    assert raised.value.retry_at - clock.now() == pytest.approx(seconds, abs=5)
+    rig.github.faults.heal()
+    errors.append(2 * step)
+
+    await rig.sleep(seconds - 10)
+    with pytest.raises(RateLimited):
+        await poll(github)
+    await rig.sleep(15)
+    await poll(github)
+    assert rig.github.calls.count("refused") == 1
+
+
+@pytest.mark.parametrize("kind", ["installation", "token"])
+@pytest.mark.parametrize("how", ["denied", "invalid", "unreachable"])
+@simulated
+async def test_a_token_that_keeps_being_refused_is_asked_for_less_often(rig, kind, how):
+    rig.github.add_repository("calm/app")
+    rig.github.faults.refused_scopes[kind, "acme"] = how
+    github = connect(rig)
+
+    for _ in range(300):
+        with pytest.raises(HostlerError, match=r"GitHub .*/installation"):
+            await github.list_runners("acme")
+        await rig.sleep(1)
+
+    assert rig.github.calls.count(kind="installation") <= 12
+    assert await github.list_runners("calm") == []
+    rig.github.faults.heal()
+    await rig.sleep(MINUTE)
+    assert await github.list_runners("acme") == []
+
+
+@simulated
+async def test_the_copies_that_a_partial_rerun_lists_are_dropped(rig):
+    rig.github.settings.announces_copies = True
+    rig.listen()
+    hosted = ["ubuntu-latest"]
+    run = rig.start(job(20, hosted), job(20, hosted, conclusion="failure"))
+    await rig.sleep(2 * MINUTE)
+    rig.github.rerun(run.id)
+    await rig.sleep(2 * MINUTE)
+    copy, again = run.jobs
+
+    assert [each.id for each in await connect(rig).run_jobs("acme/app", run.id, "poll")] == [
+        again.id
+    ]
+    events = [parse_delivery(body, rig.clock.now()) for _, body in rig.received]
+    assert [event.id for event in events if is_copy(event)] == [copy.id]

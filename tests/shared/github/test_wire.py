@@ -5,7 +5,7 @@ import pytest
 
 from hostler_shared.clock import Clock
 from hostler_shared.errors import Unavailable
-from hostler_shared.github import GitHub, TokenCredentials
+from hostler_shared.github import GitHub, Rejected, RunnerBusy, TokenCredentials
 
 
 def answering(*replies):
@@ -56,4 +56,30 @@ async def test_an_unreadable_reply_is_an_outage_and_is_not_quoted(reply):
 
     with pytest.raises(Unavailable, match="generate-jitconfig") as raised:
         await github.register_runner("acme", "r", ["linux"], 1)
+    assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ("Bad request - Runner r is currently running a job and cannot be deleted.", RunnerBusy),
+        ('Bad request - Runner "r" is still running a job', RunnerBusy),
+        ("Validation Failed", Rejected),
+    ],
+)
+async def test_a_runner_is_busy_only_if_github_says_so(message, error):
+    github, _ = answering(httpx.Response(422, json={"message": message}))
+
+    with pytest.raises(error):
+        await github.delete_runner("acme", 1)
+
+
+async def test_the_details_of_a_refusal_reach_its_message_within_a_bound():
+    errors = [{"resource": "Runner", "field": "labels", "code": "invalid", "value": "s3cret"}]
+    body = {"message": "Validation Failed", "errors": [*errors, "too long" * 1000]}
+    github, _ = answering(httpx.Response(422, json=body))
+
+    with pytest.raises(Rejected, match=r"Failed \(Runner labels invalid; too long") as raised:
+        await github.register_runner("acme", "r", ["linux"], 1)
+    assert len(str(raised.value)) < 500
     assert "s3cret" not in str(raised.value)
