@@ -13,9 +13,11 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from hostler_reconciler.service import create_reconciler
 from hostler_shared.bus.embedded import EmbeddedBus
+from hostler_shared.clock import Clock
 from hostler_shared.config import LiveConfig, parse_config
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import DatabaseDown, ServiceDown
 from hostler_shared.github import AppCredentials, GitHub, TokenCredentials, parse_delivery
+from hostler_shared.job_order import is_inferred
 from hostler_shared.messages import JobEvent
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime
@@ -52,19 +54,31 @@ class Record:
 
     async def take(self, events):
         if not self.stores:
-            raise Unavailable("the broker is away")
+            raise ServiceDown("the broker is away")
         for event in events:
             if event.origin != "webhook":
                 self.found.append(event)
             old = self.jobs.get(event.id)
             self.known_at.setdefault(event.id, self.clock.now())
             forward = not old or ORDER.index(event.status) > ORDER.index(old.status)
-            if forward or (event.is_fresh and old.status != "completed"):
+            if forward or (
+                event.is_fresh and (old.status != "completed" or is_inferred(old.conclusion))
+            ):
                 self.jobs[event.id], self.updated_at[event.id] = event, self.clock.now()
 
     async def receive(self, headers, body):
         await self.take([parse_delivery(body, self.clock.now())])
         return 202
+
+    def close(self, job, conclusion):
+        """As the scaler does when it draws a conclusion of its own."""
+        closed = {"status": "completed", "conclusion": conclusion}
+        self.jobs[job.id] = self.jobs[job.id].model_copy(update=closed)
+        self.updated_at[job.id] = self.clock.now()
+
+    async def check(self):
+        if not self.stores:
+            raise ServiceDown("the broker is away")
 
     def status(self, job):
         return self.jobs[job.id].status if job.id in self.jobs else None
@@ -97,6 +111,15 @@ class Record:
         )
 
 
+class Broker(EmbeddedBus):
+    def __init__(self, record):
+        super().__init__()
+        self.record = record
+
+    async def check(self):
+        await self.record.check()
+
+
 class Link:
     """One replica's way to the database."""
 
@@ -105,7 +128,7 @@ class Link:
 
     async def transact(self, work, *args):
         if self.cut:
-            raise Unavailable("the database cannot be reached")
+            raise DatabaseDown("the database cannot be reached")
         return await self.database.transact(work, *args)
 
 
@@ -118,6 +141,9 @@ class Replica:
 
     async def status(self):
         return (await self.http.get("/v1/reconciler")).raise_for_status().json()
+
+    async def concerns(self):
+        return [(each["cause"], each["text"]) for each in (await self.status())["concerns"]]
 
     async def stop(self):
         self.task.cancel()
@@ -140,7 +166,9 @@ class Bench(Rig):
     def __init__(self, clock, stack, database):
         super().__init__(clock)
         self.stack, self.database = stack, database
-        self.record = Record(clock)
+        self.clock_error = 0.0  # How far Hostler's wall clock is ahead of GitHub's.
+        self.host_clock = Clock(lambda: clock.now() + self.clock_error)
+        self.record = Record(self.host_clock)
         self.faults = self.github.faults
         self.replicas = []
 
@@ -151,16 +179,16 @@ class Bench(Rig):
         self.faults.never_sent = lambda job, action: action in actions
 
     async def reconciler(self, *, app=True, settle=10, **github):
-        bus, link = EmbeddedBus(), Link(self.database)
+        bus, link = Broker(self.record), Link(self.database)
         bus.subscribe(JobEvent, self.record.take)
         rng = random.Random(len(self.replicas))
-        runtime = Runtime(LiveConfig(config(**github)), bus, self.clock, rng)
+        runtime = Runtime(LiveConfig(config(**github)), bus, self.host_clock, rng)
         credentials = (
             AppCredentials(self.github.app_id, key())
             if app
             else TokenCredentials(self.github.token)
         )
-        client = GitHub(API, credentials, self.clock, transport=self.github.transport())
+        client = GitHub(API, credentials, self.host_clock, transport=self.github.transport())
         scaler = Peer("the scaler", "http://scaler", TOKEN, httpx.MockTransport(self.record.serve))
         service = create_reconciler(runtime, link, client, scaler)
         http = client_of(runtime, service)

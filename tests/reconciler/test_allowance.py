@@ -1,3 +1,5 @@
+import pytest
+
 from hostler_shared.clock import HOUR, MINUTE
 from tests.reconciler.bench import hosted, on_bench
 from tests.support.github_rig import job
@@ -102,3 +104,16 @@ async def test_a_restart_does_not_get_a_fresh_allowance(bench):
         await replica.stop()
 
     assert 175 < polled(bench) <= 250
+
+
+@pytest.mark.parametrize("refused", [{}, {"rate_limit": "denied"}])
+@on_bench
+async def test_one_low_count_does_not_stop_polling_until_the_reset(bench, refused):
+    replica = await bench.reconciler()
+    bench.faults.refused, bench.faults.remaining_jitter = dict(refused), 4900
+    while "kept for runners" not in ((await replica.status())["reason"] or ""):
+        await bench.sleep(10)
+    bench.faults.remaining_jitter = 0
+
+    await bench.recorded(bench.start().jobs[0], "queued", 3 * MINUTE)
+    assert await replica.concerns() == []

@@ -100,3 +100,58 @@ async def test_nothing_is_closed_while_the_whole_repository_is_out_of_reach(benc
     await bench.sleep(30 * MINUTE)
 
     assert bench.record.status(run.jobs[0]) == "queued"
+
+
+@pytest.mark.parametrize("conclusion", ["deleted", "run_ended"])
+@on_bench
+async def test_a_job_that_the_scaler_closed_by_inference_is_reopened_once(bench, conclusion):
+    queued = (await on_record(bench)).jobs[0]
+    bench.record.close(queued, conclusion)
+
+    reopened = await bench.recorded(queued, "queued", 2 * MINUTE)
+    await bench.sleep(20 * MINUTE)
+    assert bench.record.found == [reopened]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("fault", ["hidden", "jobs"])
+@on_bench
+async def test_a_run_that_was_presumed_deleted_is_watched_again_when_it_is_back(
+    bench, fault, restart
+):
+    run = await on_record(bench)
+    if fault == "hidden":
+        bench.faults.hidden_runs.add(run.id)
+    else:
+        bench.github.fail_next("jobs", 404, times=1000)
+    await bench.recorded(run.jobs[0], "completed", 8 * MINUTE)
+    await bench.sleep(12 * MINUTE)
+    assert await bench.replicas[0].concerns() == []
+    assert bench.github.calls.count(kind="jobs") < 20
+    if restart:
+        await bench.replicas[0].stop()
+        await bench.reconciler()
+    bench.faults.heal()
+
+    await bench.recorded(run.jobs[0], "queued", 2 * MINUTE)
+    bench.lose("completed")
+    bench.github.cancel_run(run.id)
+    assert (await bench.recorded(run.jobs[0], "completed", 2 * MINUTE)).conclusion == "cancelled"
+
+
+@pytest.mark.parametrize("delay", [0, 20, 40, 60])
+@on_bench
+async def test_a_job_that_is_stuck_in_an_ended_run_is_never_reopened(bench, delay):
+    run = await on_record(bench)
+    await bench.bury(60)
+    await bench.sleep(3 * MINUTE + delay)
+    bench.github.cancel_run(run.id, leave_queued=True)
+    bench.record.close(run.jobs[0], "run_ended")
+    await bench.sleep(5 * MINUTE)
+    await bench.replicas[0].stop()
+    await bench.reconciler(settle=5 * MINUTE)
+    calls = bench.github.calls.count(kind="jobs")
+    await bench.sleep(20 * MINUTE)
+
+    assert [each for each in bench.record.found if each.run_id == run.id] == []
+    assert bench.github.calls.count(kind="jobs") == calls

@@ -6,10 +6,12 @@ allowance, so no span of 60 minutes can exceed it. As the debt grows, looks are 
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+from hostler_reconciler.clock import PollClock
 from hostler_shared.clock import HOUR, MINUTE
-from hostler_shared.github import GitHub, RateLimited
+from hostler_shared.github import GitHub, RateLimited, ReserveKept
 from hostler_shared.github.limits import CORE
 from hostler_shared.runtime import Runtime
 
@@ -30,12 +32,21 @@ class Spending:
     updated_at: float = 0.0
     by_minute: Counter[int] = field(default_factory=Counter)
 
+    def shifted(self, seconds: float) -> Self:
+        """The same spending, on a clock that is `seconds` ahead."""
+        minutes = round(seconds / MINUTE)
+        by_minute = Counter({minute + minutes: calls for minute, calls in self.by_minute.items()})
+        return replace(self, updated_at=self.updated_at + seconds, by_minute=by_minute)
+
 
 class Allowance:
-    def __init__(self, spending: Spending, runtime: Runtime, github: GitHub) -> None:
+    def __init__(
+        self, spending: Spending, runtime: Runtime, github: GitHub, clock: PollClock
+    ) -> None:
         self.spending, self._runtime, self._github = spending, runtime, github
-        self._clock = runtime.clock
-        self._refusal: RateLimited | None = None
+        self._clock = clock
+        self._pause_reason, self._paused_until = "", 0.0
+        self.in_outage = False  # GitHub did not answer the latest call.
 
     @property
     def per_hour(self) -> float:
@@ -65,13 +76,13 @@ class Allowance:
         """When the next call may be made."""
         missing = 1 - self.room
         paid_at = self._clock.now() + missing / self._per_second if missing > 0 else 0.0
-        return max(paid_at, self._refusal.retry_at if self._refusal else 0.0)
+        return max(paid_at, self._paused_until)
 
     @property
     def shortage(self) -> str | None:
         """Why looks are slowed, if they are."""
-        if self._refusal and self._clock.now() < self._refusal.retry_at:
-            return f"polling is paused: {self._refusal}"
+        if self._clock.now() < self._paused_until:
+            return f"polling is paused: {self._pause_reason}"
         if self.slowdown > 1:
             return (
                 f"looks are {self.slowdown:.1f} times as far apart, to stay within "
@@ -99,7 +110,9 @@ class Allowance:
             self.spending.debt = max(0.0, self.spending.debt - 1)
 
     def hold(self, refusal: RateLimited) -> None:
-        self._refusal = refusal
+        self._pause_reason = str(refusal)
+        until = refusal.recheck_at if isinstance(refusal, ReserveKept) else refusal.retry_at
+        self._paused_until = self._clock.from_host(until)
 
     @property
     def _largest_debt(self) -> float:

@@ -2,17 +2,19 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
 
 import structlog
 from sqlalchemy import Connection
 
 from hostler_reconciler import tables, timings
+from hostler_reconciler.allowance import Spending
 from hostler_reconciler.metrics import Metrics
 from hostler_reconciler.reader import Reader
 from hostler_reconciler.record import Record
 from hostler_reconciler.search import Search
 from hostler_reconciler.status import ReconcilerStatus, describe
-from hostler_shared.clock import HOUR
+from hostler_shared.clock import NEVER
 from hostler_shared.errors import Unavailable
 from hostler_shared.github import GitHub
 from hostler_shared.passes import repeat
@@ -21,6 +23,14 @@ from hostler_shared.runtime import Runtime
 from hostler_shared.storage.database import Database
 
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Rival:
+    """Another replica's lead. A standby times it on the steady clock, which no step can move."""
+
+    held_until: float  # As it is stored.
+    expires_at: float  # On the steady clock.
 
 
 class Leader:
@@ -32,7 +42,9 @@ class Leader:
         self._alarm = asyncio.Event()
         self._search: Search | None = None
         self._task: asyncio.Task[None] | None = None
-        self._held_until = 0.0
+        self._held_until = -NEVER  # On the steady clock.
+        self._last_read = tables.Lead(holder=None, held_until=0.0, status=None)
+        self._rival: _Rival | None = None
         self._requests = 0
         self._saved_spent = 0
         self._slowed = False
@@ -46,40 +58,59 @@ class Leader:
                 )
         finally:
             with suppress(Unavailable):  # or else the lead expires
-                await self._database.transact(self._release)
+                await self._database.transact(self._release, self._recent_spending())
 
     async def request_look(self) -> None:
         await self._database.transact(tables.request_look)
         self._alarm.set()
 
     async def status(self) -> ReconcilerStatus:
-        now = self._clock.now()
         if self._search and self._leads():
-            return self._describe(self._search).at(now, self._runtime.replica)
-        lead = await self._database.transact(tables.read_lead)
-        status = (
-            ReconcilerStatus.model_validate_json(lead.status)
-            if lead.status
-            else ReconcilerStatus(share=self._runtime.config.current.github.api_share)
-        )
-        return status.at(now, lead.holder if now < lead.held_until else None)
+            return self._describe(self._search).at(self._clock.now(), self._runtime.replica)
+        with suppress(Unavailable):  # This replica's own concerns then name the database.
+            self._last_read = await self._database.transact(tables.read_lead)
+        lead, now = self._last_read, self._clock.now()
+        if lead.status:
+            status = ReconcilerStatus.model_validate_json(lead.status)
+        elif self._search:
+            status = self._describe(self._search)
+        else:
+            status = ReconcilerStatus(share=self._runtime.config.current.github.api_share)
+        holder = lead.holder if now < lead.held_until else None
+        concerns = [*(status.concerns if holder else ()), *self._runtime.failures.concerns()]
+        status.concerns = list(dict.fromkeys(concerns))
+        return status.at(now, holder)
+
+    async def _watch_rival(self) -> None:
+        self._last_read = lead = await self._database.transact(tables.read_lead)
+        if self._rival is None or self._rival.held_until != lead.held_until:
+            # It has just been renewed, so any time outside these bounds comes from a wrong clock.
+            shortest, longest = timings.LEAD - timings.LEAD_RENEWAL, timings.LEAD
+            seconds = min(max(lead.held_until - self._clock.now(), shortest), longest)
+            self._rival = _Rival(lead.held_until, self._clock.steady() + seconds)
 
     def _leads(self) -> bool:
-        return self._clock.now() < self._held_until
+        return self._clock.steady() < self._held_until
 
     async def _hold(self, group: asyncio.TaskGroup) -> float:
-        now = self._clock.now()
+        now, steady = self._clock.now(), self._clock.steady()
         status = self._describe(self._search) if self._search else None
-        requests = await self._database.transact(self._renew, now, status)
+        rival = self._rival
+        abandoned = rival.held_until if rival and steady >= rival.expires_at else None
+        spendings = self._recent_spending()
+        requests = await self._database.transact(self._renew, now, status, spendings, abandoned)
         if requests is None:
             self._stand_by()
+            await self._watch_rival()
             # Sooner than the lead expires, in case its holder hands it over.
             return now + timings.LEAD_RENEWAL / 2
-        self._held_until = now + timings.LEAD
+        self._held_until = steady + timings.LEAD
+        self._last_read = tables.Lead(self._runtime.replica, now + timings.LEAD, status=None)
+        self._rival = None
         if self._search is None or status is None:
             spendings = await self._database.transact(tables.read_spending)
             reader = Reader(self._runtime, self._github, self._metrics, spendings)
-            record = Record(self._runtime, self._scaler, self._metrics)
+            record = Record(self._runtime, self._scaler, self._metrics, reader.clock)
             self._search = Search(self._runtime, reader, record)
             self._task = group.create_task(self._search.run(self._leads))
             log.info("this replica now looks for missed jobs")
@@ -92,35 +123,40 @@ class Leader:
         return now + timings.LEAD_RENEWAL
 
     def _renew(
-        self, connection: Connection, now: float, status: ReconcilerStatus | None
+        self,
+        connection: Connection,
+        now: float,
+        status: ReconcilerStatus | None,
+        spendings: list[Spending],
+        abandoned: float | None,
     ) -> int | None:
         report = status.model_dump_json() if status else None
+        expired_by = tables.RELEASED if self._rival else now
         requests = tables.hold_lead(
-            connection, self._runtime.replica, now, now + timings.LEAD, report
+            connection, self._runtime.replica, expired_by, now + timings.LEAD, report, abandoned
         )
         if requests is not None and status and status.spent != self._saved_spent:
-            self._save_spending(connection)
+            tables.write_spending(connection, spendings)
         return requests
 
-    def _release(self, connection: Connection) -> None:
-        if tables.release_lead(connection, self._runtime.replica):
-            self._save_spending(connection)
+    def _release(self, connection: Connection, spendings: list[Spending]) -> None:
+        if tables.release_lead(connection, self._runtime.replica) and self._search:
+            tables.write_spending(connection, spendings)
 
-    def _save_spending(self, connection: Connection) -> None:
-        if self._search:
-            accounts = [each.spending for each in self._search.reader.allowances.values()]
-            since = self._clock.now() - HOUR
-            tables.write_spending(connection, [a for a in accounts if a.updated_at > since])
+    def _recent_spending(self) -> list[Spending]:
+        return self._search.reader.recent_spending() if self._search else []
 
     def _stand_by(self) -> None:
         if self._task:
             self._task.cancel()
             log.info("another replica now looks for missed jobs")
-        self._search, self._task, self._held_until = None, None, 0.0
+        self._search, self._task, self._held_until = None, None, -NEVER
 
     def _describe(self, search: Search) -> ReconcilerStatus:
         share = self._runtime.config.current.github.api_share
-        return describe(search, share, self._github.budgets())
+        status = describe(search, share, self._github.budgets())
+        status.concerns = self._runtime.failures.concerns()
+        return status
 
     def _log_slowing(self, status: ReconcilerStatus) -> None:
         if status.slowed and not self._slowed:

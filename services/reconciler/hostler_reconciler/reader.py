@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Generic
 
 from hostler_reconciler.allowance import Allowance, Spending
+from hostler_reconciler.clock import PollClock
 from hostler_reconciler.metrics import Metrics
+from hostler_shared.clock import HOUR
+from hostler_shared.errors import Unavailable
 from hostler_shared.github import GitHub, Priority, RateLimited, Reply
 from hostler_shared.github.client import PAGE_SIZE
 from hostler_shared.github.wire import D, Query
@@ -18,13 +21,34 @@ class Reader:
     ) -> None:
         self._runtime, self._github, self._metrics = runtime, github, metrics
         self.is_app = github.is_app
-        self.allowances = {each.account: Allowance(each, runtime, github) for each in spendings}
+        self.clock = PollClock(runtime.clock, github)
+        self.allowances: dict[str, Allowance] = {}
+        for spending in spendings:
+            # Spending that is dated in the future was saved before the clock was set back.
+            self._add(spending.shifted(min(0.0, self.clock.now() - spending.updated_at)))
+
+    @property
+    def clock_difference(self) -> float | None:
+        return self._github.clock_difference
+
+    def recent_spending(self) -> list[Spending]:
+        """Of the accounts that were used in the last hour, on the host's clock."""
+        now = self.clock.now()
+        return [
+            allowance.spending.shifted(self.clock.to_host(now) - now)
+            for allowance in self.allowances.values()
+            if allowance.spending.updated_at > now - HOUR
+        ]
+
+    def _add(self, spending: Spending) -> None:
+        allowance = Allowance(spending, self._runtime, self._github, self.clock)
+        self.allowances[spending.account] = allowance
 
     def allowance(self, scope: str | None) -> Allowance:
         """GitHub does not say whose limit an App's own calls draw on, so the first scope pays."""
         account = self._github.account(scope or self._runtime.config.current.github.scopes[0])
         if account not in self.allowances:
-            self.allowances[account] = Allowance(Spending(account), self._runtime, self._github)
+            self._add(Spending(account))
         return self.allowances[account]
 
     async def get(
@@ -36,12 +60,16 @@ class Reader:
             reply = await self._github.request(
                 "GET", path, scope, query=query, priority=Priority.POLLING, etag=etag
             )
-            counted = not reply.unchanged
+            counted, allowance.in_outage = not reply.unchanged, False
             return reply
         except RateLimited as refusal:
             counted = False
             if scope is not None:
                 allowance.hold(refusal)
+            raise
+        except Unavailable:
+            # GitHub may have counted one call whose reply was lost, but not a whole outage.
+            counted, allowance.in_outage = not allowance.in_outage, True
             raise
         finally:
             allowance.settle(counted=counted)
@@ -69,6 +97,7 @@ class Resource(Generic[D]):
         self._reader, self._path, self._scope = reader, path, scope
         self._document, self._query = document, query
         self._pages: dict[int, _Page[D]] = {}
+        self.redirected = False  # The latest reply came from another path.
 
     async def read(self) -> D:
         return (await self._page(0, self._query)).document
@@ -85,6 +114,7 @@ class Resource(Generic[D]):
         known = self._pages.get(number)
         etag = known.etag if known and known.query == query else None
         reply = await self._reader.get(self._path, self._scope, query, etag)
+        self.redirected = reply.redirected
         if known and reply.unchanged:
             return known
         page = _Page(query, reply.etag, reply.parse(self._document), reply.next_query)

@@ -4,46 +4,45 @@ from typing import Any
 
 import structlog
 
+from hostler_reconciler.clock import PollClock
 from hostler_reconciler.metrics import Metrics
 from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobView
 from hostler_shared.errors import HostlerError
-from hostler_shared.messages import JobEvent, JobStatus
+from hostler_shared.job_order import Recorded, Verdict, judge
+from hostler_shared.messages import JobEvent
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime
 
 log = structlog.get_logger()
 
-_ORDER: dict[JobStatus, int] = {"waiting": 0, "queued": 1, "in_progress": 2, "completed": 3}
-
 
 def is_news(found: JobEvent, recorded: JobEvent | None) -> bool:
+    """Whether to tell the scaler. A disputed report counts, since the scaler then asks GitHub."""
     if recorded is None:
         return True
-    if found.run_attempt != recorded.run_attempt:  # in case a re-run keeps its job's id
-        return found.run_attempt > recorded.run_attempt
-    if _ORDER[found.status] > _ORDER[recorded.status]:
-        return True
-    # A job can go back, to wait for approval or for another runner. Only a reading that is newer
-    # than the record shows that it has.
-    return (
-        found.is_fresh
-        and recorded.status not in (found.status, "completed")
-        and found.observed_at > recorded.observed_at
+    basis = Recorded(
+        recorded.status, recorded.run_attempt, recorded.conclusion, recorded.observed_at
     )
+    return judge(found, basis) is not Verdict.OLD
 
 
 class Record:
-    """Jobs come as events whose `observed_at` is the time at which their record last changed."""
+    """Jobs come as events whose `observed_at` is the time at which their record last changed.
 
-    def __init__(self, runtime: Runtime, scaler: Peer, metrics: Metrics) -> None:
+    That time is on the poll clock, both in the events that it gives and in those that it takes.
+    """
+
+    def __init__(self, runtime: Runtime, scaler: Peer, metrics: Metrics, clock: PollClock) -> None:
         self._runtime, self._scaler, self._metrics = runtime, scaler, metrics
+        self._clock = clock
         self.readable = False
 
     async def live(self) -> list[JobEvent]:
         return await self._jobs(live=True)
 
     async def changed(self, since: float) -> list[JobEvent]:
+        """`since` is on the host's clock."""
         return await self._jobs(updated_after=iso_time(since))
 
     async def of_run(self, repository: str, run_id: int) -> list[JobEvent] | None:
@@ -55,8 +54,12 @@ class Record:
         except HostlerError:
             return None
 
+    async def check_broker(self) -> None:
+        await self._runtime.bus.check()
+
     async def publish(self, event: JobEvent, recorded: JobEvent | None) -> None:
-        await self._runtime.bus.publish(event)
+        observed_at = self._clock.to_host(event.observed_at)
+        await self._runtime.bus.publish(event.model_copy(update={"observed_at": observed_at}))
         self._metrics.findings.labels(event.origin, event.status).inc()
         log.info(
             "missed event found",
@@ -70,7 +73,9 @@ class Record:
     async def _jobs(self, **query: Any) -> list[JobEvent]:
         try:
             entries = self._scaler.pages("/v1/jobs", "jobs", timeline=False, **query)
-            jobs = [_as_event(JobView.model_validate(entry)) async for entry in entries]
+            jobs = [
+                _as_event(JobView.model_validate(entry), self._clock) async for entry in entries
+            ]
         except HostlerError:
             self.readable = False
             raise
@@ -78,7 +83,7 @@ class Record:
         return jobs
 
 
-def _as_event(job: JobView) -> JobEvent:
+def _as_event(job: JobView, clock: PollClock) -> JobEvent:
     return JobEvent(
         id=job.id,
         run_id=job.run_id,
@@ -90,7 +95,8 @@ def _as_event(job: JobView) -> JobEvent:
         workflow=job.workflow,
         branch=job.branch,
         url=job.url,
+        conclusion=job.conclusion,
         created_at=job.queued_at,
         origin=job.origin,
-        observed_at=job.updated_at,
+        observed_at=clock.from_host(job.updated_at),
     )

@@ -11,10 +11,18 @@ from hostler_reconciler.allowance import Allowance
 from hostler_reconciler.reader import Reader
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import Unavailable
-from hostler_shared.github import RateLimited
+from hostler_shared.failure_log import LASTING_SECONDS
+from hostler_shared.github import RateLimited, ReserveKept
 from hostler_shared.runtime import Runtime
 
 MAX_UNDER_WAY = 32
+
+
+class Postponed(Exception):
+    """The poll learned nothing, although nothing is wrong. It is repeated after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class Look(ABC):
@@ -26,7 +34,7 @@ class Look(ABC):
         self.scope, self.subject = scope, subject
         self.checked_at: float | None = None  # when the last look that succeeded began
         self.wanted = False  # by an operator
-        self.failures = 0
+        self.failing = False
         self.retry_at = 0.0
 
     @abstractmethod
@@ -42,7 +50,7 @@ class Look(ABC):
 
 class Schedule:
     def __init__(self, runtime: Runtime, reader: Reader) -> None:
-        self._runtime, self._reader, self._clock = runtime, reader, runtime.clock
+        self._runtime, self._reader, self._clock = runtime, reader, reader.clock
         self._looks: dict[str | None, dict[Look, None]] = {}  # by owner; ordered, unlike a set
         self._under_way: dict[Look, asyncio.Task[None]] = {}
         self._alarm = asyncio.Event()
@@ -53,6 +61,7 @@ class Schedule:
 
     def remove(self, look: Look) -> None:
         del self._looks[_owner(look)][look]
+        self._clear_failure(look)
         if task := self._under_way.pop(look, None):
             task.cancel()  # or it could add looks that nothing would ever remove
 
@@ -67,14 +76,19 @@ class Schedule:
         self.wake()
 
     async def run(self, allowed: Callable[[], bool]) -> None:
-        async with asyncio.TaskGroup() as group:
-            while True:
-                self._alarm.clear()
-                due, next_at = self._choose() if allowed() else ([], 0.0)
-                for look in due:
-                    self._under_way[look] = group.create_task(self._take(look))
-                await self._clock.sleep(timings.TICK)
-                await self._clock.wait(self._alarm, next_at)
+        try:
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    self._alarm.clear()
+                    due, next_at = self._choose() if allowed() else ([], 0.0)
+                    for look in due:
+                        self._under_way[look] = group.create_task(self._take(look))
+                    await self._clock.sleep(timings.TICK)
+                    await self._clock.wait(self._alarm, next_at)
+        finally:
+            for looks in self._looks.values():
+                for look in looks:
+                    self._clear_failure(look)
 
     def _choose(self) -> tuple[list[Look], float]:
         """The looks to start now, and when to choose again."""
@@ -107,21 +121,34 @@ class Schedule:
         began_at, wanted, look.wanted = self._clock.now(), look.wanted, False
         try:
             await look.look(began_at)
-            look.checked_at, look.failures = began_at, 0
-        except RateLimited as refusal:
-            look.wanted, look.retry_at = wanted, refusal.retry_at
+            look.checked_at = began_at
+            self._clear_failure(look)
+        except Postponed as postponed:
+            look.wanted, look.retry_at = wanted, self._clock.now() + postponed.seconds
+            self._clear_failure(look)
+        except ReserveKept as refusal:  # The status shows this as `slowed`.
+            look.wanted, look.retry_at = wanted, self._clock.from_host(refusal.recheck_at)
         except Exception as error:
-            longest = (
-                timings.OUTAGE_RETRY if isinstance(error, Unavailable) else timings.REFUSAL_RETRY
-            )
-            pause = min(timings.FIRST_RETRY * 2 ** min(look.failures, 16), longest)
-            with structlog.contextvars.bound_contextvars(subject=look.subject):
-                retry_at = self._runtime.failed(look.activity, error)
-            look.wanted, look.failures = wanted, look.failures + 1
-            look.retry_at = max(retry_at, self._clock.now() + pause)
+            look.wanted, look.retry_at = wanted, self._report_failure(look, error)
         finally:
             self._under_way.pop(look, None)
             self.wake()
+
+    def _report_failure(self, look: Look, error: Exception) -> float:
+        """Say when to try again."""
+        with structlog.contextvars.bound_contextvars(subject=look.subject):
+            retry_at = self._clock.from_host(self._runtime.failed(look.activity, error, look))
+        if isinstance(error, RateLimited):
+            retry_at += timings.GIVE_WAY
+        elif not look.failing and not isinstance(error, Unavailable):
+            # It takes a second refusal to make a concern, so that one is not put off.
+            retry_at = min(retry_at, self._clock.now() + LASTING_SECONDS)
+        look.failing = True
+        return retry_at
+
+    def _clear_failure(self, look: Look) -> None:
+        look.failing = False
+        self._runtime.failures.worked(look.activity, look)
 
 
 def _owner(look: Look) -> str | None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from hostler_reconciler.allowance import Allowance
 from hostler_reconciler.search import Search
 from hostler_shared.api import Timestamp
+from hostler_shared.api.concerns import Concern
 from hostler_shared.github import Budget
 
 
@@ -43,6 +44,8 @@ class ReconcilerStatus(BaseModel):
     delivery_log_problem: str | None = None
     record_readable: bool = False
     """Without the scaler's record there are no hints, so missed jobs are found more slowly."""
+    concerns: list[Concern] = []
+    """Lasting failures of the replica that polls, and of the one that answers."""
 
     def at(self, now: float, leader: str | None) -> Self:
         """The age goes on growing while no replica reports."""
@@ -69,7 +72,7 @@ def describe(search: Search, share: float, budgets: list[Budget]) -> ReconcilerS
         repositories=len(repositories),
         active_runs=sum(run.active for each in repositories for run in each.runs.values()),
         least_recently_checked=name,
-        oldest_check_at=checked_at,
+        oldest_check_at=checked_at and search.reader.clock.to_host(checked_at),
         delivery_log_readable=None in problems,
         delivery_log_problem=next(filter(None, problems), None),
         record_readable=search.record.readable,

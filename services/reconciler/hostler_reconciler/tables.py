@@ -9,6 +9,8 @@ from sqlalchemy import Connection, bindparam
 
 from hostler_reconciler.allowance import Spending
 
+RELEASED = 0.0  # The `held_until` of a lead that has been handed back.
+
 metadata = sa.MetaData()
 
 lead = sa.Table(
@@ -32,9 +34,10 @@ spending = sa.Table(
 )
 
 _mine = lead.c.holder == bindparam("replica")
+_abandoned = lead.c.held_until == bindparam("abandoned", type_=sa.Double)
 _HOLD = (
     lead.update()
-    .where(_mine | (lead.c.held_until <= bindparam("now")))
+    .where(_mine | (lead.c.held_until <= bindparam("now")) | _abandoned)
     .values(
         holder=bindparam("replica"),
         held_until=bindparam("until"),
@@ -53,16 +56,30 @@ class Lead:
 
 
 def hold_lead(
-    connection: Connection, replica: str, now: float, until: float, report: str | None
+    connection: Connection,
+    replica: str,
+    now: float,
+    until: float,
+    report: str | None,
+    abandoned: float | None = None,
 ) -> int | None:
-    """Take or keep the lead, and return the count of requests; or None if another has it."""
-    params = {"replica": replica, "now": now, "until": until, "report": report}
+    """Take or keep the lead, and return the count of requests; or None if another has it.
+
+    A lead that is still held until exactly `abandoned` is taken although it has not expired.
+    """
+    params = {
+        "replica": replica,
+        "now": now,
+        "until": until,
+        "report": report,
+        "abandoned": abandoned,
+    }
     return connection.execute(_HOLD, params).scalar()
 
 
 def release_lead(connection: Connection, replica: str) -> bool:
     """Say whether the replica had it."""
-    release = lead.update().where(_mine).values(held_until=0)
+    release = lead.update().where(_mine).values(held_until=RELEASED)
     return bool(connection.execute(release, {"replica": replica}).rowcount)
 
 

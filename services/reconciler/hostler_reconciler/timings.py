@@ -1,5 +1,6 @@
 """How soon the reconciler looks at what, in seconds. A short budget stretches most of these."""
 
+from hostler_shared.backoff import Backoff
 from hostler_shared.clock import HOUR, MINUTE
 
 # A run. Each look at one with a job in progress costs a call, since the job's steps keep changing.
@@ -19,7 +20,7 @@ IN_FLIGHT = 4.0  # a change this recent is probably on its way by webhook
 # A repository's latest runs. A look that finds no change is free, but for one after each token.
 SUSPECT_REPOSITORY = 15.0  # it has lately had a run of which no webhook told
 BUSY_REPOSITORY = 35.0
-QUIET_REPOSITORY = 100.0
+QUIET_REPOSITORY = 90.0  # With one retry, a failure is a concern within two minutes.
 BUSY_FOR = HOUR
 PER_QUIET_REPOSITORY = 0.5  # with hundreds, this pace decides instead
 
@@ -39,10 +40,13 @@ RECORD_QUIET = 30.0
 RECORD_OVERLAP = 10.0  # for slow commits, and clocks that differ
 RECORD_WHOLE = 15 * MINUTE
 
-# After a look fails, doubling each time.
-FIRST_RETRY = 5.0
-OUTAGE_RETRY = 2 * MINUTE
-REFUSAL_RETRY = 5 * MINUTE
+# Between polls of a run that answers 404, which is no failure.
+MISSING_RUN = Backoff(5.0, 2 * MINUTE)
+# A poll that met a rate limit waits this much longer than asked, so that other calls go first.
+GIVE_WAY = 10.0
+
+HEALTH_CHECK = 10.0  # Between checks of the broker, the clock and the repositories' names.
+CLOCK_TOLERANCE = 2 * MINUTE  # AWS refuses calls from a clock that is five minutes out.
 
 TICK = 2.0  # looks that fall due within this of each other start together
 

@@ -3,17 +3,17 @@ each repository's runs, and each active run's jobs."""
 
 from dataclasses import dataclass
 
+from hostler_reconciler.clock import PollClock
 from hostler_reconciler.reader import Reader
 from hostler_reconciler.record import Record
 from hostler_reconciler.schedule import Schedule
-from hostler_shared.clock import Clock
 
 
 @dataclass(frozen=True)
 class Means:
     """What every look works with."""
 
-    clock: Clock
+    clock: PollClock
     reader: Reader
     record: Record
     schedule: Schedule

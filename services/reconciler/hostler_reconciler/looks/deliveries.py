@@ -10,7 +10,8 @@ from hostler_reconciler.looks import Means
 from hostler_reconciler.reader import Resource
 from hostler_reconciler.schedule import Look
 from hostler_shared.api import Timestamp
-from hostler_shared.github import GitHubError, MalformedPayload, NotFound
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import BadCredentials, Forbidden, MalformedPayload, NotFound
 from hostler_shared.github.auth import scope_path
 from hostler_shared.github.payloads import JobDelivery
 from hostler_shared.messages import JobEvent
@@ -67,15 +68,20 @@ class DeliveriesLook(Look):
         return self.every(timings.DELIVERIES if self._logs else timings.HOOKS, now)
 
     async def look(self, now: float) -> None:
-        horizon = now - timings.DELIVERY_AGE
         try:
-            if now >= self._hooks_at + timings.HOOKS or not self._logs:
-                await self._find_logs()
-                self._hooks_at = now
-            failed = [(path, row) for path in self._logs for row in await self._rows(path, horizon)]
-        except GitHubError as error:  # many credentials may not read it, and polling is enough
-            self._logs, self.problem = {}, str(error)
-            return
+            await self._read(now)
+        except HostlerError as error:
+            self.problem = str(error)
+            if not isinstance(error, Forbidden | NotFound) or isinstance(error, BadCredentials):
+                raise
+            self._logs = {}  # Many credentials may not read the log, and polling runs is enough.
+
+    async def _read(self, now: float) -> None:
+        if now >= self._hooks_at + timings.HOOKS or not self._logs:
+            await self._find_logs()
+            self._hooks_at = now
+        horizon = self._means.clock.to_github(now) - timings.DELIVERY_AGE
+        failed = [(path, row) for path in self._logs for row in await self._rows(path, horizon)]
         self.problem = None if self._logs else f"{self.subject} has no webhook for {EVENT}"
 
         self._handled = {guid: at for guid, at in self._handled.items() if at > horizon}
@@ -122,5 +128,5 @@ class DeliveriesLook(Look):
     async def _replay(self, path: str) -> None:
         with suppress(NotFound, MalformedPayload):
             delivery = (await self._means.reader.get(path, self.scope)).parse(_Delivery)
-            if payload := delivery.request.payload:
+            if (payload := delivery.request.payload) and not payload.workflow_job.is_copy:
                 await self._on_event(payload.event(self._means.clock.now(), "delivery_log"))

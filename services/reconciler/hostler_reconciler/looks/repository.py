@@ -8,7 +8,7 @@ from hostler_reconciler.looks.run import RunLook
 from hostler_reconciler.reader import Resource
 from hostler_reconciler.schedule import Look
 from hostler_shared.github import Run
-from hostler_shared.github.documents import RunPage
+from hostler_shared.github.documents import Repository, RunPage
 
 LATEST_RUNS = 50  # on a page; GitHub sends over 10 kB for each
 MAX_PAGES = 10  # of them; a run further back is left to the listings by status
@@ -25,6 +25,8 @@ class RepositoryLook(Look):
         self._means, self.name, self.fleet = means, name, fleet
         self._path = f"/repos/{name}/actions/runs"
         self._listing = Resource(means.reader, self._path, name, RunPage, per_page=LATEST_RUNS)
+        self._document = Resource(means.reader, f"/repos/{name}", name, Repository)
+        self.new_name: str | None = None  # Set if the repository has been renamed.
         self.runs: dict[int, RunLook] = {}
         self.latest: set[int] = set()  # the runs that the last look saw
         self._old_runs: list[OldRunsLook] = []
@@ -57,20 +59,21 @@ class RepositoryLook(Look):
             self._active_at = self._means.clock.now()
         return self.runs[id]
 
-    def saw(self, run: Run, since: float) -> None:
-        self._active_at = max(self._active_at, run.updated_at)
+    def saw(self, run: Run, since: float, *, may_be_stale: bool = False) -> None:
+        self._active_at = max(self._active_at, self._means.clock.from_github(run.updated_at))
         if run.id in self.runs or not run.ended:
-            self.run(run.id).saw(run, since)
+            self.run(run.id).saw(run, since, may_be_stale=may_be_stale)
 
     async def look(self, now: float) -> None:
         latest: set[int] = set()
         async for page in self._listing.pages():
             runs = page.workflow_runs
             for run in runs:
+                updated_at = self._means.clock.from_github(run.updated_at)
                 if run.id not in self.runs and not run.ended:
-                    self._note_unheard(run, now)
+                    self._note_unheard(updated_at, now)
                 # After a restart, a run that is no longer new has its jobs read at once.
-                self.saw(run, self.checked_at or max(run.updated_at, now - timings.NEW_RUN))
+                self.saw(run, self.checked_at or max(updated_at, now - timings.NEW_RUN))
                 latest.add(run.id)
             caught_up = all(run.ended for run in runs) or runs[-1].id <= max(self.latest, default=0)
             if caught_up or len(latest) >= LATEST_RUNS * MAX_PAGES:
@@ -80,10 +83,15 @@ class RepositoryLook(Look):
             for status in timings.OLD_RUNS_FACTORS:
                 self._old_runs.append(OldRunsLook(self._means, self, self._path, status))
         self._forget_ended_runs(now)
+        self.new_name = await self._read_new_name() if self._listing.redirected else None
 
-    def _note_unheard(self, run: Run, now: float) -> None:
+    async def _read_new_name(self) -> str | None:
+        name = (await self._document.read()).full_name
+        return None if name.lower() == self.name else name
+
+    def _note_unheard(self, updated_at: float, now: float) -> None:
         """Had a webhook told of a run this old, it would be watched by now."""
-        if self.checked_at and run.updated_at < now - timings.RECORD_QUIET:
+        if self.checked_at and updated_at < now - timings.RECORD_QUIET:
             self._missed_at = now
 
     def _forget_ended_runs(self, now: float) -> None:
@@ -115,4 +123,4 @@ class OldRunsLook(Look):
         async for page in self._listing.pages():
             for run in page.workflow_runs:
                 if run.id not in self._repository.latest:
-                    self._repository.saw(run, now)
+                    self._repository.saw(run, now, may_be_stale=True)
