@@ -12,43 +12,12 @@ from hostler.environment import Environment
 from hostler_shared.clock import MINUTE
 from hostler_sim.aws.catalogue import InstanceType
 from hostler_sim.github.apps import App
-from tests.support.doctor import examine
+from tests.support.doctor import answering, as_app, examine, trouble
 from tests.support.github_rig import private_key
 from tests.support.onboarding import HEADER, hostler
 from tests.support.processes import BARE_ENVIRONMENT, PATIENCE_SECONDS
 from tests.support.scenario import scenario
 from tests.support.servers import free_port
-
-
-def answering(status):
-    async def send(headers, body):
-        return status
-
-    return send
-
-
-def as_app(story, tmp_path, key=None):
-    story.github.app.private_key_pem = private_key()
-    (tmp_path / "key.pem").write_text(key or private_key())
-    return {
-        "github_app_id": str(story.github.app_id),
-        "github_private_key_file": tmp_path / "key.pem",
-    }
-
-
-async def trouble(story, config=None, trial=None, *, hook=202, **variables):
-    """The one finding that failed or warned, as a line."""
-    if hook and not trial:
-        story.github.set_webhook(answering(hook), "secret", on="acme")
-        story.github.set_webhook(answering(hook), "secret")
-    if hook not in (None, 202):
-        story.queue()
-        await story.sleep(MINUTE)
-    findings = await examine(story, config or story.config(), trial, **variables)
-    troubles = [each for each in findings if each.outcome in ("failed", "warning")]
-    (found,) = [each for each in troubles if not (trial and each.check == "webhook")]
-    assert found.remedy
-    return f"{found.outcome} {found.check} {found.subject}: {found.detail} {found.remedy}"
 
 
 @scenario
@@ -58,9 +27,9 @@ async def test_a_sound_set_up_passes_and_is_left_as_it_was(story, tmp_path):
     findings = await examine(story, story.config(), **as_app(story, tmp_path))
 
     assert [each.check for each in findings if each.outcome == "ok"] == [
-        *("secrets", "github-credentials", "webhook", "github-installation", "github-permissions"),
-        *("runner-group", "database", "broker", "aws-credentials", "network", "image"),
-        *("instance-types", "aws-permissions"),
+        *("secrets", "clock", "github-credentials", "webhook", "github-installation"),
+        *("github-permissions", "runner-group", "database", "broker", "aws-credentials"),
+        *("ebs-key", "network", "image", "instance-types", "aws-permissions"),
     ]
     assert [each.outcome for each in findings if each.outcome != "ok"] == ["skipped"]
     assert not any(vars(story.live()).values())
@@ -158,14 +127,14 @@ async def test_a_token_without_a_webhook(story):
     ("settings", "expected"),
     [
         ({"runner_group": "GPU"}, "failed runner-group acme: acme has no runner group GPU"),
-        ({"subnets": ["subnet-99"]}, "failed network None: InvalidSubnetID.NotFound"),
+        ({"subnets": ["subnet-99"]}, "failed network None: subnet-99 does not exist"),
         ({"security_groups": ["sg-99"]}, "failed network None: InvalidGroup.NotFound"),
         ({"subnets": ["subnet-0a"]}, "warning network None: every subnet is in us-east-1a"),
         ({"image": "ami-0gone"}, "failed image linux: the image ami-0gone cannot be found"),
         ({"image": "ssm:/no/such"}, "failed image linux: the image ssm:/no/such cannot be found"),
         ({"image": "ami-0arm"}, "failed instance-types linux: instance_types: c7i.2xlarge cannot"),
         ({"root_disk": {"size": 4}}, "failed instance-types linux: root_disk.size"),
-        ({"instance_types": ["c99.large"]}, "failed instance-types linux: InvalidInstanceType"),
+        ({"instance_types": ["c99.large"]}, "failed instance-types linux: instance_types: this"),
     ],
 )
 @scenario
@@ -173,14 +142,20 @@ async def test_a_setting_that_names_nothing_usable(story, settings, expected):
     assert (await trouble(story, story.config(**settings))).startswith(expected)
 
 
-@pytest.mark.parametrize(("zone", "outcome"), [("us-east-1a", "warning"), ("us-east-1f", "failed")])
+@pytest.mark.parametrize(
+    ("zone", "outcome", "expected"),
+    [
+        ("us-east-1a", "warning", "p5.4xlarge is not offered in us-east-1b, us-east-1c"),
+        ("us-east-1f", "failed", "subnet-0a is in us-east-1a, which offers no p5.4xlarge"),
+    ],
+)
 @scenario
-async def test_a_type_that_the_zones_do_not_offer(story, zone, outcome):
+async def test_a_type_that_the_zones_do_not_offer(story, zone, outcome, expected):
     story.aws.add_instance_type(InstanceType("p5.4xlarge", zones=(zone,)))
     line = await trouble(story, story.config(instance_types=["p5.4xlarge"]))
 
-    assert line.startswith(f"{outcome} instance-types linux: p5.4xlarge is not offered in")
-    assert "us-east-1b, us-east-1c" in line
+    assert line.startswith(f"{outcome} instance-types linux: ")
+    assert expected in line
 
 
 @pytest.mark.parametrize(("full", "outcome"), [("a", "warning"), ("abc", "failed")])

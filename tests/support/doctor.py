@@ -5,7 +5,9 @@ from pydantic import SecretStr
 
 from hostler.doctor.examination import Examination
 from hostler.environment import Environment
+from hostler_shared.clock import MINUTE
 from hostler_sim.deployment.deployment import API_TOKEN, WEBHOOK_SECRET
+from tests.support.github_rig import private_key
 
 
 async def examine(story, config, trial=None, **variables):
@@ -17,7 +19,11 @@ async def examine(story, config, trial=None, **variables):
         "database_url": SecretStr("sqlite://"),
         "url": "http://hostler",
     }
-    clients = {service: story.aws.client(service) for service in ("ec2", "ssm", "sts")}
+    story.aws.apply_policies(config)
+    clients = {
+        service: story.aws.as_controller().client(service)
+        for service in ("ec2", "kms", "pricing", "ssm", "sts")
+    }
 
     async def aws(service, operation, params):
         return getattr(clients[service], xform_name(operation))(**params)
@@ -30,3 +36,34 @@ async def examine(story, config, trial=None, **variables):
         github_transport=story.github.transport(),
         hostler_transport=story.deployment.http._transport if trial else None,
     ).run(trial)
+
+
+def answering(status):
+    async def send(headers, body):
+        return status
+
+    return send
+
+
+def as_app(story, tmp_path, key=None):
+    story.github.app.private_key_pem = private_key()
+    (tmp_path / "key.pem").write_text(key or private_key())
+    return {
+        "github_app_id": str(story.github.app_id),
+        "github_private_key_file": tmp_path / "key.pem",
+    }
+
+
+async def trouble(story, config=None, trial=None, *, hook=202, **variables):
+    """The one finding that failed or warned, as a line."""
+    if hook and not trial:
+        story.github.set_webhook(answering(hook), "secret", on="acme")
+        story.github.set_webhook(answering(hook), "secret")
+    if hook not in (None, 202):
+        story.queue()
+        await story.sleep(MINUTE)
+    findings = await examine(story, config or story.config(), trial, **variables)
+    troubles = [each for each in findings if each.outcome in ("failed", "warning")]
+    (found,) = [each for each in troubles if not (trial and each.check == "webhook")]
+    assert found.remedy
+    return f"{found.outcome} {found.check} {found.subject}: {found.detail} {found.remedy}"

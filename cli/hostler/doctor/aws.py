@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncIterator
 
-from hostler.doctor.findings import Check, Finding
-from hostler.doctor.rehearsal import GRANT, Rehearsal
+from hostler.doctor.encryption import check_default_key
+from hostler.doctor.findings import Check, Finding, grant, remedy_for, table_remedy
+from hostler.doctor.rehearsal import Rehearsal
 from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.errors import Denied, ImageMissing
 from hostler_pool.aws.gateway import Aws
@@ -11,6 +12,9 @@ from hostler_pool.spec import Spec, look_up
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
+
+_IMAGE_CALLS = ("DescribeImages", "GetParameter")
 
 
 class AwsChecks:
@@ -26,8 +30,9 @@ class AwsChecks:
             yield check.refused(error, remedy)
             return
         yield check.passed(f"acting as {identity['Arn']}")
+        yield await check_default_key(self._aws)
 
-        # Pools mostly share a network, and a fault in it is told once.
+        # Pools mostly share a network, so a fault in it is reported once.
         networks: dict[object, list[Spec]] = {}
         for spec in (Spec.of(config, name) for name in config.pools):
             key = spec.settings.subnets, spec.settings.security_groups
@@ -35,86 +40,93 @@ class AwsChecks:
         launchable = []
         for specs in networks.values():
             subject = ", ".join(spec.pool for spec in specs) if len(networks) > 1 else None
-            finding, usable = await self._network(specs[0], Check("network", subject))
+            finding, zones = await self._network(specs[0], Check("network", subject))
             yield finding
-            for spec in specs if usable else ():
+            for spec in specs if zones else ():
                 built = await self._build(spec)
                 if isinstance(built, Spec):
                     launchable.append(built)
                     yield Check("image", spec.pool).passed(built.built.image.id)
-                    yield await self._offerings(built)
+                    yield await self._offerings(built, zones)
                 else:
                     yield built
         async for finding in Rehearsal(config.name, self._aws, self._clock).run(launchable):
             yield finding
 
-    async def _network(self, spec: Spec, check: Check) -> tuple[Finding, bool]:
-        """The finding, and whether there is any point in checking the pools that use it."""
+    async def _network(self, spec: Spec, check: Check) -> tuple[Finding, list[str]]:
+        """The finding and the zones. Without zones, the pools that use it cannot be checked."""
         ids, group_ids = spec.settings.subnets or (), spec.settings.security_groups
+        region = self._config.aws.region
+        remedy = f"List `subnets` and `security_groups` of this account in {region}."
         try:
-            subnets = await self._aws.listing(
-                "ec2", "DescribeSubnets", "Subnets", SubnetIds=list(ids)
-            )
+            # Unlike a list of ids, a filter does not fail because one subnet is gone.
+            wanted = [{"Name": "subnet-id", "Values": list(ids)}]
+            subnets = await self._aws.listing("ec2", "DescribeSubnets", "Subnets", Filters=wanted)
             groups = []
             if group_ids:
                 groups = await self._aws.listing(
                     "ec2", "DescribeSecurityGroups", "SecurityGroups", GroupIds=list(group_ids)
                 )
         except HostlerError as error:
-            region = self._config.aws.region
-            remedy = f"List `subnets` and `security_groups` of this account in {region}."
-            return _refused(check, error, remedy), False
+            return _refused(check, error, remedy), []
         if len(vpcs := sorted({each["VpcId"] for each in (*subnets, *groups)})) > 1 and groups:
             detail = f"the subnets and security groups are spread over {', '.join(vpcs)}"
-            return check.failed(detail, "Take them all from one VPC."), False
-        if full := [each["SubnetId"] for each in subnets if not each["AvailableIpAddressCount"]]:
-            report = check.failed if len(full) == len(subnets) else check.warned
-            return report(f"no address is free in {', '.join(full)}", "Add a larger subnet."), True
+            return check.failed(detail, "Take them all from one VPC."), []
         zones = sorted({each["AvailabilityZone"] for each in subnets})
+        found = {each["SubnetId"] for each in subnets}
+        gone = [id for id in ids if id not in found]
+        full = [each["SubnetId"] for each in subnets if not each["AvailableIpAddressCount"]]
+        if gone or full:
+            details = [f"{id} does not exist" for id in gone]
+            details += [f"no address is free in {', '.join(full)}"] if full else []
+            remedies = [remedy] * bool(gone) + [table_remedy(Cause.SUBNET_FULL)] * bool(full)
+            report = check.failed if len(full) == len(subnets) else check.warned
+            return report("; ".join(details), " ".join(remedies)), zones
         if len(zones) == 1:
             detail = f"every subnet is in {zones[0]}, so a stockout there stops all launches"
-            return check.warned(detail, "Add a subnet in another zone."), True
-        return check.passed(f"{len(subnets)} subnets in {', '.join(zones)}"), True
+            return check.warned(detail, "Add a subnet in another zone."), zones
+        return check.passed(f"{len(subnets)} subnets in {', '.join(zones)}"), zones
 
     async def _build(self, spec: Spec) -> Spec | Finding:
-        """By the pool service's own look-up, so that the two cannot disagree."""
+        """Uses the pool service's own look-up, so that the two cannot disagree."""
         try:
             return await look_up(spec, Catalog(self._aws))
-        except (ImageMissing, Denied) as error:
-            remedy = "An AMI belongs to one region, and must be yours, public or shared with you."
-            return _refused(Check("image", spec.pool), error, remedy)
         except HostlerError as error:
+            if isinstance(error, ImageMissing) or error.call in _IMAGE_CALLS:
+                remedy = "An AMI belongs to one region, and must be yours, public or shared."
+                return _refused(Check("image", spec.pool), error, remedy)
             remedy = (
                 "Name types that the region has and the image fits, and a root disk to hold it."
             )
-            return Check("instance-types", spec.pool).refused(error, remedy)
+            return _refused(Check("instance-types", spec.pool), error, remedy)
 
-    async def _offerings(self, spec: Spec) -> Finding:
-        check, zones = Check("instance-types", spec.pool), set(spec.built.zones.values())
+    async def _offerings(self, spec: Spec, zones: list[str]) -> Finding:
+        """The pool can launch, or it would have no build. So anything found here is a warning."""
+        check, build = Check("instance-types", spec.pool), spec.built
         try:
-            offerings = await self._aws.listing(
-                "ec2",
-                "DescribeInstanceTypeOfferings",
-                "InstanceTypeOfferings",
-                LocationType="availability-zone",
-                Filters=[{"Name": "instance-type", "Values": list(spec.built.types)}],
-            )
+            offered = await Catalog(self._aws).offered(list(build.types))
         except HostlerError as error:
-            return check.refused(error, GRANT)
-        absent = {name: set(zones) for name in spec.built.types}
-        for offering in offerings:
-            absent[offering["InstanceType"]].discard(offering["Location"])
-        gaps = [
-            f"{name} is not offered in {', '.join(sorted(where))}"
-            for name, where in absent.items()
-            if where
-        ]
+            remedy = remedy_for(error, "ec2:DescribeInstanceTypeOfferings")
+            return check.warned(f"the zones of its types could not be checked: {error}", remedy)
+        # Subnets that are left out show as gaps below, or in the check of the network.
+        gaps = [each for each in build.left_out if not each.startswith("subnets:")]
+        for name in build.types:
+            if absent := [zone for zone in zones if zone not in offered[name]]:
+                gaps.append(f"{name} is not offered in {', '.join(absent)}")
         if not gaps:
-            return check.passed(f"{', '.join(spec.built.types)}: offered in every zone")
-        nowhere = all(absent[name] == zones for name in spec.settings.instance_types)
-        report = check.failed if nowhere else check.warned
-        return report("; ".join(gaps), "Add another type, or a subnet in a zone that offers it.")
+            return check.passed(f"{', '.join(build.types)}: offered in every zone")
+        remedy = "Hostler leaves that out. Name another type, or a subnet in a zone that offers it."
+        return check.warned("; ".join(gaps), remedy)
 
 
 def _refused(check: Check, error: HostlerError, remedy: str) -> Finding:
-    return check.refused(error, GRANT if isinstance(error, Denied) else remedy)
+    if isinstance(error, Denied):
+        remedy = grant(_action_of(error))
+    return check.refused(error, remedy)
+
+
+def _action_of(error: HostlerError) -> str:
+    """The name in a policy of the look-up that failed."""
+    if error.call is None:
+        return "that call"
+    return f"{'ssm' if error.call == 'GetParameter' else 'ec2'}:{error.call}"

@@ -5,10 +5,11 @@ from contextlib import AsyncExitStack
 
 import boto3
 import httpx
-from botocore.exceptions import ProfileNotFound
+from botocore.exceptions import BotoCoreError, ProfileNotFound
 
 from hostler.doctor.aws import AwsChecks
 from hostler.doctor.boot import Trial, boot
+from hostler.doctor.clock import check_clock
 from hostler.doctor.findings import Check, Finding
 from hostler.doctor.github import GitHubChecks
 from hostler.doctor.stores import check_broker, check_database
@@ -31,6 +32,8 @@ async def examine_deployment(config: Config, trial: Trial | None) -> list[Findin
         aws = boto3_transport(boto3.Session(region_name=config.aws.region))
     except ProfileNotFound as error:
         raise HostlerError(f"AWS_PROFILE: {error}") from None
+    except BotoCoreError as error:
+        raise HostlerError(f"AWS's settings cannot be read: {error}") from None
     return await Examination(config, Environment(), Clock(), aws).run(trial)
 
 
@@ -53,6 +56,9 @@ class Examination:
         config, environment, clock = self._config, self._environment, self._clock
         findings = self._secrets()
         async with AsyncExitStack() as stack:
+            http = httpx.AsyncClient(transport=self._github_transport)
+            stack.push_async_callback(http.aclose)
+            findings.append(await check_clock(http, config.github.api_url, clock))
             github = None
             try:
                 credentials = environment.github_credentials()
@@ -65,7 +71,7 @@ class Examination:
                 stack.push_async_callback(github.close)
                 findings += [each async for each in GitHubChecks(config, github, clock).run()]
             findings += [await check_database(environment), await check_broker(environment)]
-            if trial:  # ahead of the dry runs, some of which need a machine
+            if trial:  # before the dry runs, because some of them need a machine
                 findings.append(await self._boot(trial, github, stack))
         return findings + [each async for each in AwsChecks(config, self._aws, clock).run()]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.failures import Cause, failure_of
 
 
 class Outcome(StrEnum):
@@ -42,10 +43,30 @@ class Check:
         return Finding(self.name, self.subject, Outcome.SKIPPED, detail, remedy)
 
     def refused(self, error: HostlerError, remedy: str) -> Finding:
-        """A failure with `remedy`, unless the call got no answer: then the network is blamed."""
-        if isinstance(error, Unavailable):
+        """A failure with `remedy`, unless the call was throttled or got no answer."""
+        if error.cause in (Cause.THROTTLED, Cause.RATE_LIMIT):
+            remedy = table_remedy(error.cause)
+        elif isinstance(error, Unavailable):
             remedy = "Check the address, the network and any proxy, then try again."
         return self.failed(error, remedy)
+
+
+def table_remedy(cause: Cause) -> str:
+    """The remedy from the table of failures, less the advice to run the doctor."""
+    return failure_of(cause).remedy.replace("Run `hostler doctor`.", "").strip()
+
+
+def remedy_for(error: HostlerError, action: str) -> str:
+    """For a refused call to AWS. `action` is its name in a policy, such as ec2:CreateFleet."""
+    return grant(action) if error.cause == Cause.AWS_DENIED else table_remedy(error.cause)
+
+
+def grant(action: str) -> str:
+    """The remedy for a right that AWS denies."""
+    return (
+        f"Allow {action} to these credentials. After an upgrade, apply the Terraform module "
+        "again: the whole policy is in deploy/terraform/policies."
+    )
 
 
 def describe(finding: Finding) -> str:

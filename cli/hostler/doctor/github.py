@@ -1,17 +1,18 @@
-"""Checks of the credentials, the App's installations, the webhook and the runner groups."""
+"""Checks of the credentials, the App's installations, the webhook, and each scope."""
 
 from collections.abc import AsyncIterator
 from http import HTTPStatus
 
 from pydantic import BaseModel, RootModel
 
-from hostler.doctor.findings import Check, Finding
+from hostler.doctor.findings import Check, Finding, table_remedy
 from hostler.onboarding.permissions import EVENT, needs
 from hostler_scaler.directory import Directory, NoSuchGroup
 from hostler_shared.api import Timestamp
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
 from hostler_shared.github import GitHub, GitHubError, NotFound
 from hostler_shared.github.auth import scope_path
 
@@ -28,6 +29,10 @@ class _Installation(BaseModel):
     html_url: str
     permissions: dict[str, str]
     suspended_at: str | None = None
+
+
+class _Repository(BaseModel):
+    full_name: str
 
 
 class _HookConfig(BaseModel):
@@ -50,12 +55,13 @@ class GitHubChecks:
         self._config, self._github, self._directory = config, github, Directory(github, clock)
 
     async def run(self) -> AsyncIterator[Finding]:
-        checks = self._of_app() if self._github.is_app else self._of_token()
-        try:
-            async for finding in checks:
+        if self._github.is_app:
+            async for finding in _guarded(self._of_app(), None):
                 yield finding
-        except HostlerError as error:
-            yield Check("github").refused(error, "Check `github.api_url` and the credentials.")
+            return
+        for scope in self._config.github.scopes:
+            async for finding in _guarded(self._of_token(scope), scope):
+                yield finding
 
     async def _of_app(self) -> AsyncIterator[Finding]:
         check = Check("github-credentials")
@@ -69,18 +75,21 @@ class GitHubChecks:
             )
             return
         yield check.passed(f"the key is that of the App {app.name}")
-        yield await self._app_webhook(app)
+        try:
+            yield await self._app_webhook(app)
+        except HostlerError as error:
+            yield Check("webhook").warned(error, "Look at the App's recent deliveries yourself.")
         for scope in self._config.github.scopes:
-            async for finding in self._of_installation(app, scope):
+            async for finding in _guarded(self._of_installation(app, scope), scope):
                 yield finding
 
     async def _of_installation(self, app: _App, scope: str) -> AsyncIterator[Finding]:
         check = Check("github-installation", scope)
         try:
             reply = await self._github.request("GET", f"{scope_path(scope)}/installation", None)
-        except NotFound:
+        except NotFound as error:
             remedy = f"Check the name, and install it at {app.html_url}/installations/new"
-            yield check.failed("the App is not installed there", remedy)
+            yield check.failed(f"the App is not installed there: {error}", remedy)
             return
         installation = reply.parse(_Installation)
         if installation.suspended_at:
@@ -98,7 +107,7 @@ class GitHubChecks:
         if not unmet:
             yield check.passed("the App has all that this config needs")
         if not any(need.essential for need in unmet):
-            async for finding in self._groups(scope):
+            async for finding in self._of_scope(scope):
                 yield finding
 
     async def _app_webhook(self, app: _App) -> Finding:
@@ -131,24 +140,23 @@ class GitHubChecks:
             )
         return check.passed(f"the App is subscribed to {EVENT}")
 
-    async def _of_token(self) -> AsyncIterator[Finding]:
+    async def _of_token(self, scope: str) -> AsyncIterator[Finding]:
         """A token's permissions cannot be listed, so this shows only that it may read."""
-        for scope in self._config.github.scopes:
-            check = Check("github-credentials", scope)
-            try:
-                await self._github.request("GET", f"{scope_path(scope)}/actions/runners", scope)
-            except GitHubError as error:
-                wanted = "repo" if "/" in scope else "admin:org and repo"
-                yield check.failed(
-                    error,
-                    f"Check the name. HOSTLER_GITHUB_TOKEN must be an unexpired token of an "
-                    f"administrator of {scope}; a classic one needs {wanted}.",
-                )
-                continue
-            yield check.passed("the token can list runners")
-            yield await self._scope_webhook(scope)
-            async for finding in self._groups(scope):
-                yield finding
+        check = Check("github-credentials", scope)
+        try:
+            await self._github.request("GET", f"{scope_path(scope)}/actions/runners", scope)
+        except GitHubError as error:
+            wanted = "repo" if "/" in scope else "admin:org and repo"
+            yield check.failed(
+                error,
+                f"Check the name. HOSTLER_GITHUB_TOKEN must be an unexpired token of an "
+                f"administrator of {scope}; a classic one needs {wanted}.",
+            )
+            return
+        yield check.passed("the token can list runners")
+        yield await self._scope_webhook(scope)
+        async for finding in self._of_scope(scope):
+            yield finding
 
     async def _scope_webhook(self, scope: str) -> Finding:
         check = Check("webhook", scope)
@@ -158,8 +166,8 @@ class GitHubChecks:
                 async for page in self._github.pages(f"{scope_path(scope)}/hooks", scope)
                 for hook in page.parse(RootModel[list[_Hook]]).root
             ]
-        except GitHubError:
-            return check.skipped("the token may not list webhooks")
+        except GitHubError as error:
+            return check.skipped(f"the token may not list webhooks: {error}")
         if any(hook.active and {EVENT, "*"} & set(hook.events) for hook in hooks):
             return check.passed(f"a webhook is subscribed to {EVENT}")
         return check.warned(
@@ -167,15 +175,37 @@ class GitHubChecks:
             "Add one for Workflow jobs, with Hostler's /webhook and HOSTLER_WEBHOOK_SECRET.",
         )
 
-    async def _groups(self, scope: str) -> AsyncIterator[Finding]:
+    async def _of_scope(self, scope: str) -> AsyncIterator[Finding]:
         if "/" in scope:  # a repository's runners are in no group
+            yield await self._repository(scope)
             return
-        check = Check("runner-group", scope)
         for name in dict.fromkeys(pool.runner_group for pool in self._config.pools.values()):
-            try:
-                await self._directory.group_id(scope, name)
-            except NoSuchGroup as error:
-                remedy = "Create it under Actions in the organization's settings, or name another."
-                yield check.failed(error, remedy)
-            else:
-                yield check.passed(f"{name} exists")
+            yield await self._group(scope, name)
+
+    async def _repository(self, name: str) -> Finding:
+        """GitHub redirects calls to an old name, but its webhooks carry only the new one."""
+        check = Check("repository", name)
+        reply = await self._github.request("GET", f"/repos/{name}", name)
+        current = reply.parse(_Repository).full_name
+        if current.lower() == name:
+            return check.passed("it has this name")
+        return check.failed(f"it has been renamed to {current}", table_remedy(Cause.RENAMED))
+
+    async def _group(self, organization: str, name: str) -> Finding:
+        """Uses the scaler's own look-up, so that the two pick the same group."""
+        check = Check("runner-group", organization)
+        try:
+            id = await self._directory.group_id(organization, name)
+        except NoSuchGroup as error:
+            remedy = "Create it under Actions in the organization's settings, or name another."
+            return check.failed(error, remedy)
+        return check.passed(f"{name} exists, with id {id}")
+
+
+async def _guarded(checks: AsyncIterator[Finding], scope: str | None) -> AsyncIterator[Finding]:
+    """Turns an unexpected refusal into a finding, so that the other scopes are still checked."""
+    try:
+        async for finding in checks:
+            yield finding
+    except HostlerError as error:
+        yield Check("github", scope).refused(error, table_remedy(error.cause))

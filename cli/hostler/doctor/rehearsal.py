@@ -1,27 +1,30 @@
-"""Trying the pool service's calls, without launching anything or changing any machine.
+"""Tries the pool service's calls, without launching anything or changing any machine.
 
 A policy that is limited to Hostler's tags refuses made-up ids, so dry runs name real resources.
-A fleet's dry run needs a launch template, and SSM has no dry run at all. So a template and a
-parameter are made, free of charge, and deleted again; housekeeping removes any that is left.
+A fleet's dry run needs a launch template, and SSM has no dry run at all. So the templates that do
+not exist yet and one parameter are made, free of charge, and deleted again. Housekeeping removes
+any that are left.
 """
 
 import secrets
+import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from hostler.doctor.findings import Check, Finding
+from hostler.doctor.findings import Check, Finding, grant, remedy_for
+from hostler.doctor.launches import Launch, launches_of
 from hostler_pool.agent import protocol
 from hostler_pool.aws import tags
-from hostler_pool.aws.errors import Denied, Missing, WouldSucceed
-from hostler_pool.aws.fleet import template_data
+from hostler_pool.aws.errors import AlreadyExists, Denied, Missing, WouldSucceed
+from hostler_pool.aws.fleet import fleet_request, template_data
 from hostler_pool.aws.gateway import Aws, Document
 from hostler_pool.aws.instances import Instance, Instances
-from hostler_pool.spec import Spec
+from hostler_pool.spec import Offering, Spec
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 
-GRANT = "Allow it to these credentials. The whole policy is in deploy/terraform/policies."
+GRANT = grant("it")
 
 _LISTINGS = (
     "DescribeInstances",
@@ -29,7 +32,13 @@ _LISTINGS = (
     "DescribeLaunchTemplates",
     "DescribeReplaceRootVolumeTasks",
 )
-_CONSISTENCY_PAUSES = (1.0, 2.0, 4.0)  # until EC2 knows of what it has just made
+# An id of SSM's own kind. For an unknown EC2 id, the gateway would report a denial as "missing".
+_NO_INSTANCE = "mi-00000000000000000"
+_CONSISTENCY_PAUSES = (
+    1.0,
+    2.0,
+    4.0,
+)  # EC2 may not know at once of a resource just made
 _CHECK = Check("aws-permissions")
 
 
@@ -38,25 +47,17 @@ class Rehearsal:
         self._deployment, self._aws, self._clock = deployment, aws, clock
         self._ours = tags.to_aws({tags.DEPLOYMENT: deployment})
         self._allowed: set[str] = set()
-        self._failures: dict[str, Finding] = {}
+        self._failures: dict[tuple[str, str], Finding] = {}
+        self._tried_launches: set[str] = set()
 
     async def run(self, specs: Sequence[Spec]) -> AsyncIterator[Finding]:
         for operation in _LISTINGS:
             await self._try("ec2", operation, DryRun=True)
         await self._parameters()
-        # AWS authorizes a launch by these, so one pool stands for all that share them.
-        kinds = {
-            (
-                each.built.image.id,
-                each.settings.instance_profile,
-                each.settings.security_groups,
-            ): each
-            for each in specs
-        }
-        for spec in kinds.values():
-            await self._launch(spec)
-        if specs:
-            await self._fleet(specs[0])
+        await self._command_results()
+        await self._prices()
+        for spec in specs:
+            await self._pool(spec)
         machine = await self._any_machine()
         if machine:
             await self._changes(machine)
@@ -79,54 +80,89 @@ class Rehearsal:
             await self._try("ssm", "DeleteParameter", Name=name)
         await self._try("ssm", "DeleteParameters", Names=[name])
 
-    async def _launch(self, spec: Spec) -> None:
-        """A fleet launches with the caller's own right to RunInstances and to pass the role."""
-        request = template_data(spec, data_disk=True)
-        del request["UserData"]  # boto3 would encode it a second time
-        offering = spec.offerings("on-demand")[0]
-        placement = {"InstanceType": offering.instance_type, "SubnetId": offering.subnet}
+    async def _command_results(self) -> None:
+        """This right covers every resource, so any answer but a denial shows that it is held."""
+        command = str(uuid.uuid4())
+        await self._probe("ssm", "GetCommandInvocation", CommandId=command, InstanceId=_NO_INSTANCE)
+
+    async def _prices(self) -> None:
         try:
-            await self._call(
-                "ec2", "RunInstances", DryRun=True, MinCount=1, MaxCount=1, **placement, **request
-            )
+            await self._call("pricing", "GetProducts", ServiceCode="AmazonEC2", MaxResults=1)
         except HostlerError as error:
-            self._failures[spec.pool] = Check(_CHECK.name, spec.pool).refused(
-                error,
-                f"The instance profile {spec.settings.instance_profile} must exist, and these "
-                "credentials need iam:PassRole on its role and ec2:RunInstances with the pool's "
-                "security groups, as in deploy/terraform/policies.",
+            action = "pricing:GetProducts"
+            remedy = grant(action) if isinstance(error, Denied) else "Set `prices` in the config."
+            self._failures[action, ""] = Check(_CHECK.name, action).warned(
+                f"spend cannot be priced: {error}", remedy
             )
 
-    async def _fleet(self, spec: Spec) -> None:
-        template = {"LaunchTemplateName": f"hostler/{self._deployment}/{secrets.token_hex(8)}"}
-        if not await self._try(
-            "ec2",
-            "CreateLaunchTemplate",
-            LaunchTemplateData=template_data(spec, data_disk=True),
-            TagSpecifications=[{"ResourceType": "launch-template", "Tags": self._ours}],
-            **template,
-        ):
+    async def _pool(self, spec: Spec) -> None:
+        by_template: dict[str, list[Launch]] = {}
+        for launch in launches_of(spec, self._clock.now()):
+            by_template.setdefault(spec.template_name(data_disk=launch.data_disk), []).append(
+                launch
+            )
+        for name, launches in by_template.items():
+            await self._fleets(spec, name, launches)
+            for launch in launches:
+                for offering in launch.offerings:
+                    await self._instance(spec, offering, launch.data_disk)
+
+    async def _fleets(self, spec: Spec, template: str, launches: Sequence[Launch]) -> None:
+        """Sends the requests that these launches would send, with DryRun added."""
+        is_new = True
+        try:
+            await self._call(
+                "ec2",
+                "CreateLaunchTemplate",
+                LaunchTemplateName=template,
+                LaunchTemplateData=template_data(spec, data_disk=launches[0].data_disk),
+                TagSpecifications=[
+                    {"ResourceType": "launch-template", "Tags": tags.to_aws(spec.tags)}
+                ],
+            )
+        except AlreadyExists:
+            is_new = False  # a running pool service made it, and goes on using it
+        except HostlerError as error:
+            self._fail("ec2", "CreateLaunchTemplate", error, spec.pool)
             return
-        offering = spec.offerings("on-demand")[0]
-        override = {"InstanceType": offering.instance_type, "SubnetId": offering.subnet}
-        await self._try(
-            "ec2",
-            "CreateFleet",
-            DryRun=True,
-            Type="instant",
-            LaunchTemplateConfigs=[
-                {
-                    "LaunchTemplateSpecification": template | {"Version": "1"},
-                    "Overrides": [override],
-                }
-            ],
-            TargetCapacitySpecification={
-                "TotalTargetCapacity": 1,
-                "DefaultTargetCapacityType": offering.market,
-            },
-            TagSpecifications=[{"ResourceType": "instance", "Tags": self._ours}],
-        )
-        await self._try("ec2", "DeleteLaunchTemplate", **template)
+        for launch in launches:
+            just_made = is_new and ("ec2:CreateFleet", "") not in self._failures
+            token = f"hostler-{secrets.token_hex(12)}"
+            request = fleet_request(
+                spec, token, launch.offerings, 1, stock=launch.stock, data_disk=launch.data_disk
+            )
+            try:
+                await self._call("ec2", "CreateFleet", just_made, DryRun=True, **request)
+            except HostlerError as error:
+                self._fail("ec2", "CreateFleet", error, spec.pool)
+        if is_new:
+            await self._try("ec2", "DeleteLaunchTemplate", LaunchTemplateName=template)
+
+    async def _instance(self, spec: Spec, offering: Offering, data_disk: bool) -> None:
+        """A fleet launches with the caller's own rights to RunInstances and to pass the role,
+        which the fleet's dry run does not try. A policy can limit those by type and market."""
+        request = template_data(spec, data_disk=data_disk)
+        del request["UserData"]  # boto3 would encode it a second time
+        request["InstanceType"] = offering.instance_type
+        if offering.market == "spot":
+            request["InstanceMarketOptions"] = {"MarketType": "spot"}
+        # Pools that differ only in Hostler's own tags are authorized alike, and are tried once.
+        kind = repr(request | {"TagSpecifications": spec.settings.tags})
+        if kind in self._tried_launches:
+            return
+        self._tried_launches.add(kind)
+        placement = {"MinCount": 1, "MaxCount": 1, "SubnetId": offering.subnet}
+        try:
+            await self._call("ec2", "RunInstances", DryRun=True, **placement, **request)
+        except HostlerError as error:
+            finding = Check(_CHECK.name, spec.pool).refused(
+                error,
+                f"The instance profile {spec.settings.instance_profile} must exist, and these "
+                "credentials need iam:PassRole on its role and ec2:RunInstances for a "
+                f"{offering.instance_type} ({offering.market}) with the pool's security groups, "
+                "as in deploy/terraform/policies.",
+            )
+            self._failures.setdefault(("ec2:RunInstances", spec.pool), finding)
 
     async def _any_machine(self) -> Instance | None:
         with suppress(HostlerError):  # already reported, with the listings
@@ -153,14 +189,18 @@ class Rehearsal:
             "DeleteVolume": volume,
         }
         for operation, params in calls.items():
-            try:
-                await self._aws.call("ec2", operation, DryRun=True, **params)
-            except Denied as error:
-                self._fail("ec2", operation, error)
-            except WouldSucceed:
-                self._allowed.add(operation)
-            except HostlerError:
-                continue  # the machine may be in the wrong state, or gone by now
+            await self._probe("ec2", operation, DryRun=True, **params)
+
+    async def _probe(self, service: str, operation: str, **params: Any) -> None:
+        """Only a denial counts: what the call names may be gone, or in the wrong state."""
+        try:
+            await self._aws.call(service, operation, **params)
+        except Denied as error:
+            self._fail(service, operation, error)
+        except WouldSucceed:
+            self._allowed.add(operation)
+        except HostlerError:
+            pass
 
     async def _try(self, service: str, operation: str, **params: Any) -> bool:
         try:
@@ -170,14 +210,24 @@ class Rehearsal:
             return False
         return True
 
-    def _fail(self, service: str, operation: str, error: HostlerError) -> None:
+    def _fail(self, service: str, operation: str, error: HostlerError, pool: str = "") -> None:
+        """A missing right is reported once. Any other refusal is reported for each pool."""
         action = f"{service}:{operation}"
-        self._failures[action] = Check(_CHECK.name, action).refused(error, GRANT)
+        if isinstance(error, Denied) or not pool:
+            finding = Check(_CHECK.name, action).refused(error, remedy_for(error, action))
+            self._failures.setdefault((action, ""), finding)
+        else:
+            finding = Check("launch", pool).refused(error, remedy_for(error, action))
+            self._failures.setdefault((action, pool), finding)
 
-    async def _call(self, service: str, operation: str, **params: Any) -> None:
+    async def _call(
+        self, service: str, operation: str, just_made: bool = False, /, **params: Any
+    ) -> None:
+        """A policy with a tag condition denies a call on a resource that was `just_made`."""
+        passing = (Missing, Denied) if just_made else (Missing,)
         with suppress(WouldSucceed):
             for pause in _CONSISTENCY_PAUSES:
-                with suppress(Missing):
+                with suppress(*passing):
                     await self._aws.call(service, operation, **params)
                     break
                 await self._clock.sleep(pause)

@@ -1,0 +1,36 @@
+"""The kinds of launch that a pool makes, chosen by the pool service's own code."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hostler_pool.planning.offerings import Offerings
+from hostler_pool.spec import Offering, Spec
+
+_MARKETS = {"spot-first": ("spot", "on-demand")}
+
+
+class Launch(NamedTuple):
+    offerings: Sequence[Offering]
+    stock: bool = False
+    data_disk: bool = True  # False for a machine that is to get a warm volume
+
+
+def launches_of(spec: Spec, now: float) -> Iterator[Launch]:
+    """One launch for a job in each market, and one for stock in each zone if stock is kept."""
+    settings = spec.settings
+    stopped = settings.stopped or any(period.stopped for period in settings.schedule)
+    volumes = settings.volumes or any(period.volumes for period in settings.schedule)
+    zones = list(dict.fromkeys(spec.built.zones.values()))
+    for market in _MARKETS.get(settings.market, (settings.market,)):
+        in_market = spec.model_copy(
+            update={"settings": settings.model_copy(update={"market": market})}
+        )
+        offerings = Offerings({}, in_market, now)
+        if anywhere := offerings.for_job():
+            yield Launch(anywhere)
+        for zone in zones if volumes else ():
+            if beside_volume := offerings.for_job(zone):
+                yield Launch(beside_volume, data_disk=False)
+    for zone in zones if stopped or volumes else ():
+        if warming := Offerings({}, spec, now).for_warming(zone):
+            yield Launch(warming, stock=True)
