@@ -53,11 +53,12 @@ def test_the_log_of_a_job_from_before_the_image_was_baked_does_not_count(machine
     [
         "rm -r _diag",
         ": >$HOSTLER_ROOT/var/lib/hostler/runner.log",
+        "rm -r _diag $HOSTLER_ROOT/var/lib/hostler/runner.log",
         "rm -r _diag; echo 7 >$WORLD/runner-status",
     ],
-    ids=["no worker's log", "no output", "the code of a refused version"],
+    ids=["no worker's log", "no output", "neither file", "the code of a refused version"],
 )
-def test_one_trace_of_a_job_is_enough(machine, job):
+def test_a_job_that_removes_its_traces_still_counts(machine, job):
     machine.set("job", job)
     machine.hand_over()
     machine.start()

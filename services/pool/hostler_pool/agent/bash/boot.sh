@@ -24,7 +24,7 @@ run_script() {
 # module. The test needs no registry: it runs the machine's own `true` in an empty image.
 try_docker() {
   local path mounts=()
-  for path in /usr /lib*; do
+  for path in /usr /lib*/; do
     mounts+=(-v "$path:$path:ro")
   done
   tar -cT /dev/null | docker import - hostler-check

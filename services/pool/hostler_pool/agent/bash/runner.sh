@@ -28,7 +28,7 @@ run_runner() {
   ACTIONS_RUNNER_INPUT_JITCONFIG=$runner_config \
     ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE=1 \
     as_runner ./run.sh >"$RUNNER_OUTPUT" 2>&1 || runner_status=$?
-  cat "$RUNNER_OUTPUT"
+  cat "$RUNNER_OUTPUT" || true
 }
 
 installed_version() {
