@@ -3,13 +3,19 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test machine-test lint benchmarks
 
 demo: .venv/.synced
 	$(BIN)/hostler demo --jobs 30
 
 test: .venv/.synced
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Boots the agent in QEMU, one guest at a time. docs/images.md lists what it needs.
+MACHINE_TESTS ?= tests/machine
+machine-test: .venv/.synced
+	tests/machine/image/build.sh
+	$(BIN)/pytest $(MACHINE_TESTS) $(ARGS)
 
 lint: .venv/.synced
 	$(BIN)/ruff check .
