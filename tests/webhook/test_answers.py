@@ -88,6 +88,12 @@ async def test_what_is_of_no_interest_gets_the_reason(client, stored, event, rep
     assert reason in reply.json()["reason"]
 
 
+async def test_a_partial_reruns_copy_of_an_old_job_is_ignored(client, stored):
+    old_times = {"started_at": "2026-01-04T00:00:00Z", "completed_at": "2026-01-04T00:05:00Z"}
+    copy = job_payload(status="completed", run_attempt=2, runner_id=1, **old_times)
+    assert ((await deliver(client, copy)).status_code, stored) == (200, [])
+
+
 async def test_a_reloaded_config_applies_to_the_next_delivery(client, runtime):
     runtime.config.replace(parse_config(settings() | {"github": {"organizations": ["new"]}}))
     assert (await deliver(client, job_payload(repository="new/api"))).status_code == 202

@@ -11,7 +11,7 @@ from prometheus_client import Counter
 from pydantic import BaseModel
 
 from hostler_shared.errors import HostlerError
-from hostler_shared.github.payloads import MalformedPayload, parse_delivery
+from hostler_shared.github.payloads import MalformedPayload, is_copy, parse_delivery
 from hostler_shared.problems import Problem, problem
 from hostler_shared.runtime import Runtime
 from hostler_webhook.body import json_payload, signed_body
@@ -109,6 +109,8 @@ class Receiver:
         facts.update(job=event.id, status=event.status, repository=event.repository)
         if self._runtime.config.current.github.scope_of(event.repository) is None:
             return _ignored(f"the config lists neither {event.repository} nor its owner", facts)
+        if is_copy(event):
+            return _ignored("a partial re-run carried this job over without running it", facts)
         await self._runtime.bus.publish(event)
         self._runtime.failures.worked(_ACTIVITY)
         self._concerns.stored()
