@@ -78,7 +78,7 @@ RETRY_SECONDS = 3.0  # The first pause after an outage, which may be over at onc
 FAULT_RETRY_SECONDS = 30.0  # The first pause after anything else, which is likely to recur.
 
 # Hostler's own database and services cost nothing to call, and every job waits for them.
-_OWN = Backoff(RETRY_SECONDS, 2 * RETRY_SECONDS)
+_OWN = Backoff(RETRY_SECONDS, RETRY_SECONDS)
 # A trial costs one call.
 _OUTAGE = Backoff(RETRY_SECONDS, MINUTE)
 # A refusal usually needs a person.
@@ -87,6 +87,8 @@ _REFUSAL = Backoff(FAULT_RETRY_SECONDS, 4 * MINUTE)
 _CAPACITY = Backoff(MINUTE, 3 * MINUTE)
 # A trial costs a machine. The limit leaves time to start every job within 12 minutes of a repair.
 _TRIAL = Backoff(MINUTE, 5 * MINUTE)
+# A trial costs a machine for as long as a boot and its pulls take.
+_BOOT = Backoff(MINUTE, 10 * MINUTE)
 
 _DOCTOR = "Run `hostler doctor`."
 _TRIALS = "Hostler tries one machine at a time, ever more slowly, until one works."
@@ -227,7 +229,7 @@ def failure_of(cause: Cause) -> Failure:
             )
         case Cause.BOOT_FAILURE:
             return Failure(
-                Culprit.OFFERING, _TRIAL, "the pool's machines fail to boot or register", _TRIALS
+                Culprit.OFFERING, _BOOT, "the pool's machines fail to boot or register", _TRIALS
             )
         case Cause.ENDED_EARLY:
             return Failure(
@@ -239,7 +241,7 @@ def failure_of(cause: Cause) -> Failure:
         case Cause.RUNNER_VERSION:
             return Failure(
                 Culprit.POOL,
-                _TRIAL,
+                _BOOT,
                 "GitHub no longer accepts the runner version in the pool's image",
                 "Bake a current runner, or let machines download one. Hostler keeps probing.",
             )
@@ -278,7 +280,7 @@ def failure_of(cause: Cause) -> Failure:
         case Cause.HANDOVER_FAILURE:
             return Failure(
                 Culprit.HANDOVER,
-                _TRIAL,
+                Backoff(MINUTE, 3 * MINUTE),  # A trial costs only a registration.
                 "runners' configs cannot be handed to the pool's machines",
                 f"Hostler tries one at a time, ever more slowly, until one works. {_DOCTOR}",
             )

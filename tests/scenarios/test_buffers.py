@@ -231,13 +231,13 @@ async def test_ready_check_runs_on_the_final_type_and_retires_a_machine_that_fai
 
 
 @unaided
-async def test_a_warm_type_of_the_wrong_architecture_is_named_before_anything_launches(story):
+async def test_a_warm_type_of_the_wrong_architecture_is_named_and_stock_is_warmed_on_another(story):
     async with story.hostler(stopped=1, warm_type="t4g.medium"):
-        await story.sleep(5 * MINUTE)
-        trouble = (await story.get("/v1/pools/linux"))["unhealthy"]
-        assert trouble["detail"] == "warm_type: t4g.medium cannot run the x86_64 image ami-0123"
-        assert story.aws.calls["CreateFleet"] == 0
+        await story.concern("warm_type: t4g.medium cannot run the x86_64 image ami-0123")
+        await story.stocked()
+        assert story.aws.instances[story.live().stopped[0]].kind.name == "c7i.2xlarge"
         story.reconfigure(stopped=1, image="ami-0arm", instance_types=["c7g.2xlarge"])
+        await story.sleep(MINUTE)
         await story.stocked()
         assert story.aws.instances[story.live().stopped[0]].kind.name == "t4g.medium"
 

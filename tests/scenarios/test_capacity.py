@@ -118,7 +118,7 @@ async def test_one_rerun_after_the_run_ends_covers_all_its_interrupted_jobs(stor
         await story.finish([c])
         await story.sleep(40 * MINUTE)
         assert (a.conclusion, a.run.attempt, a.run.conclusion) == ("cancelled", 2, "success")
-        assert [job.attempt for job in a.run.jobs] == [2, 2, 1]
+        assert [job.copied for job in a.run.jobs] == [False, False, True]
 
 
 @unaided

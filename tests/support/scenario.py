@@ -65,7 +65,7 @@ class Story:
                 running.hazard = None
                 await running.restart()
                 await self.outside.settle(running.config, within=2 * HOUR)
-            assert list(self.outside.violations) == []
+            assert not self.outside.violations, self.outside.violations
             assert running.unexpected_errors() == 0
 
     def reconfigure(self, pools=None, sections=None, **settings):

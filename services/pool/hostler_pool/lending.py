@@ -53,7 +53,7 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
         raise Problem(422, "config: expected base64") from None
     if len(packed) > MAX_PARAMETER_BYTES:
         words = f"the runner's config is {len(packed)} bytes, too large for SSM"
-        await context.write(_handover_failed, name, Refusal(words))
+        await context.write(_handover_failed, name, Refusal(words), None)
         raise Problem(413, words)
 
     lease, machine = await context.write(
@@ -61,7 +61,7 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
     )
     if lease.state == LeaseState.ACTIVE:
         return lease
-    token = str(machine.token)
+    token, token_given = str(machine.token), False
     try:
         await _check_record(context, machine)
         await context.cloud.ssm.put_secret(
@@ -73,17 +73,20 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
             slowly=machine.source == Source.COLD
             and context.clock.now() < machine.in_service_at + timeouts.SURELY_BOOTING,
         )
+        token_given = True
         await _give_token(context, machine, token)
     except (Refusal, Unavailable) as error:
-        await context.write(_handover_failed, name, error)
+        await context.write(_handover_failed, name, error, None if token_given else token)
         if isinstance(error, OverQuota):
             context.housekeeping_wanted.set()
         words = f"the config could not be handed over: {error}"
-        if isinstance(error, Unavailable | OverQuota | NotYet):
-            raise Unavailable(words) from error
-        raise Problem(409, words) from error
+        raise (Unavailable(words) if _may_pass(error) else Problem(409, words)) from error
     log.info("config handed over", runner=name, instance=machine.instance)
     return await context.write(_end_handover, lease.pool, name)
+
+
+def _may_pass(error: HostlerError) -> bool:
+    return isinstance(error, Unavailable | OverQuota | NotYet)
 
 
 async def _check_record(context: Context, machine: Machine) -> None:
@@ -108,21 +111,33 @@ async def _give_token(context: Context, machine: Machine, token: str) -> None:
     await give_order(context, machine, protocol.TOKEN_ORDER, token, count)
 
 
-def _handover_failed(ledger: Ledger, name: str, error: HostlerError) -> None:
+def _handover_failed(ledger: Ledger, name: str, error: HostlerError, unsent: str | None) -> None:
+    """`unsent` is the attempt's token, if it failed before the machine could be told of that."""
     ledger.pool(_find(ledger, name).pool, lock=True)
-    _, machine = _held(ledger, name)
-    if machine and isinstance(error, Missing | NotYet):  # The fault is this one instance's.
+    lease, machine = _held(ledger, name)
+    if machine is None:
+        return
+    if isinstance(error, Missing | NotYet):  # The fault is this one instance's.
         ledger.change_machine(machine, wake=ledger.now, doubted=True)
-    elif machine:
-        note_failure(ledger, machine, Cause.HANDOVER_FAILURE, str(error))
+        return
+    note_failure(ledger, machine, Cause.HANDOVER_FAILURE, str(error))
+    if machine.state != MachineState.LEASED:
+        return
+    if machine.token and machine.token == unsent and not machine.config_resent:
+        machine = ledger.change_machine(machine, token=None, active_at=None)
+    if machine.token is None and not _may_pass(error):  # No runner can have started on it.
+        ledger.change_machine(machine, state=MachineState.READY)
+        cause = Cause.HANDOVER_FAILURE
+        ledger.change_lease(lease, state=LeaseState.CLOSED, cause=cause, detail=str(error))
 
 
 def _begin_handover(ledger: Ledger, name: str, token: str) -> tuple[Lease, Machine]:
     lease, machine = _held(ledger, name)
-    if machine is None or lease.state == LeaseState.CLOSED:
+    if machine is None or lease.state == LeaseState.CLOSED or machine.state != MachineState.LEASED:
         raise Problem(409, f"the lease is {lease.state}")
     if lease.state == LeaseState.ASSIGNED:
         lease = ledger.change_lease(lease, state=LeaseState.DELIVERING)
+    if machine.token is None:
         machine = ledger.change_machine(
             machine,
             wake=ledger.now + timeouts.ORDERS,
@@ -171,7 +186,8 @@ def release(ledger: Ledger, name: str, how: Release) -> Lease:
     completed = how.evidence == "job_completed"
     if completed and machine and not machine.proven:
         note_runner_worked(ledger, machine)
-    if machine and machine.state == MachineState.LEASED and not (machine.token or machine.detail):
+    untouched = machine and not (completed or machine.token or machine.detail)
+    if machine and machine.state == MachineState.LEASED and untouched:
         ledger.change_machine(machine, state=MachineState.READY)
     elif machine and (completed or how.job_ended or machine.state == MachineState.LEASED):
         ledger.change_machine(

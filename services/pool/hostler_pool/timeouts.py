@@ -49,7 +49,7 @@ FIRST_BACKOFF = failure_of(Cause.BOOT_FAILURE).backoff.first_seconds
 LONGEST_BACKOFF = failure_of(Cause.BOOT_FAILURE).backoff.longest_seconds
 # An offering whose machines fail while others work. Each trial of it may delay a job.
 OFFERING_REST = Backoff(MINUTE, 15 * MINUTE)
-FAILURE_NEWS = 12 * MINUTE  # A failure is shown this long: the longest back-off, and a trial.
+FAILURE_NEWS = 12 * MINUTE  # A failure is shown this long: longer than any pool's back-off.
 WARY = DAY  # after a failed boot, boots are confirmed before a config is spent on them
 SAMPLE_LIFE = DAY  # so that a source that was slow once is tried again
 OLD_NEWS = 2.0  # samples and successes closer than this would only contend for the pool's row

@@ -6,7 +6,7 @@ from typing import Any
 
 from hostler_shared.bus import Handler, M, ParkedMessage
 from hostler_shared.clock import Clock
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import ServiceDown, Unavailable
 from hostler_shared.messages import Message
 from hostler_shared.runtime import RETRY_SECONDS
 from hostler_sim.deployment.process import Process
@@ -56,7 +56,7 @@ class ItsBus:
 
     async def check(self) -> None:
         if self._broker.down:
-            raise Unavailable("the broker is down")
+            raise ServiceDown("the broker is down")
 
     async def parked(self, limit: int) -> list[ParkedMessage]:
         return []

@@ -11,7 +11,8 @@ from hostler_pool.lifecycle.outcomes import note_runner_worked, retire, rules_fo
 from hostler_pool.lifecycle.overtime import step_overtime
 from hostler_pool.planning.rules import Rules
 from hostler_pool.records import Machine
-from hostler_shared.api.leases import RUNNER_EXITED
+from hostler_pool.tables import LEASES
+from hostler_shared.api.leases import RUNNER_EXITED, LeaseState
 from hostler_shared.clock import NEVER
 
 _ORDERS_UNSEEN = "its agent has not seen the tag with its token, which a used machine needs"
@@ -60,6 +61,9 @@ def _orders_due(machine: Machine) -> float:
 async def _check_orders(context: Context, machine: Machine) -> Machine | float:
     now = context.clock.now()
     if machine.task is None:
+        lease = await context.database.transact(LEASES.get, machine.lease)
+        if lease is None or lease.state != LeaseState.ACTIVE:  # Its parameter may not exist yet.
+            return now + timeouts.ORDERS
         machine = await context.change(machine, ordered_at=now)
     script = with_orders(protocol.STATUS, machine, await context.spec(machine.spec))
     machine, status = await probe(context, machine, script)

@@ -55,9 +55,14 @@ class Offerings:
         self._markets = _MARKETS[spec.settings.market]
         self._all = [each for market in self._markets for each in spec.offerings(market)]
         self._refused = recent_refusals(stored, now)
+        own = (self._refused[each] for each in self._all if each in self._refused)
+        self._latest = max(own, default=None)
         self._failing = dict(failing or {})
         self._avoid_for(timeouts.AVOID)
-        if not self._unrefused(self._all):
+        if not self._unrefused(self._all) and (latest := self.latest_refusal()):
+            # They all come open together, so that one request tries them all.
+            for each in self._refused.keys() & self._all:
+                self._refused[each] = self._refused[each]._replace(at=latest.at)
             self._avoid_for(timeouts.RETRY_LAST_OFFERING)
 
     def for_job(self, zone: str | None = None, turn: int = 0) -> list[Offering]:
@@ -94,9 +99,7 @@ class Offerings:
         return self._in_zone(self._awake(self._unrefused(warming)), zone)
 
     def latest_refusal(self) -> Refused | None:
-        return max(
-            (self._refused[each] for each in self._all if each in self._refused), default=None
-        )
+        return self._latest
 
     def next_opening(self) -> float:
         times = (refused.at + self._patience for refused in self._refused.values())

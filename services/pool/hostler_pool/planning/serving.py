@@ -133,7 +133,10 @@ class _Server:
             self._plan.trials.add(trial)
             choice = Order(Purpose.JOB, (trial,))
         self._plan.orders.append(choice)
-        self._turn += 1
+        if (
+            not self._offerings.latest_refusal()
+        ):  # While EC2 refuses some, one request asks for all.
+            self._turn += 1
         return _launching(lease)
 
     def _best_source(self, lease: Lease) -> tuple[Source, Machine | Order] | None:
