@@ -5,7 +5,7 @@ import json
 import sqlalchemy as sa
 
 from hostler_pool import tables as pool
-from hostler_reconciler import tables as reconciler
+from hostler_reconciler.store import tables as reconciler
 from hostler_scaler import tables as scaler
 from hostler_shared.bus.connection import open_channel
 from hostler_shared.bus.queues import Queues

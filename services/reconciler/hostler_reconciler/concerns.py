@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hostler_reconciler import timings
+from hostler_reconciler import timeouts
 from hostler_shared.api.concerns import Concern
 from hostler_shared.clock import MINUTE
 from hostler_shared.failure_log import FailureLog
@@ -20,7 +20,7 @@ class StandingConcerns:
         self._raised = [
             Concern.of(old, Cause.RENAMED, f"{old} is now {new}") for old, new in new_names.items()
         ]
-        if clock_difference and abs(clock_difference) > timings.CLOCK_TOLERANCE:
+        if clock_difference and abs(clock_difference) > timeouts.CLOCK_TOLERANCE:
             direction = "ahead" if clock_difference > 0 else "behind"
             detail = f"it is {abs(clock_difference) / MINUTE:.0f} minutes {direction}"
             self._raised.append(Concern.of("reconciler", Cause.CLOCK, detail))

@@ -7,13 +7,22 @@ from dataclasses import dataclass
 import structlog
 from sqlalchemy import Connection
 
-from hostler_reconciler import tables, timings
-from hostler_reconciler.allowance import Spending
+from hostler_reconciler import timeouts
+from hostler_reconciler.clients.allowance import Spending
+from hostler_reconciler.clients.github import GitHubReader
+from hostler_reconciler.clients.scaler import ScalerClient
 from hostler_reconciler.metrics import Metrics
-from hostler_reconciler.reader import Reader
-from hostler_reconciler.record import Record
 from hostler_reconciler.search import Search
 from hostler_reconciler.status import ReconcilerStatus, describe
+from hostler_reconciler.store.lead import (
+    RELEASED,
+    Lead,
+    hold_lead,
+    read_lead,
+    release_lead,
+    request_poll,
+)
+from hostler_reconciler.store.spending import read_spending, write_spending
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import Unavailable
 from hostler_shared.github import GitHub
@@ -43,7 +52,7 @@ class Leader:
         self._search: Search | None = None
         self._task: asyncio.Task[None] | None = None
         self._held_until = -NEVER  # On the steady clock.
-        self._last_read = tables.Lead(holder=None, held_until=0.0, status=None)
+        self._last_read = Lead(holder=None, held_until=0.0, status=None)
         self._rival: _Rival | None = None
         self._requests = 0
         self._saved_spent = 0
@@ -57,18 +66,18 @@ class Leader:
                     "reconciler lead", self._runtime, lambda: self._hold(group), self._alarm
                 )
         finally:
-            with suppress(Unavailable):  # or else the lead expires
+            with suppress(Unavailable):  # The lead then expires by itself.
                 await self._database.transact(self._release, self._recent_spending())
 
-    async def request_look(self) -> None:
-        await self._database.transact(tables.request_look)
+    async def request_poll(self) -> None:
+        await self._database.transact(request_poll)
         self._alarm.set()
 
     async def status(self) -> ReconcilerStatus:
         if self._search and self._leads():
             return self._describe(self._search).at(self._clock.now(), self._runtime.replica)
         with suppress(Unavailable):  # This replica's own concerns then name the database.
-            self._last_read = await self._database.transact(tables.read_lead)
+            self._last_read = await self._database.transact(read_lead)
         lead, now = self._last_read, self._clock.now()
         if lead.status:
             status = ReconcilerStatus.model_validate_json(lead.status)
@@ -82,10 +91,10 @@ class Leader:
         return status.at(now, holder)
 
     async def _watch_rival(self) -> None:
-        self._last_read = lead = await self._database.transact(tables.read_lead)
+        self._last_read = lead = await self._database.transact(read_lead)
         if self._rival is None or self._rival.held_until != lead.held_until:
             # It has just been renewed, so any time outside these bounds comes from a wrong clock.
-            shortest, longest = timings.LEAD - timings.LEAD_RENEWAL, timings.LEAD
+            shortest, longest = timeouts.LEAD - timeouts.LEAD_RENEWAL, timeouts.LEAD
             seconds = min(max(lead.held_until - self._clock.now(), shortest), longest)
             self._rival = _Rival(lead.held_until, self._clock.steady() + seconds)
 
@@ -93,6 +102,7 @@ class Leader:
         return self._clock.steady() < self._held_until
 
     async def _hold(self, group: asyncio.TaskGroup) -> float:
+        """Take or renew the lead, start or stop the search to match, and say when to do so next."""
         now, steady = self._clock.now(), self._clock.steady()
         status = self._describe(self._search) if self._search else None
         rival = self._rival
@@ -102,25 +112,24 @@ class Leader:
         if requests is None:
             self._stand_by()
             await self._watch_rival()
-            # Sooner than the lead expires, in case its holder hands it over.
-            return now + timings.LEAD_RENEWAL / 2
-        self._held_until = steady + timings.LEAD
-        self._last_read = tables.Lead(self._runtime.replica, now + timings.LEAD, status=None)
+            return now + timeouts.STANDBY_CHECK
+        self._held_until = steady + timeouts.LEAD
+        self._last_read = Lead(self._runtime.replica, now + timeouts.LEAD, status=None)
         self._rival = None
         if self._search is None or status is None:
-            spendings = await self._database.transact(tables.read_spending)
-            reader = Reader(self._runtime, self._github, self._metrics, spendings)
-            record = Record(self._runtime, self._scaler, self._metrics, reader.clock)
-            self._search = Search(self._runtime, reader, record)
+            spendings = await self._database.transact(read_spending)
+            reader = GitHubReader(self._runtime, self._github, self._metrics, spendings)
+            scaler = ScalerClient(self._runtime, self._scaler, self._metrics, reader.clock)
+            self._search = Search(self._runtime, reader, scaler)
             self._task = group.create_task(self._search.run(self._leads))
             log.info("this replica now looks for missed jobs")
         else:
             self._saved_spent = status.spent
             self._log_slowing(status)
             if requests != self._requests:
-                self._search.look_now()
+                self._search.poll_now()
         self._requests = requests
-        return now + timings.LEAD_RENEWAL
+        return now + timeouts.LEAD_RENEWAL
 
     def _renew(
         self,
@@ -131,17 +140,18 @@ class Leader:
         abandoned: float | None,
     ) -> int | None:
         report = status.model_dump_json() if status else None
-        expired_by = tables.RELEASED if self._rival else now
-        requests = tables.hold_lead(
-            connection, self._runtime.replica, expired_by, now + timings.LEAD, report, abandoned
+        # Once a rival is being timed, the wall clock no longer decides that its lead has expired.
+        expired_by = RELEASED if self._rival else now
+        requests = hold_lead(
+            connection, self._runtime.replica, expired_by, now + timeouts.LEAD, report, abandoned
         )
         if requests is not None and status and status.spent != self._saved_spent:
-            tables.write_spending(connection, spendings)
+            write_spending(connection, spendings)
         return requests
 
     def _release(self, connection: Connection, spendings: list[Spending]) -> None:
-        if tables.release_lead(connection, self._runtime.replica) and self._search:
-            tables.write_spending(connection, spendings)
+        if release_lead(connection, self._runtime.replica) and self._search:
+            write_spending(connection, spendings)
 
     def _recent_spending(self) -> list[Spending]:
         return self._search.reader.recent_spending() if self._search else []

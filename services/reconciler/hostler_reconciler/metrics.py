@@ -23,4 +23,4 @@ class Metrics:
         self.allowance = gauge("allowance_calls", "Calls an hour that polling may spend", "account")
         self.spent = gauge("spent_calls", "Counted calls in the last hour", "account")
         self.slowed = gauge("slowed", "1 while polling is slowed or paused", "account")
-        self.slowdown = gauge("slowdown", "How many times further apart looks are", "account")
+        self.slowdown = gauge("slowdown", "How many times further apart polls are", "account")

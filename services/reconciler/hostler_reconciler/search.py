@@ -1,36 +1,37 @@
 """The search for missed jobs, for as long as this replica leads it.
 
-All of it is rebuilt from GitHub and the scaler's record. Nothing would be gained by storing it:
-another replica has another token, so it must read everything at full price anyway.
+Its state is rebuilt from GitHub and the scaler's record. Storing it would save nothing: another
+replica has another token, with which no ETag is valid, so it must read everything anyway.
 """
 
 import asyncio
 from collections.abc import Callable
 
-from hostler_reconciler import timings
+from hostler_reconciler import timeouts
+from hostler_reconciler.clients.github import GitHubReader
+from hostler_reconciler.clients.scaler import ScalerClient
 from hostler_reconciler.concerns import StandingConcerns
-from hostler_reconciler.looks import Means
-from hostler_reconciler.looks.deliveries import DeliveriesLook
-from hostler_reconciler.looks.discovery import DiscoveryLook
-from hostler_reconciler.looks.repository import RepositoryLook
-from hostler_reconciler.looks.run import RunLook
-from hostler_reconciler.reader import Reader
-from hostler_reconciler.record import Record
-from hostler_reconciler.schedule import Schedule
+from hostler_reconciler.context import Context
+from hostler_reconciler.polling.deliveries import DeliveriesPoller
+from hostler_reconciler.polling.discovery import DiscoveryPoller
+from hostler_reconciler.polling.repository import RepositoryPoller
+from hostler_reconciler.polling.run import RunPoller
+from hostler_reconciler.polling.schedule import Schedule
 from hostler_shared.messages import JobEvent
 from hostler_shared.passes import repeat
 from hostler_shared.runtime import Runtime
+from hostler_shared.scopes import Scope
 
 
 class Search:
-    def __init__(self, runtime: Runtime, reader: Reader, record: Record) -> None:
+    def __init__(self, runtime: Runtime, reader: GitHubReader, scaler: ScalerClient) -> None:
         self._runtime, self._clock = runtime, reader.clock
-        self.reader, self.record = reader, record
+        self.reader, self.scaler = reader, scaler
         self._schedule = Schedule(runtime, reader)
-        self._means = Means(reader.clock, reader, record, self._schedule)
-        self.repositories: dict[str, RepositoryLook] = {}
-        self.deliveries: dict[str | None, DeliveriesLook] = {}
-        self._discoveries: dict[str, DiscoveryLook] = {}
+        self._context = Context(reader.clock, reader, scaler, self._schedule)
+        self.repositories: dict[str, RepositoryPoller] = {}
+        self.deliveries: dict[Scope | None, DeliveriesPoller] = {}
+        self._discoveries: dict[str, DiscoveryPoller] = {}
         self._record_alarm = asyncio.Event()
         self._record_read_at = self._record_whole_at = 0.0
         self._record_read_by_host = 0.0  # The same moment as the host's clock showed it.
@@ -56,30 +57,33 @@ class Search:
             if repository.new_name and name in listed
         }
         self._concerns.update(self.reader.clock_difference, new_names)
-        await self.record.check_broker()
-        return self._runtime.clock.now() + timings.HEALTH_CHECK
+        await self.scaler.check_broker()
+        return self._runtime.clock.now() + timeouts.HEALTH_CHECK
 
-    def look_now(self) -> None:
+    def poll_now(self) -> None:
         self._record_whole_at = 0.0
         self._record_alarm.set()
-        self._schedule.want_all(self._clock.now())
+        self._schedule.request_all(self._clock.now())
 
     def follow_config(self) -> None:
+        """Start and stop pollers to match the config."""
         config = self._runtime.config.current.github
         for organization in self._discoveries.keys() - config.organizations:
             self._schedule.remove(self._discoveries.pop(organization))
         for organization in config.organizations:
             if organization not in self._discoveries:
-                discovery = DiscoveryLook(self._means, organization, self._follow_repositories)
+                discovery = DiscoveryPoller(
+                    self._context, Scope(organization), self._follow_repositories
+                )
                 self._discoveries[organization] = discovery
                 self._schedule.add(discovery)
 
-        hook_owners = (None,) if self.reader.is_app else config.scopes
+        hook_owners = (None,) if self.reader.is_app else tuple(map(Scope, config.scopes))
         for scope in self.deliveries.keys() - hook_owners:
             self._schedule.remove(self.deliveries.pop(scope))
         for scope in hook_owners:
             if scope not in self.deliveries:
-                self.deliveries[scope] = DeliveriesLook(self._means, scope, self._delivered)
+                self.deliveries[scope] = DeliveriesPoller(self._context, scope, self._replay)
                 self._schedule.add(self.deliveries[scope])
         self._follow_repositories()
 
@@ -88,51 +92,54 @@ class Search:
         listed = [name for each in self._discoveries.values() for name in each.repositories]
         wanted = {*config.repositories, *listed}
         for name, repository in list(self.repositories.items()):
-            # A listing can be behind, or slip between pages, so a recent job keeps its repository.
+            # A listing can be stale or skip an entry, so a repository with a recent job is kept.
             in_use = config.scope_of(name) and repository.is_busy(self._clock.now())
             if name not in wanted and (repository.new_name or not in_use):
                 self.repositories.pop(name).close()
         for name in (*config.repositories, *listed):
             self._repository(name)
 
-    def _repository(self, name: str) -> RepositoryLook:
+    def _repository(self, name: str) -> RepositoryPoller:
         if name not in self.repositories:
-            self.repositories[name] = RepositoryLook(self._means, name, self.repositories)
+            self.repositories[name] = RepositoryPoller(
+                self._context, Scope(name), self.repositories
+            )
         return self.repositories[name]
 
-    def _run_of(self, job: JobEvent) -> RunLook | None:
+    def _run_of(self, job: JobEvent) -> RunPoller | None:
         if self._runtime.config.current.github.scope_of(job.repository) is None:
             return None
         return self._repository(job.repository.lower()).run(job.run_id)
 
-    async def _delivered(self, event: JobEvent) -> None:
+    async def _replay(self, event: JobEvent) -> None:
         if run := self._run_of(event):
-            await run.delivered(event)
+            await run.replay(event)
 
     async def _read_record(self) -> float:
+        """Tell each run's poller what the scaler has learned, and say when to read again."""
         now, host_now = self._clock.now(), self._runtime.clock.now()
-        whole = now >= self._record_whole_at + timings.RECORD_WHOLE
-        jobs = await self.record.live() if whole else []
+        whole = now >= self._record_whole_at + timeouts.RECORD_WHOLE
+        jobs = await self.scaler.live() if whole else []
         live_ids = {job.id for job in jobs}
-        if self._record_read_at > now - timings.RECORD_WHOLE:
+        if self._record_read_at > now - timeouts.RECORD_WHOLE:
             # These differ if the host's clock has been set since. The earlier misses no change.
             since = min(self._record_read_by_host, self._clock.to_host(self._record_read_at))
-            jobs += await self.record.changed(since - timings.RECORD_OVERLAP)
+            jobs += await self.scaler.changed(since - timeouts.RECORD_OVERLAP)
         for job in jobs:
             if not self._is_history(job) and (run := self._run_of(job)):
-                run.heard(job)
+                run.note_recorded(job)
         runs = [run for each in self.repositories.values() for run in each.runs.values()]
         if whole:
             for run in runs:
-                run.forget_all_but(live_ids, now)
+                run.forget_jobs_except(live_ids, now)
             self._record_whole_at = now
         self._record_read_at, self._record_read_by_host = now, host_now
         busy = any(run.active for run in runs)
-        return host_now + (timings.RECORD_BUSY if busy else timings.RECORD_QUIET)
+        return host_now + (timeouts.RECORD_BUSY if busy else timeouts.RECORD_QUIET)
 
     def _is_history(self, job: JobEvent) -> bool:
         """After the clock is set back, jobs that ended long ago are listed as just changed."""
         repository = self.repositories.get(job.repository.lower())
         watched = repository is not None and job.run_id in repository.runs
-        future = job.observed_at > self._clock.now() + timings.RECORD_OVERLAP
+        future = job.observed_at > self._clock.now() + timeouts.RECORD_OVERLAP
         return job.status == "completed" and future and not watched

@@ -2,19 +2,15 @@
 
 from pathlib import Path
 
-import structlog
-from fastapi import APIRouter
-
 from hostler_reconciler.leader import Leader
 from hostler_reconciler.metrics import Metrics
+from hostler_reconciler.routes import routes
 from hostler_reconciler.status import ReconcilerStatus
 from hostler_shared.github import GitHub
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime, Service
 from hostler_shared.storage.database import Database, check_database
 from hostler_shared.storage.migrations import migrate
-
-log = structlog.get_logger()
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -26,11 +22,11 @@ def create_reconciler(
     leader = Leader(runtime, database, github, scaler, metrics)
 
     async def measure() -> None:
-        _show(await leader.status(), runtime.replica, metrics)
+        _set_gauges(await leader.status(), runtime.replica, metrics)
 
     return Service(
         name="reconciler",
-        api=[_routes(leader)],
+        api=[routes(leader)],
         start=lambda: database.transact(migrate, "reconciler", MIGRATIONS),
         loops=[leader.run],
         checks={"database": lambda: check_database(database), "broker": runtime.bus.check},
@@ -38,25 +34,7 @@ def create_reconciler(
     )
 
 
-def _routes(leader: Leader) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["reconciler"])
-
-    @router.get("/reconciler")
-    async def reconciler_status() -> ReconcilerStatus:
-        """How the search for missed jobs is going, and what it spends."""
-        return await leader.status()
-
-    @router.post("/reconcile", status_code=202)
-    async def reconcile() -> ReconcilerStatus:
-        """Look at every repository and active run now, as far as the allowance reaches."""
-        await leader.request_look()
-        log.info("an operator asked to look for missed jobs now")
-        return await leader.status()
-
-    return router
-
-
-def _show(status: ReconcilerStatus, replica: str, metrics: Metrics) -> None:
+def _set_gauges(status: ReconcilerStatus, replica: str, metrics: Metrics) -> None:
     metrics.leader.set(status.leader == replica)
     metrics.repositories.set(status.repositories)
     metrics.active_runs.set(status.active_runs)

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from hostler_reconciler.allowance import Allowance
+from hostler_reconciler.clients.allowance import Allowance
 from hostler_reconciler.search import Search
 from hostler_shared.api import Timestamp
 from hostler_shared.api.concerns import Concern
@@ -17,9 +17,9 @@ class AllowanceStatus(BaseModel):
     per_hour: int | None
     """The calls that polling may spend. Null if GitHub reports no limit."""
     spent: int
-    """In the last hour."""
+    """Counted calls in the last hour."""
     slowdown: float
-    """How many times further apart the looks are than with an ample allowance."""
+    """How many times further apart the polls are than with an ample allowance."""
     reason: str | None
     """Why polling is slowed or paused."""
 
@@ -43,12 +43,12 @@ class ReconcilerStatus(BaseModel):
     delivery_log_readable: bool = False
     delivery_log_problem: str | None = None
     record_readable: bool = False
-    """Without the scaler's record there are no hints, so missed jobs are found more slowly."""
+    """Without the scaler's record of jobs, missed ones are found more slowly."""
     concerns: list[Concern] = []
     """Lasting failures of the replica that polls, and of the one that answers."""
 
     def at(self, now: float, leader: str | None) -> Self:
-        """The age goes on growing while no replica reports."""
+        """The status as of `now`. The oldest check goes on ageing while no replica reports."""
         age = max(0.0, now - (self.oldest_check_at or now))
         return self.model_copy(update={"leader": leader, "oldest_check_seconds": round(age, 1)})
 
@@ -58,8 +58,8 @@ def describe(search: Search, share: float, budgets: list[Budget]) -> ReconcilerS
     reasons = [f"{each.account}: {each.reason}" for each in allowances if each.reason]
     problems = [each.problem for each in search.deliveries.values()]
     repositories = search.repositories.values()
-    checked_at, name = min(
-        ((each.checked_at or each.found_at, each.name) for each in repositories),
+    polled_at, name = min(
+        ((each.polled_at or each.found_at, each.name) for each in repositories),
         default=(None, None),
     )
     return ReconcilerStatus(
@@ -72,10 +72,10 @@ def describe(search: Search, share: float, budgets: list[Budget]) -> ReconcilerS
         repositories=len(repositories),
         active_runs=sum(run.active for each in repositories for run in each.runs.values()),
         least_recently_checked=name,
-        oldest_check_at=checked_at and search.reader.clock.to_host(checked_at),
+        oldest_check_at=polled_at and search.reader.clock.to_host(polled_at),
         delivery_log_readable=None in problems,
         delivery_log_problem=next(filter(None, problems), None),
-        record_readable=search.record.readable,
+        record_readable=search.scaler.readable,
     )
 
 

@@ -1,5 +1,6 @@
 """GitHub's REST API and webhook payloads."""
 
+from hostler_shared.github.calls import Reply
 from hostler_shared.github.client import GitHub
 from hostler_shared.github.credentials import (
     AppCredentials,
@@ -22,7 +23,6 @@ from hostler_shared.github.errors import (
 )
 from hostler_shared.github.limits import Budget, Priority
 from hostler_shared.github.payloads import MalformedPayload, is_copy, parse_delivery
-from hostler_shared.github.wire import Reply
 
 __all__ = [
     "AppCredentials",

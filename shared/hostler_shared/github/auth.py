@@ -15,6 +15,8 @@ from hostler_shared.backoff import Backoff
 from hostler_shared.breaker import FAILURES_TO_OPEN
 from hostler_shared.clock import MINUTE, Clock
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.github.calls import Call, Reply
+from hostler_shared.github.connection import Connection
 from hostler_shared.github.credentials import AppCredentials, TokenCredentials
 from hostler_shared.github.errors import (
     BadCredentials,
@@ -24,30 +26,32 @@ from hostler_shared.github.errors import (
     SecondaryLimit,
 )
 from hostler_shared.github.limits import Priority
-from hostler_shared.github.wire import Call, Reply, Wire
+from hostler_shared.scopes import Scope
 
-JWT_BACKDATE_SECONDS = MINUTE  # GitHub's clock may be behind ours
-JWT_SECONDS = 9 * MINUTE  # of the ten that it allows, for the same reason
+JWT_BACKDATE_SECONDS = MINUTE  # GitHub advises this, in case the clocks differ.
+JWT_SECONDS = 9 * MINUTE  # It allows ten minutes. One is left for the same reason.
 JWT_RENEW_SECONDS = 5 * MINUTE
-# Enough for a call that waits its turn. No earlier, since every ETag dies with its token.
+JWT_STEP_BACK_SECONDS = 30.0  # If GitHub's time proves this much earlier, the JWT is signed again.
+# A token is renewed this long before it expires, which is enough for a call that waits its turn.
+# Renewing sooner would cost calls, since an ETag is valid only with the token that fetched it.
 TOKEN_MARGIN_SECONDS = 3 * MINUTE
 # Between requests for a token that keep failing. It is short, since callers add their own pauses.
 TOKEN_BACKOFF = Backoff(5.0, MINUTE)
 
 
 def scope_path(scope: str) -> str:
-    return f"/repos/{scope}" if "/" in scope else f"/orgs/{scope}"
+    return Scope(scope).api_path
 
 
 class TokenAuth:
-    def __init__(self, credentials: TokenCredentials, wire: Wire) -> None:
-        self._credentials, self._wire = credentials, wire
+    def __init__(self, credentials: TokenCredentials, connection: Connection) -> None:
+        self._credentials, self._connection = credentials, connection
 
     def account(self, scope: str | None) -> str:
         return "(token)"
 
     async def send(self, call: Call, scope: str | None) -> Reply:
-        return await self._wire.send(call, self.account(scope), self._credentials.token)
+        return await self._connection.send(call, self.account(scope), self._credentials.token)
 
 
 class _Installed(BaseModel):
@@ -78,15 +82,15 @@ class _Failure:
 
 
 class AppAuth:
-    def __init__(self, credentials: AppCredentials, wire: Wire, clock: Clock) -> None:
-        self._credentials, self._wire, self._clock = credentials, wire, clock
+    def __init__(self, credentials: AppCredentials, connection: Connection, clock: Clock) -> None:
+        self._credentials, self._connection, self._clock = credentials, connection, clock
         self._installations: defaultdict[str, _Installation] = defaultdict(_Installation)
-        self._server_clock = wire.server_clock
+        self._server_clock = connection.server_clock
         self._failures: dict[str, _Failure] = {}  # By scope or account.
         self._jwt, self._jwt_signed_at = "", 0.0
 
     def account(self, scope: str | None) -> str:
-        return "(app)" if scope is None else scope.partition("/")[0].lower()
+        return "(app)" if scope is None else Scope(scope).owner.lower()
 
     async def send(self, call: Call, scope: str | None) -> Reply:
         account = self.account(scope)
@@ -95,7 +99,7 @@ class AppAuth:
         installation = self._installations[account]
         token = await self._token(installation, scope)
         try:
-            return await self._wire.send(call, account, token)
+            return await self._connection.send(call, account, token)
         except BadCredentials:  # The token was revoked, or the App was installed anew.
             if self._clock.steady() < installation.keep_until:
                 raise
@@ -103,7 +107,7 @@ class AppAuth:
                 installation.expires_at = 0.0
         token = await self._token(installation, scope)
         try:
-            return await self._wire.send(call, account, token)
+            return await self._connection.send(call, account, token)
         except BadCredentials:
             installation.keep_until = self._clock.steady() + TOKEN_BACKOFF.longest_seconds
             raise
@@ -111,12 +115,12 @@ class AppAuth:
     async def _send_as_app(self, call: Call) -> Reply:
         account, token = self.account(None), self._signed()
         try:
-            return await self._wire.send(call, account, token)
+            return await self._connection.send(call, account, token)
         except BadCredentials:
             # The refusal told GitHub's time. If the JWT did not fit that, it is signed again.
             if self._signed() == token:
                 raise
-        return await self._wire.send(call, account, self._signed())
+        return await self._connection.send(call, account, self._signed())
 
     async def _token(self, installation: _Installation, scope: str) -> str:
         async with installation.renewal:
@@ -179,7 +183,7 @@ class AppAuth:
 
     def _signed(self) -> str:
         now = self._server_clock.now()
-        if not -JWT_BACKDATE_SECONDS / 2 < now - self._jwt_signed_at < JWT_RENEW_SECONDS:
+        if not -JWT_STEP_BACK_SECONDS < now - self._jwt_signed_at < JWT_RENEW_SECONDS:
             claims = {
                 "iss": str(self._credentials.app_id),
                 "iat": int(now - JWT_BACKDATE_SECONDS),

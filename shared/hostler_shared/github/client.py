@@ -7,6 +7,8 @@ import httpx
 
 from hostler_shared.clock import Clock
 from hostler_shared.github.auth import AppAuth, TokenAuth, scope_path
+from hostler_shared.github.calls import Call, Query, Reply
+from hostler_shared.github.connection import Connection
 from hostler_shared.github.credentials import AppCredentials, Credentials
 from hostler_shared.github.documents import (
     JitConfig,
@@ -23,10 +25,10 @@ from hostler_shared.github.documents import (
 from hostler_shared.github.errors import NotFound
 from hostler_shared.github.limits import Budget, Priority
 from hostler_shared.github.payloads import WorkflowJob
-from hostler_shared.github.wire import Call, Query, Reply, Wire
 from hostler_shared.messages import JobEvent
+from hostler_shared.scopes import Scope
 
-PAGE_SIZE = 100  # the most that GitHub gives
+PAGE_SIZE = 100  # The most that GitHub gives.
 
 
 class GitHub:
@@ -41,29 +43,29 @@ class GitHub:
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         self._clock = clock
-        self._wire = Wire(api_url, clock, transport)
+        self._connection = Connection(api_url, clock, transport)
         self._auth = (
-            AppAuth(credentials, self._wire, clock)
+            AppAuth(credentials, self._connection, clock)
             if isinstance(credentials, AppCredentials)
-            else TokenAuth(credentials, self._wire)
+            else TokenAuth(credentials, self._connection)
         )
         self.is_app = isinstance(credentials, AppCredentials)
 
     async def close(self) -> None:
-        await self._wire.close()
+        await self._connection.close()
 
     def account(self, scope: str | None) -> str:
         """Whose budgets a call for this scope draws on."""
         return self._auth.account(scope)
 
     def budgets(self) -> list[Budget]:
-        """As of the latest replies to this process."""
-        return self._wire.budgets()
+        """The hourly limits, as the latest replies to this process reported them."""
+        return self._connection.budgets()
 
     @property
     def clock_difference(self) -> float | None:
         """How many seconds the host's clock is ahead of GitHub's. None before the first reply."""
-        return self._wire.server_clock.difference
+        return self._connection.server_clock.difference
 
     async def request(
         self,
@@ -112,7 +114,7 @@ class GitHub:
         return reply.parse(Runner).registered()
 
     async def find_runner(self, scope: str, name: str) -> Registered | None:
-        """Urgent, since it is how a registration whose reply was lost gets done again."""
+        """This is urgent, since a registration whose reply was lost cannot be redone without it."""
         runners = await self._list_runners(scope, {"name": name}, Priority.URGENT)
         return next((runner for runner in runners if runner.name == name), None)
 
@@ -135,7 +137,7 @@ class GitHub:
 
     async def runner_groups(self, org: str, visible_to: str | None = None) -> list[RunnerGroup]:
         """All of them, or those that the repository `visible_to` may use."""
-        query = {"visible_to_repository": visible_to.partition("/")[2]} if visible_to else {}
+        query = {"visible_to_repository": Scope(visible_to).name} if visible_to else {}
         return [
             group
             async for page in self.pages(f"/orgs/{org}/actions/runner-groups", org, query=query)
@@ -151,7 +153,7 @@ class GitHub:
 
     async def run_jobs(self, repository: str, run_id: int, origin: str) -> list[JobEvent]:
         """The jobs of the run's latest attempt."""
-        asked_at = self._clock.now()  # whatever happens later may be missing from the answer
+        asked_at = self._clock.now()  # Whatever happens later may be missing from the answer.
         return [
             job.event(repository, asked_at, origin)
             async for page in self.pages(f"{run_path(repository, run_id)}/jobs", repository)

@@ -14,8 +14,8 @@ _FORM = (
     "expected the path of the App's .pem file as GitHub downloads it: an unencrypted RSA private "
     "key in PEM form (PKCS#1 or PKCS#8)"
 )
-_MAX_KEY_BYTES = 64_000
-_BASE64_OF_PEM = b"LS0tLS1CRUdJTi"
+_MAX_KEY_BYTES = 64_000  # A key takes under 4 kB.
+_BASE64_OF_PEM = b"LS0tLS1CRUdJTi"  # How "-----BEGIN" starts in base64.
 
 
 class BadPrivateKey(HostlerError):

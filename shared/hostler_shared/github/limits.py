@@ -13,7 +13,7 @@ from hostler_shared.github.errors import RateLimited, ReserveKept, SecondaryLimi
 from hostler_shared.github.server_clock import ServerClock
 from hostler_shared.pacing import Pacer
 
-CORE = "core"  # the bucket of nearly every endpoint
+CORE = "core"  # The bucket of nearly every endpoint.
 
 # GitHub allows an endpoint 900 points a minute. These add up to 840 in any minute.
 POINTS_PER_SECOND = 13.0
@@ -30,12 +30,12 @@ READING_SECONDS = MINUTE
 
 
 class Priority(Enum):
-    """Each has its own connections, and a part of the hourly limit that it leaves to those above.
+    """How many calls may be under way, and the fraction of the hourly limit left to those above.
 
-    One process stays well within GitHub's 100 concurrent requests, which replicas share.
+    Together they stay well within GitHub's 100 concurrent requests, which replicas share.
     """
 
-    URGENT = (16, 0.0)  # registration and deregistration
+    URGENT = (16, 0.0)  # Registering and deleting runners.
     NORMAL = (8, 0.1)
     POLLING = (8, 0.2)
 
@@ -126,7 +126,7 @@ class Limits:
         remaining = whole_number(headers, "x-ratelimit-remaining")
         resets_at = whole_number(headers, "x-ratelimit-reset")
         if limit is None or remaining is None or resets_at is None:
-            return  # Enterprise Server has no limits by default
+            return  # Enterprise Server has no limits by default.
         bucket = self._buckets[endpoint] = headers.get("x-ratelimit-resource", CORE)
         self._remember(
             Budget(

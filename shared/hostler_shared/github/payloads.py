@@ -30,14 +30,16 @@ class WorkflowJob(BaseModel):
     html_url: str | None = None
     runner_id: int | None = None
     runner_name: str | None = None
-    created_at: AwareDatetime | None = None  # older releases of Enterprise Server omit it
+    created_at: AwareDatetime | None = None  # Older releases of Enterprise Server omit it.
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
 
     @property
     def is_copy(self) -> bool:
-        """Whether a partial re-run only carried the job over. See `is_copy`."""
-        return (self.run_attempt or 1) > 1 and is_copy(self.event("any/any", 0.0, "lookup"))
+        """Whether a partial re-run only carried the job over from the attempt before."""
+        times = (self.created_at, self.started_at, self.completed_at)
+        created, started, completed = (time.timestamp() if time else None for time in times)
+        return _is_carried_over(self.run_attempt or 1, created, started, completed)
 
     def event(self, repository: str, now: float, origin: str) -> JobEvent:
         status = _STATUSES.get(self.status, "waiting")
@@ -91,14 +93,17 @@ def parse_delivery(body: bytes, now: float, origin: str = "webhook") -> JobEvent
 
 
 def is_copy(job: JobEvent) -> bool:
-    """A partial re-run lists each job that it keeps again, under a new id, without running it.
+    """A partial re-run lists each job that it keeps again, under a new id, without running it."""
+    return _is_carried_over(job.run_attempt, job.created_at, job.started_at, job.completed_at)
 
-    The copy is created with the new attempt and keeps its old times, so it ends before it exists.
-    """
-    if job.run_attempt == 1 or job.status != "completed" or job.completed_at is None:
+
+def _is_carried_over(
+    attempt: int, created_at: float | None, started_at: float | None, completed_at: float | None
+) -> bool:
+    """A copy is created with the new attempt and keeps its old times: it ends before it exists."""
+    if attempt == 1 or created_at is None or completed_at is None:
         return False
-    began_at = min(job.started_at or job.completed_at, job.completed_at)
-    return began_at < job.created_at and job.completed_at <= job.created_at
+    return completed_at <= created_at and min(started_at or completed_at, completed_at) < created_at
 
 
 def _malformed(error: ValidationError) -> MalformedPayload:

@@ -10,9 +10,9 @@ from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobView
 from hostler_shared.clock import Clock
 from hostler_shared.github import GitHub, Priority, RateLimited, Reply
+from hostler_shared.github.calls import Query
 from hostler_shared.github.client import PAGE_SIZE, run_path
 from hostler_shared.github.documents import Repository, RunPage, WorkflowJobPage
-from hostler_shared.github.wire import Query
 from hostler_sim.study.trace import TracedJob
 
 _MOST_RUNS_FOUND = 1000  # GitHub's cap on a filtered listing

@@ -4,18 +4,19 @@ from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from typing import Generic
 
-from hostler_reconciler.allowance import Allowance, Spending
+from hostler_reconciler.clients.allowance import Allowance, Spending
 from hostler_reconciler.clock import PollClock
 from hostler_reconciler.metrics import Metrics
 from hostler_shared.clock import HOUR
 from hostler_shared.errors import Unavailable
 from hostler_shared.github import GitHub, Priority, RateLimited, Reply
+from hostler_shared.github.calls import D, Query
 from hostler_shared.github.client import PAGE_SIZE
-from hostler_shared.github.wire import D, Query
 from hostler_shared.runtime import Runtime
+from hostler_shared.scopes import Scope
 
 
-class Reader:
+class GitHubReader:
     def __init__(
         self, runtime: Runtime, github: GitHub, metrics: Metrics, spendings: Iterable[Spending]
     ) -> None:
@@ -44,7 +45,7 @@ class Reader:
         allowance = Allowance(spending, self._runtime, self._github, self.clock)
         self.allowances[spending.account] = allowance
 
-    def allowance(self, scope: str | None) -> Allowance:
+    def allowance(self, scope: Scope | None) -> Allowance:
         """GitHub does not say whose limit an App's own calls draw on, so the first scope pays."""
         account = self._github.account(scope or self._runtime.config.current.github.scopes[0])
         if account not in self.allowances:
@@ -52,7 +53,7 @@ class Reader:
         return self.allowances[account]
 
     async def get(
-        self, path: str, scope: str | None, query: Query | None = None, etag: str | None = None
+        self, path: str, scope: Scope | None, query: Query | None = None, etag: str | None = None
     ) -> Reply:
         allowance, counted = self.allowance(scope), True
         await allowance.take()
@@ -87,12 +88,17 @@ class _Page(Generic[D]):
 class Resource(Generic[D]):
     """A document or a listing that is read again and again.
 
-    An unchanged page is given again from memory. So a look never depends on whether the one
+    An unchanged page is given again from memory. So a poll never depends on whether the one
     before it got as far as publishing what it found.
     """
 
     def __init__(
-        self, reader: Reader, path: str, scope: str | None, document: type[D], **query: str | int
+        self,
+        reader: GitHubReader,
+        path: str,
+        scope: Scope | None,
+        document: type[D],
+        **query: str | int,
     ) -> None:
         self._reader, self._path, self._scope = reader, path, scope
         self._document, self._query = document, query

@@ -1,7 +1,7 @@
-"""The part of an account's hourly limit that looking for missed jobs may spend.
+"""The part of an account's hourly limit that polling may spend.
 
 Calls add to a debt that drains at a steady rate. The rate and the largest debt fit in the
-allowance, so no span of 60 minutes can exceed it. As the debt grows, looks are spaced out.
+allowance, so no span of 60 minutes can exceed it. As the debt grows, polls are spaced out.
 """
 
 import math
@@ -15,11 +15,15 @@ from hostler_shared.github import GitHub, RateLimited, ReserveKept
 from hostler_shared.github.limits import CORE
 from hostler_shared.runtime import Runtime
 
-# Parts of the allowance. What they leave is for tokens, and the scaler's own look-ups of jobs.
-STEADY = 0.75
-BURST = 0.19  # room for the full-price sweep that follows each new token
-EASY_DEBT = 0.25  # of the largest; up to here nothing is slowed
-DOUBLING_DEBT = 0.25  # each further such part doubles the time between looks
+# Fractions of the allowance. What these two leave is for tokens and the scaler's own look-ups.
+STEADY_SHARE = 0.75
+BURST_SHARE = 0.19  # A new token has no valid ETags, so everything costs a call once more.
+
+# Fractions of the largest debt.
+EASY_DEBT = 0.25  # Up to this, nothing is slowed.
+DOUBLING_DEBT = 0.25  # Each further such fraction doubles the time between polls.
+
+_ROUNDING_SECONDS = 0.001  # Added to a sleep, so that it does not end just short of the time.
 
 
 @dataclass
@@ -27,7 +31,7 @@ class Spending:
     """What a replica that takes over must know, so as not to spend the allowance again."""
 
     account: str
-    hourly_limit: int | None = None  # unknown before the first reply, and where there is none
+    hourly_limit: int | None = None  # None before the first reply, and where GitHub has no limit.
     debt: float = 0.0
     updated_at: float = 0.0
     by_minute: Counter[int] = field(default_factory=Counter)
@@ -57,12 +61,13 @@ class Allowance:
 
     @property
     def spent(self) -> int:
-        """In the last hour."""
+        """The calls that GitHub counted in the last hour."""
         first = _minute(self._clock.now() - HOUR)
         return sum(calls for minute, calls in self.spending.by_minute.items() if minute > first)
 
     @property
     def slowdown(self) -> float:
+        """How many times further apart than usual polls must be."""
         excess = min(1.0, self._debt() / self._largest_debt) - EASY_DEBT
         return math.pow(2, max(0.0, excess) / DOUBLING_DEBT)
 
@@ -80,12 +85,12 @@ class Allowance:
 
     @property
     def shortage(self) -> str | None:
-        """Why looks are slowed, if they are."""
+        """Why polls are slowed, if they are."""
         if self._clock.now() < self._paused_until:
             return f"polling is paused: {self._pause_reason}"
         if self.slowdown > 1:
             return (
-                f"looks are {self.slowdown:.1f} times as far apart, to stay within "
+                f"polls are {self.slowdown:.1f} times as far apart, to stay within "
                 f"{self.per_hour:.0f} calls an hour; raise github.api_share for faster recovery"
             )
         return None
@@ -93,11 +98,11 @@ class Allowance:
     async def take(self) -> None:
         """Wait until one call can be paid for, and pay."""
         while (missing := 1 - self.room) > 0:
-            await self._clock.sleep(missing / self._per_second + 0.001)
+            await self._clock.sleep(missing / self._per_second + _ROUNDING_SECONDS)
         self.spending.debt, self.spending.updated_at = self._debt() + 1, self._clock.now()
 
     def settle(self, *, counted: bool) -> None:
-        """The call has ended. One that GitHub did not count is paid back."""
+        """Account for a call that has ended. One that GitHub did not count is paid back."""
         for budget in self._github.budgets():
             if (budget.account, budget.bucket) == (self.spending.account, CORE):
                 self.spending.hourly_limit = budget.limit
@@ -116,11 +121,11 @@ class Allowance:
 
     @property
     def _largest_debt(self) -> float:
-        return max(1.0, self.per_hour * BURST)
+        return max(1.0, self.per_hour * BURST_SHARE)
 
     @property
     def _per_second(self) -> float:
-        return self.per_hour * STEADY / HOUR
+        return self.per_hour * STEADY_SHARE / HOUR
 
     def _debt(self) -> float:
         elapsed = max(0.0, self._clock.now() - self.spending.updated_at)

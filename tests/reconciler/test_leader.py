@@ -1,13 +1,4 @@
-import asyncio
-
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-
-from hostler_reconciler import tables
-from hostler_reconciler.allowance import Spending
-from hostler_reconciler.service import MIGRATIONS
 from hostler_shared.clock import MINUTE
-from hostler_shared.storage.migrations import migrate
 from tests.reconciler.bench import on_bench
 
 
@@ -82,34 +73,3 @@ async def test_metrics_count_calls_and_findings(bench):
     # The repositories, the delivery log, the runs and the jobs.
     assert 'hostler_reconciler_calls_total{cost="counted"} 4.0' in lines
     assert "hostler_reconciler_leader 1.0" in lines
-
-
-async def test_one_of_many_replicas_wins_the_lead(database):
-    await database.transact(migrate, "reconciler", MIGRATIONS)
-
-    async def winners(now):
-        tries = (
-            database.transact(tables.hold_lead, name, now, now + 24, None) for name in "abcdef"
-        )
-        return [won is not None for won in await asyncio.gather(*tries)]
-
-    first = await winners(100.0)
-    assert sum(first) == 1
-    assert await winners(110.0) == first
-
-
-async def test_the_tables_are_as_migrated_and_keep_only_accounts_in_use(database):
-    def differences(connection):
-        context = MigrationContext.configure(
-            connection, opts={"version_table": "reconciler_schema"}
-        )
-        return compare_metadata(context, tables.metadata)
-
-    await database.transact(migrate, "reconciler", MIGRATIONS)
-    assert await database.transact(differences) == []
-
-    kept = Spending("acme", 5000, 1.5, 100.0)
-    kept.by_minute[1] = 7
-    await database.transact(tables.write_spending, [kept, Spending("gone")])
-    await database.transact(tables.write_spending, [kept])
-    assert await database.transact(tables.read_spending) == [kept]

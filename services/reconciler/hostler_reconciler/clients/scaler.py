@@ -1,4 +1,4 @@
-"""What the scaler has on record, and telling it what differs."""
+"""Reads the scaler's record of jobs, and publishes the events that it lacks."""
 
 from typing import Any
 
@@ -27,8 +27,8 @@ def is_news(found: JobEvent, recorded: JobEvent | None) -> bool:
     return judge(found, basis) is not Verdict.OLD
 
 
-class Record:
-    """Jobs come as events whose `observed_at` is the time at which their record last changed.
+class ScalerClient:
+    """It gives each job as an event whose `observed_at` is when its record last changed.
 
     That time is on the poll clock, both in the events that it gives and in those that it takes.
     """
@@ -46,7 +46,7 @@ class Record:
         return await self._jobs(updated_after=iso_time(since))
 
     async def of_run(self, repository: str, run_id: int) -> list[JobEvent] | None:
-        """None while the scaler does not answer. No look waits for it to come back."""
+        """None while the scaler does not answer. No poll waits for it to come back."""
         if not self.readable:
             return None
         try:

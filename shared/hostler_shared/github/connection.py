@@ -1,19 +1,14 @@
-"""One HTTP exchange with GitHub, within its limits."""
+"""Sends calls to GitHub, within its rate limits."""
 
 import asyncio
-import re
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from http import HTTPStatus
-from typing import Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
 
 from hostler_shared.breaker import Breaker
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.github.calls import Call, Reply
 from hostler_shared.github.errors import RateLimited, SecondaryLimit, classify
 from hostler_shared.github.limits import Budget, Limits, Priority
 from hostler_shared.github.server_clock import ServerClock
@@ -21,72 +16,11 @@ from hostler_shared.http_errors import describe
 from hostler_shared.release import RELEASE
 from hostler_shared.scopes import Scope
 
-D = TypeVar("D", bound=BaseModel)
-Query = Mapping[str, str | int]
-
-_TIMEOUT = httpx.Timeout(15.0, connect=5.0)  # GitHub itself gives up after 10 s
-_PLACE = re.compile(r"/repos/([^/]+/[^/]+)|/orgs/([^/]+)|/app/installations/(\d+)")
-_VARIABLE = re.compile(r"^/repos/[^/]+/[^/]+|(?<=^/orgs)/[^/]+|/\d+(?=/|$)")
-
-
-@dataclass(frozen=True)
-class Call:
-    method: str
-    path: str
-    priority: Priority = Priority.NORMAL
-    query: Query = field(default_factory=dict)
-    body: object = None
-    etag: str | None = None
-    paced: bool = True  # False if the caller keeps to the endpoint's limit itself
-
-    @property
-    def endpoint(self) -> str:
-        return f"{self.method} {_VARIABLE.sub('/*', self.path)}"
-
-    @property
-    def place(self) -> str:
-        """The organization, repository or installation that the call is about, if any."""
-        found = _PLACE.match(self.path)
-        return (found[1] or found[2] or found[3]) if found else ""
-
-    def __str__(self) -> str:
-        return f"{self.method} {self.path}"
-
-
+_TIMEOUT = httpx.Timeout(15.0, connect=5.0)  # GitHub itself gives up after 10 s.
 _READ_LIMIT = Call("GET", "/rate_limit")
 
 
-class Reply:
-    """A success, or the word that nothing has changed."""
-
-    def __init__(self, call: Call, response: httpx.Response) -> None:
-        self._call, self._response = call, response
-        self.etag: str | None = response.headers.get("etag")
-        self.unchanged = response.status_code == HTTPStatus.NOT_MODIFIED
-        self.redirected = bool(response.history)
-
-    @property
-    def next_query(self) -> Query | None:
-        """Of the next page. The link's host is ignored, so no token can be led elsewhere."""
-        link = self._response.links.get("next")
-        return dict(httpx.URL(link["url"]).params) if link else None
-
-    def json(self) -> Any:
-        try:
-            return self._response.json()
-        except ValueError:
-            raise Unavailable(f"GitHub's answer to {self._call} is not JSON") from None
-
-    def parse(self, document: type[D]) -> D:
-        try:
-            return document.model_validate_json(self._response.content)
-        except ValidationError as error:
-            first = error.errors()[0]  # without its input, which may be a secret
-            fault = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
-            raise Unavailable(f"GitHub's answer to {self._call} is unreadable: {fault}") from None
-
-
-class Wire:
+class Connection:
     def __init__(
         self, api_url: str, clock: Clock, transport: httpx.AsyncBaseTransport | None
     ) -> None:
@@ -95,9 +29,9 @@ class Wire:
             headers={"Accept": "application/vnd.github+json", "User-Agent": f"hostler/{RELEASE}"},
             transport=transport,
             timeout=_TIMEOUT,
-            follow_redirects=True,  # httpx drops the token if one leads to another host
+            follow_redirects=True,  # httpx drops the token if one leads to another host.
         )
-        self._connections = {each: asyncio.Semaphore(each.connections) for each in Priority}
+        self._slots = {each: asyncio.Semaphore(each.connections) for each in Priority}
         self._limits: dict[str, Limits] = {}
         self._breaker = Breaker(clock)
         self.server_clock = ServerClock(clock)
@@ -111,20 +45,20 @@ class Wire:
         limits = self._limits[account]
         try:
             limits.admit(call.endpoint, call.priority)
-            async with self._breaker.guard((call.endpoint, account, call.place)):
+            async with self._breaker.guard((call.endpoint, account, call.target)):
                 outcome = await self._send(call, limits, token)
             if isinstance(outcome, RateLimited):
                 raise outcome
         except HostlerError as error:
-            error.call = error.call or f"{call.endpoint} {Scope(call.place).owner or account}"
+            error.call = error.call or f"{call.endpoint} {Scope(call.target).owner or account}"
             raise
         return outcome
 
     async def _send(self, call: Call, limits: Limits, token: str) -> Reply | RateLimited:
-        """A rate limit is returned, so that the breaker takes it for an answer: `limits` waits."""
+        """A rate limit is returned and not raised, so that the breaker does not count it."""
         if call.paced:
             await limits.pace(call.endpoint, call.priority)
-        async with self._connections[call.priority]:
+        async with self._slots[call.priority]:
             try:
                 limits.admit(call.endpoint, call.priority)
                 if limits.claim_recheck(call.endpoint, call.priority):

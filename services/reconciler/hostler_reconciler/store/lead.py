@@ -1,37 +1,13 @@
-"""What replicas share: which of them leads, how its search is going, and what it has spent."""
+"""The lock that says which replica polls, with the status that it last reported."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, bindparam
 
-from hostler_reconciler.allowance import Spending
+from hostler_reconciler.store.tables import lead
 
 RELEASED = 0.0  # The `held_until` of a lead that has been handed back.
-
-metadata = sa.MetaData()
-
-lead = sa.Table(
-    "reconciler_lead",  # it has one row
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("holder", sa.Text),
-    sa.Column("held_until", sa.Double, nullable=False),
-    sa.Column("requests", sa.BigInteger, nullable=False),  # to look now, since the beginning
-    sa.Column("status", sa.Text),
-)
-
-spending = sa.Table(
-    "reconciler_spending",
-    metadata,
-    sa.Column("account", sa.Text, primary_key=True),
-    sa.Column("hourly_limit", sa.Integer),
-    sa.Column("debt", sa.Double, nullable=False),
-    sa.Column("updated_at", sa.Double, nullable=False),
-    sa.Column("by_minute", sa.JSON, nullable=False),
-)
 
 _mine = lead.c.holder == bindparam("replica")
 _abandoned = lead.c.held_until == bindparam("abandoned", type_=sa.Double)
@@ -78,7 +54,7 @@ def hold_lead(
 
 
 def release_lead(connection: Connection, replica: str) -> bool:
-    """Say whether the replica had it."""
+    """Hand the lead back, and say whether the replica had it."""
     release = lead.update().where(_mine).values(held_until=RELEASED)
     return bool(connection.execute(release, {"replica": replica}).rowcount)
 
@@ -87,21 +63,5 @@ def read_lead(connection: Connection) -> Lead:
     return Lead(*connection.execute(_READ).one())
 
 
-def request_look(connection: Connection) -> None:
+def request_poll(connection: Connection) -> None:
     connection.execute(lead.update().values(requests=lead.c.requests + 1))
-
-
-def read_spending(connection: Connection) -> list[Spending]:
-    return [
-        Spending(
-            row.account, row.hourly_limit, row.debt, row.updated_at, Counter(dict(row.by_minute))
-        )
-        for row in connection.execute(spending.select())
-    ]
-
-
-def write_spending(connection: Connection, accounts: Sequence[Spending]) -> None:
-    """Replace every row, so that an account which is no longer used leaves none."""
-    connection.execute(spending.delete())
-    if rows := [vars(each) | {"by_minute": list(each.by_minute.items())} for each in accounts]:
-        connection.execute(spending.insert(), rows)

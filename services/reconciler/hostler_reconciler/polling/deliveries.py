@@ -2,22 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from pydantic import BaseModel, RootModel
 
-from hostler_reconciler import timings
-from hostler_reconciler.looks import Means
-from hostler_reconciler.reader import Resource
-from hostler_reconciler.schedule import Look
+from hostler_reconciler import timeouts
+from hostler_reconciler.clients.github import Resource
+from hostler_reconciler.context import Context
+from hostler_reconciler.polling.poller import Interval, Poller
 from hostler_shared.api import Timestamp
 from hostler_shared.errors import HostlerError
 from hostler_shared.github import BadCredentials, Forbidden, MalformedPayload, NotFound
-from hostler_shared.github.auth import scope_path
 from hostler_shared.github.payloads import JobDelivery
 from hostler_shared.messages import JobEvent
+from hostler_shared.scopes import Scope
 
 EVENT = "workflow_job"
-MAX_PAGES = 5
+MAX_PAGES = 5  # More failures than these hold are an outage, which polling the runs covers.
 # Each payload costs a call. Past this many it is an outage, and reading whole runs is cheaper.
 MAX_PAYLOADS = 25
 
@@ -44,30 +45,35 @@ class _Delivery(BaseModel):
     request: _Request
 
 
+class _Failed(NamedTuple):
+    log_path: str
+    row: _Row
+
+
 _Hooks = RootModel[list[_Hook]]
 _Rows = RootModel[list[_Row]]
 
 
-class DeliveriesLook(Look):
-    """Of the App's hook if `scope` is None, or else of the scope's own hooks."""
+class DeliveriesPoller(Poller):
+    """Reads the log of the App's hook if `scope` is None, or else those of the scope's hooks."""
 
-    activity = "delivery log look"
+    activity = "delivery log poll"
 
     def __init__(
-        self, means: Means, scope: str | None, on_event: Callable[[JobEvent], Awaitable[None]]
+        self, context: Context, scope: Scope | None, on_event: Callable[[JobEvent], Awaitable[None]]
     ) -> None:
         super().__init__(scope, scope or "the App")
-        self._means, self._on_event = means, on_event
-        self._logs: dict[str, Resource[_Rows]] = {}  # by path
+        self._context, self._on_event = context, on_event
+        self._logs: dict[str, Resource[_Rows]] = {}  # By path.
         self._hooks_at = 0.0
-        self._handled: dict[str, float] = {}  # by GUID, which a redelivery keeps
+        self._handled: dict[str, float] = {}  # Delivery times by GUID, which a redelivery keeps.
         self.problem: str | None = "not read yet"
 
-    def wait(self, now: float, slowdown: float) -> tuple[float, float]:
-        # Not slowed: nothing else finds as much for one call.
-        return self.every(timings.DELIVERIES if self._logs else timings.HOOKS, now)
+    def interval(self, now: float, slowdown: float) -> Interval:
+        # This is never slowed, since nothing else finds as much for one call.
+        return self.every(timeouts.DELIVERIES if self._logs else timeouts.HOOKS, now)
 
-    async def look(self, now: float) -> None:
+    async def poll(self, now: float) -> None:
         try:
             await self._read(now)
         except HostlerError as error:
@@ -77,32 +83,33 @@ class DeliveriesLook(Look):
             self._logs = {}  # Many credentials may not read the log, and polling runs is enough.
 
     async def _read(self, now: float) -> None:
-        if now >= self._hooks_at + timings.HOOKS or not self._logs:
+        if now >= self._hooks_at + timeouts.HOOKS or not self._logs:
             await self._find_logs()
             self._hooks_at = now
-        horizon = self._means.clock.to_github(now) - timings.DELIVERY_AGE
-        failed = [(path, row) for path in self._logs for row in await self._rows(path, horizon)]
+        horizon = self._context.clock.to_github(now) - timeouts.DELIVERY_AGE
+        failed = [
+            _Failed(path, row) for path in self._logs for row in await self._rows(path, horizon)
+        ]
         self.problem = None if self._logs else f"{self.subject} has no webhook for {EVENT}"
 
         self._handled = {guid: at for guid, at in self._handled.items() if at > horizon}
-        unhandled = {row.guid: (path, row) for path, row in failed if row.guid not in self._handled}
-        # When calls are short, a lost start or end waits for the next look at its run.
-        ample = self._means.reader.allowance(self.scope).slowdown == 1
-        wanted = [
-            (path, row) for path, row in unhandled.values() if ample or row.action == "queued"
-        ]
-        # Newest first, so that a job's end is on record before its older events are compared.
-        for path, row in sorted(wanted, key=lambda each: -each[1].delivered_at)[:MAX_PAYLOADS]:
+        unhandled = {each.row.guid: each for each in failed if each.row.guid not in self._handled}
+        # When calls are short, a lost start or end is left to the next poll of its run.
+        ample = self._context.reader.allowance(self.scope).slowdown == 1
+        wanted = [each for each in unhandled.values() if ample or each.row.action == "queued"]
+        # The newest go first, so that a job's end is on record before its older events are judged.
+        wanted.sort(key=lambda each: -each.row.delivered_at)
+        for path, row in wanted[:MAX_PAYLOADS]:
             await self._replay(f"{path}/{row.id}")
             self._handled[row.guid] = row.delivered_at
-        self._handled |= {guid: row.delivered_at for guid, (_, row) in unhandled.items()}
+        self._handled |= {guid: each.row.delivered_at for guid, each in unhandled.items()}
 
     async def _find_logs(self) -> None:
-        reader = self._means.reader
+        reader = self._context.reader
         if self.scope is None:
             paths = ["/app/hook/deliveries"]
         else:
-            hooks = f"{scope_path(self.scope)}/hooks"
+            hooks = f"{self.scope.api_path}/hooks"
             paths = [
                 f"{hooks}/{hook.id}/deliveries"
                 async for page in Resource(reader, hooks, self.scope, _Hooks).pages()
@@ -127,6 +134,6 @@ class DeliveriesLook(Look):
 
     async def _replay(self, path: str) -> None:
         with suppress(NotFound, MalformedPayload):
-            delivery = (await self._means.reader.get(path, self.scope)).parse(_Delivery)
+            delivery = (await self._context.reader.get(path, self.scope)).parse(_Delivery)
             if (payload := delivery.request.payload) and not payload.workflow_job.is_copy:
-                await self._on_event(payload.event(self._means.clock.now(), "delivery_log"))
+                await self._on_event(payload.event(self._context.clock.now(), "delivery_log"))

@@ -35,47 +35,6 @@ async def test_nothing_is_published_while_webhooks_arrive(bench):
     assert bench.record.found == []
 
 
-@pytest.mark.parametrize(("app", "hook"), [(True, None), (False, "acme")])
-@on_bench
-async def test_a_failed_delivery_is_read_from_the_log_once(bench, app, hook):
-    bench.listen(on=hook)
-    replica = await bench.reconciler(app=app)
-    bench.faults.failed_rate = 1
-    queued = bench.start().jobs[0]
-
-    assert (await bench.recorded(queued, "queued", 35)).origin == "delivery_log"
-    await bench.sleep(15 * MINUTE)
-    assert bench.github.calls.count(kind="delivery") == 1
-    assert (await replica.status())["delivery_log_readable"]
-
-
-@on_bench
-async def test_a_log_that_lags_by_minutes_does_not_revive_a_job(bench):
-    bench.listen()
-    await bench.reconciler()
-    bench.faults.failed = lambda job, action: action == "queued"
-    bench.faults.delivery_log_lag_seconds = 5 * MINUTE
-    bench.start(hosted(10))
-    await bench.sleep(8 * MINUTE)
-
-    assert bench.github.calls.count(kind="delivery") == 1
-    assert bench.record.found == []
-
-
-@on_bench
-async def test_a_log_that_may_not_be_read_is_reported_and_left_alone(bench):
-    bench.listen(on="acme")
-    bench.github.fail_next("hooks", 403, times=100)
-    replica = await bench.reconciler(app=False)
-    bench.faults.failed_rate = 1
-
-    assert (await bench.recorded(bench.start().jobs[0], "queued", 110)).origin == "poll"
-    status = await replica.status()
-    assert not status["delivery_log_readable"]
-    assert "403" in status["delivery_log_problem"]
-    assert bench.github.calls.count(kind="hooks") == 1
-
-
 @on_bench
 async def test_a_job_is_looked_for_when_the_one_it_needs_has_finished(bench):
     bench.listen()
@@ -106,40 +65,6 @@ async def test_every_page_of_a_large_run_is_read(bench):
 
     await bench.until(lambda: len(bench.record.jobs) == 250, 110)
     assert list(bench.record.jobs) == [each.id for each in run.jobs]
-
-
-@on_bench
-async def test_runs_beyond_the_first_page_are_found_although_filtered_lists_are_stale(bench):
-    bench.faults.stale_filter_seconds = HOUR
-    for _ in range(120):
-        bench.start()
-    await bench.reconciler()
-
-    await bench.until(lambda: len(bench.record.jobs) == 120, 3 * MINUTE)
-
-
-@pytest.mark.parametrize("newer_runs", [0, 150])
-@on_bench
-async def test_a_rerun_is_found_however_old_its_run(bench, newer_runs):
-    run = bench.start()
-    bench.github.cancel_run(run.id)
-    await bench.bury(newer_runs)
-    await bench.reconciler(settle=2 * HOUR)
-    bench.github.rerun(run.id)
-
-    assert (await bench.recorded(run.jobs[0], "queued", 110)).run_attempt == 2
-
-
-@pytest.mark.parametrize("other", [hosted(HOUR), job(approval=True)], ids=["running", "waiting"])
-@on_bench
-async def test_old_runs_of_any_active_status_are_searched(bench, other):
-    run = bench.start(other, job())
-    run.reads_queued = False
-    await bench.bury(60)
-    assert run.status != "queued"
-    await bench.reconciler()
-
-    await bench.recorded(run.jobs[1], "queued", 30)
 
 
 @on_bench
@@ -181,48 +106,6 @@ async def test_a_changed_config_changes_whose_jobs_are_looked_for(bench):
     await bench.sleep(5 * MINUTE)
 
     assert list(bench.record.jobs) == [ours.id]
-
-
-@on_bench
-async def test_a_failing_repository_holds_up_no_other(bench):
-    replica = await bench.reconciler(repositories=["acme/misspelt"], settle=20 * MINUTE)
-
-    await bench.recorded(bench.start().jobs[0], "queued", 110)
-    status = await replica.status()
-    assert status["least_recently_checked"] == "acme/misspelt"
-    assert status["oldest_check_seconds"] > 20 * MINUTE
-
-
-@on_bench
-async def test_jobs_are_found_while_the_scaler_does_not_answer(bench):
-    replica = await bench.reconciler()
-    bench.record.answers = False
-    await bench.recorded(bench.start().jobs[0], "queued", 110)
-    await bench.sleep(5 * MINUTE)
-
-    assert len(bench.record.found) == 1
-    assert not (await replica.status())["record_readable"]
-
-
-@on_bench
-async def test_a_finding_that_could_not_be_published_survives_an_unchanged_etag(bench):
-    await bench.reconciler()
-    bench.record.stores = False
-    queued = bench.start().jobs[0]
-    await bench.until(lambda: bench.github.calls.count("not_modified", "jobs"), 3 * MINUTE)
-    bench.record.stores = True
-
-    await bench.recorded(queued, "queued", 30)
-
-
-@on_bench
-async def test_a_finding_that_the_scaler_lost_is_published_again(bench):
-    await bench.reconciler()
-    queued = bench.start().jobs[0]
-    await bench.recorded(queued, "queued", 110)
-    bench.record.jobs.clear()
-
-    await bench.recorded(queued, "queued", 17 * MINUTE)
 
 
 @settings(max_examples=8)

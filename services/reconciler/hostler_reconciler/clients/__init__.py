@@ -1,0 +1,1 @@
+"""The reconciler's calls to GitHub and to the scaler."""

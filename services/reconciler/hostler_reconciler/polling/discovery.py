@@ -1,0 +1,53 @@
+"""Lists an organization's repositories, so that new ones are polled and removed ones are not."""
+
+from collections.abc import Callable
+
+from pydantic import BaseModel, RootModel
+
+from hostler_reconciler import timeouts
+from hostler_reconciler.clients.github import Resource
+from hostler_reconciler.context import Context
+from hostler_reconciler.polling.poller import Interval, Poller
+from hostler_shared.github.client import PAGE_SIZE
+from hostler_shared.github.documents import Repository
+from hostler_shared.scopes import Scope
+
+
+class _Installed(BaseModel):
+    repositories: list[Repository]
+
+
+class _Owned(RootModel[list[Repository]]):
+    @property
+    def repositories(self) -> list[Repository]:
+        return self.root
+
+
+class DiscoveryPoller(Poller):
+    activity = "repository discovery"
+
+    def __init__(
+        self, context: Context, organization: Scope, on_listed: Callable[[], None]
+    ) -> None:
+        super().__init__(organization, organization)
+        self._on_listed = on_listed
+        self._listing: Resource[_Installed] | Resource[_Owned] = (
+            Resource(context.reader, "/installation/repositories", organization, _Installed)
+            if context.reader.is_app
+            else Resource(context.reader, f"{organization.api_path}/repos", organization, _Owned)
+        )
+        self.repositories: list[str] = []
+
+    def interval(self, now: float, slowdown: float) -> Interval:
+        # Every push changes a page. A long listing is read less often, to cost no more in all.
+        pages = 1 + len(self.repositories) // PAGE_SIZE
+        return self.every(timeouts.DISCOVERY * max(pages, slowdown), now)
+
+    async def poll(self, now: float) -> None:
+        self.repositories = [
+            repository.full_name.lower()
+            async for page in self._listing.pages()
+            for repository in page.repositories
+            if not (repository.archived or repository.disabled)
+        ]
+        self._on_listed()

@@ -1,0 +1,1 @@
+"""What the replicas share through the database."""
