@@ -1,0 +1,101 @@
+"""Today's services, started on the database and the machines that release 0.1 left behind."""
+
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.deployment import Deployment
+from hostler_sim.outside import Outside
+from hostler_sim.world import Timings, World
+from tests.support.release_0_1.account import IMAGE_GB, prepare
+from tests.support.release_0_1.replay import Replay
+from tests.support.scenario import scenario
+
+# Each replayed call must find the step before it complete, however long the simulator draws it.
+QUICK_WORLD = World(Timings().scaled(0.3), image_gb=IMAGE_GB)
+
+
+class Upgraded(Deployment):
+    sql = ""
+
+    async def restart(self):
+        if not self.processes:
+            await self.database.transact(
+                lambda connection: connection.connection.driver_connection.executescript(self.sql)
+            )
+        await super().restart()
+
+
+@asynccontextmanager
+async def upgraded(story, replicas=None):
+    """Yields the release's last replies, by path."""
+    story.outside = outside = Outside(story.clock, seed=7, world=QUICK_WORLD)
+    story.github, story.aws = outside.github, outside.aws
+    config, replay = prepare(outside), Replay(outside)
+    outside.hold_to(config)
+    await replay.run()
+    story.deployment = hostler = Upgraded(outside, config, replicas=replicas)
+    hostler.sql = replay.read("database.sql")
+    async with hostler:
+        yield json.loads(replay.read("replies.json"))
+        assert not outside.violations, outside.violations
+        assert hostler.unexpected_errors() == 0
+
+
+def cut_to(shape, value):
+    """The value, without the fields that have been added since `shape` was saved."""
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {key: cut_to(shape[key], value[key]) for key in shape if key in value}
+    if isinstance(shape, list) and isinstance(value, list) and len(shape) == len(value):
+        return list(map(cut_to, shape, value))
+    return value
+
+
+@scenario
+async def test_the_api_shows_what_the_release_showed(story):
+    async with upgraded(story) as saved:
+        for job in saved["jobs"]["jobs"]:
+            del job["reason"], job["next"]  # Their wording may change. The `cause` may not.
+        for kind in ("jobs", "machines", "leases", "volumes"):
+            assert cut_to(saved[kind], await story.get(f"/v1/{kind}")) == saved[kind]
+        terminated = saved["machines?state=terminated"]["machines"]
+        assert cut_to(terminated, await story.machines("terminated")) == terminated
+
+        pools = saved["pools"]["pools"]
+        for pool in pools:
+            del pool["generation"]  # A new agent makes a new generation.
+        assert cut_to(pools, (await story.get("/v1/pools"))["pools"]) == pools
+
+        spend = await story.get("/v1/spend", until=saved["spend"]["until"])
+        assert spend["total_usd"] == pytest.approx(saved["spend"]["total_usd"], rel=1e-4)
+        for then, now in zip(saved["spend"]["pools"], spend["pools"], strict=True):
+            assert now["name"] == then.pop("name")
+            assert cut_to(then, now) == pytest.approx(then, rel=1e-4)
+        usage = saved["usage"]["usage"]
+        for row in usage:
+            del row["ended_at"]  # An open row ends when it is read.
+        now = await story.get("/v1/usage", until=saved["spend"]["until"])
+        assert cut_to(usage, now["usage"]) == usage
+
+
+@pytest.mark.parametrize("replicas", [None, 1], ids=["embedded", "split"])
+@scenario
+async def test_the_releases_work_carries_on(story, replicas):
+    async with upgraded(story, replicas) as saved:
+        jobs = {job["pool"]: story.github.jobs[job["id"]] for job in saved["jobs"]["jobs"]}
+        assert jobs["stocked"].status == "in_progress"
+
+        story.aws.heal()
+        story.github.approve(jobs["warm"].id)
+        await story.start([jobs["warm"]], within=30)
+        await story.start([jobs["scarce"], jobs["broken"]], within=12 * MINUTE)
+        new = [story.queue(labels=[pool])[0] for pool in jobs]
+        await story.finish([*jobs.values(), *new])
+
+        await story.outside.settle(story.deployment.config, within=HOUR)
+        listed = (await story.get("/v1/jobs"))["jobs"]
+        assert [job["conclusion"] for job in listed] == ["success"] * 10
+        assert await story.concerns() == []
+        assert (await story.get("/v1/reconciler"))["leader"]
