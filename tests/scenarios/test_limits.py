@@ -64,13 +64,19 @@ async def test_one_repositorys_matrix_leaves_room_for_the_others(story):
 @unaided
 async def test_a_repository_cap_still_runs_jobs_where_repository_runners_are_refused(story):
     async with story.hostler(max_per_repository=2):
-        story.github.fail_next("register", 403)
-        await story.run(5)
-        await story.until(lambda: story.machines("ready"))
-        assert {machine["scope"] for machine in await story.machines("ready")} <= {
-            "acme",
-            "acme/app",
-        }
+        story.github.faults.refused_scopes = {("register", "acme/app"): "denied"}
+        jobs = await story.run(5)
+        assert story.github.calls.count("failed", "register") in (1, 2)
+        assert {machine["scope"] for machine in await story.machines()} == {"acme"}
+        assert max(map(story.wait, jobs[:2])) < 2 * MINUTE
+
+
+@unaided
+async def test_fifty_jobs_that_are_queued_together_make_at_most_fifteen_launch_calls(story):
+    async with story.hostler(reuse=False):
+        await story.start(story.queue(50, seconds=3 * MINUTE), within=2 * MINUTE)
+        assert len(story.aws.instances) == 50
+        assert story.aws.calls["CreateFleet"] <= 15
 
 
 @unaided

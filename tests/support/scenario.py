@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_shared.logs import configure_logs
 from hostler_sim import virtual_time
+from hostler_sim.credentials import as_app
 from hostler_sim.deployment import SERVICES, Deployment
 from hostler_sim.github import JobSpec
 from hostler_sim.outside import Outside, simulated_config
@@ -50,11 +51,14 @@ class Story:
         return simulated_config(pools, **sections or {})
 
     @asynccontextmanager
-    async def hostler(self, pools=None, sections=None, *, services=None, replicas=None, **settings):
+    async def hostler(
+        self, pools=None, sections=None, *, services=None, replicas=None, app=False, **settings
+    ):
         """Every story ends alike: the faults stop, each job has run, and only stock is left."""
         config, services = self.config(pools, sections, **settings), services or self.services
+        credentials = as_app(self.github) if app else None
         async with Deployment(
-            self.outside, config, services=services, replicas=replicas
+            self.outside, config, services=services, replicas=replicas, credentials=credentials
         ) as running:
             self.deployment = running
             async with Watch(running):
@@ -107,7 +111,10 @@ class Story:
         return await self.get(f"/v1/jobs/{job.id}")
 
     async def concerns(self):
-        return (await self.get("/v1/status"))["concerns"]
+        """The status's concerns, except that a service which the story leaves out is down."""
+        absent = set(SERVICES).difference(*(each.services for each in self.deployment.processes))
+        found = (await self.get("/v1/status"))["concerns"]
+        return [each for each in found if each["subject"] not in absent]
 
     async def concern(self, *words, within=2 * MINUTE):
         """Wait for a concern whose text holds all these words."""
@@ -116,14 +123,31 @@ class Story:
             found = await self.concerns()
             return next((c for c in found if all(word in c["text"] for word in words)), None)
 
-        await self.until(find, within, step=5)
-        return await find()
+        deadline = self.clock.now() + within
+        while not (found := await find()):
+            assert self.clock.now() < deadline, f"no concern says {words}: {await self.concerns()}"
+            await self.sleep(5)
+        return found
 
     async def all_clear(self, within=12 * MINUTE):
-        async def clear():
-            return not await self.concerns()
+        deadline = self.clock.now() + within
+        while left := await self.concerns():
+            assert self.clock.now() < deadline, f"not withdrawn within {within} s: {left}"
+            await self.sleep(15)
 
-        await self.until(clear, within, step=15)
+    async def why(self, job):
+        """All that `hostler why` says of a waiting job's cause. It must also say what is next."""
+        record = await self.job(job)
+        assert record["next"], record
+        return "\n".join([record["reason"], *(each["text"] for each in record["concerns"])])
+
+    async def restart(self):
+        self.deployment.kill()
+        await self.deployment.restart()
+
+    def registrations(self):
+        """How many calls have asked GitHub to register a runner, whatever the answer."""
+        return self.github.calls.count(kind="register")
 
     async def machines(self, state=None):
         return (await self.get("/v1/machines", state=state, limit=1000))["machines"]
