@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from hostler_shared.clock import HOUR, MINUTE
+from hostler_shared.clock import MINUTE
 from tests.support.scenario import WITH_IMAGES, scenario, unaided
 
 TWO_TYPES = ["c7i.2xlarge", "m7i.2xlarge"]
@@ -210,7 +210,7 @@ async def test_a_job_that_no_group_admits_says_so_and_takes_the_first_that_opens
         assert await story.launched() <= 1
 
         story.github.add_group("Two")
-        await story.start([job], within=HOUR / 5)
+        await story.start([job], within=12 * MINUTE)
 
 
 @pytest.mark.parametrize("name", ["Default", "Enterprise"])

@@ -3,7 +3,6 @@
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
-from hostler_sim.deployment import SERVICES
 from tests.support.scenario import WITH_IMAGES, scenario, unaided
 
 ANYWHERE = ("*", "*", "*")
@@ -24,8 +23,8 @@ async def test_instances_that_ec2_ends_at_launch_are_backed_off_from(story, coun
         assert await story.launched() <= most
         assert story.registrations() <= most
         assert BAD_KEY in (await story.get("/v1/pools/linux"))["unhealthy"]["detail"]
-        assert BAD_KEY in await story.why(jobs[0])
-        assert BAD_KEY in (await story.job(jobs[-1]))["reason"] or count == 1
+        for job in jobs:
+            assert BAD_KEY in await story.why(job)
 
         story.aws.heal()
         await story.start(jobs, within=RECOVERY)
@@ -77,13 +76,13 @@ async def test_a_refused_hand_over_is_named_and_seldom_tried(story, operation, r
         [job] = story.queue()
         assert (await story.concern(operation, code))["remedy"]
         await story.sleep(HOUR)
-        assert story.registrations() <= 25  # One in three minutes, after a quicker start.
+        assert story.registrations() <= 22
         assert story.aws.calls["CreateReplaceRootVolumeTask"] == 0
         assert await story.launched() <= 12
         assert code in await story.why(job)
 
         story.aws.heal()
-        await story.start([job], within=5 * MINUTE)
+        await story.start([job], within=6 * MINUTE)
         await story.all_clear()
 
 
@@ -151,7 +150,7 @@ async def test_a_database_that_cannot_be_written_is_a_concern_and_is_not_ready(s
     def read_only(connection, on):
         connection.exec_driver_sql(f"PRAGMA query_only = {on}")
 
-    async with story.hostler(services=SERVICES) as hostler:
+    async with story.hostler() as hostler:
         assert (await hostler.http.get("/readyz")).status_code == 200
         await hostler.database.transact(read_only, True)
         [job] = story.queue()

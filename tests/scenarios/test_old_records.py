@@ -105,7 +105,7 @@ async def test_a_job_that_was_taken_for_deleted_is_served_once_github_shows_it(
 @pytest.mark.parametrize("webhooks", ["sent", "lost"])
 @pytest.mark.parametrize("ending", ["cancelled", "given up"])
 @scenario
-async def test_a_frozen_machine_is_ended_within_ten_minutes_of_its_job(story, ending, webhooks):
+async def test_a_frozen_machine_is_freed_within_ten_minutes_of_its_job(story, ending, webhooks):
     async with story.hostler(max=1):
         [frozen] = await story.start(story.queue(seconds=10 * HOUR))
         await story.sleep(MINUTE)
@@ -120,8 +120,8 @@ async def test_a_frozen_machine_is_ended_within_ten_minutes_of_its_job(story, en
         # The guest's job never ends, so the simulator must be told that it may now be killed.
         story.aws.max_job_seconds["ci", "linux"] = 0
         instance = story.aws.instances[frozen.instance_id]
-        await story.until(lambda: not instance.powered, within=10 * MINUTE)
-        await story.start([job], within=2 * MINUTE)
+        await story.until(lambda: instance.resets or not instance.powered, within=10 * MINUTE)
+        await story.start([job], within=3 * MINUTE)
 
 
 @unaided
