@@ -24,12 +24,12 @@ import httpx
 import sqlalchemy as sa
 
 from hostler_pool import service as pool_service
-from hostler_pool import tables as pool_tables
+from hostler_pool.store import tables as pool_tables
 from hostler_pool.timeouts import SURVEY_PER_INSTANCE
 from hostler_scaler import service as scaler_service
-from hostler_scaler import tables as scaler_tables
-from hostler_scaler.context import Context
-from hostler_scaler.planner import plan_pool
+from hostler_scaler.planning.planner import plan_pool
+from hostler_scaler.store import tables as scaler_tables
+from hostler_scaler.store.store import ScalerStore
 from hostler_shared.bus.embedded import EmbeddedBus
 from hostler_shared.clock import MINUTE, Clock
 from hostler_shared.config import LiveConfig, parse_config
@@ -138,10 +138,11 @@ def operations_on(database: Database, now: float, stack: AsyncExitStack) -> dict
     app = create_app(runtime, [pool_service.create_pool(runtime, database, None)], TOKEN)
     pool = Peer("the pool", "http://pool", TOKEN, httpx.ASGITransport(app))
     stack.push_async_callback(pool.close)
-    context = Context(runtime, database, None, pool)
     return {
         "GET /v1/pools": partial(pool.call, "GET", "/v1/pools"),
-        "A planner pass": partial(plan_pool, context, "linux"),
+        "A planner pass": partial(
+            plan_pool, ScalerStore(runtime, database), runtime.config, "linux"
+        ),
     }
 
 

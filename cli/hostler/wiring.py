@@ -105,12 +105,13 @@ class Wiring:
         )
 
     def _pool(self) -> Service:
+        import boto3
+
         from hostler_pool.aws.gateway import boto3_transport
-        from hostler_pool.aws.models import lean_session
         from hostler_pool.service import create_pool
 
         region = self.runtime.config.current.aws.region
-        aws = self._aws or boto3_transport(lean_session(region))
+        aws = self._aws or boto3_transport(boto3.Session(region_name=region))
         return create_pool(self.runtime, self._database, aws)
 
     def _reconciler(self) -> Service:

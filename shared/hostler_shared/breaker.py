@@ -15,6 +15,7 @@ FAILURES_TO_OPEN = 3  # Fewer in a row happen by chance to a service that mostly
 @dataclass
 class _Circuit:
     error: Unavailable
+    since: float
     failures: int = 0
     trials: int = 0
     retry_at: float = 0.0  # On the steady clock.
@@ -53,7 +54,8 @@ class Breaker:
         try:
             yield
         except Unavailable as error:
-            circuit = self._circuits.setdefault(key, _Circuit(error))
+            circuit = self._circuits.setdefault(key, _Circuit(error, self._clock.steady()))
+            error.failing_seconds = self._clock.steady() - circuit.since
             circuit.error, circuit.failures = error, circuit.failures + 1
             pause = failure_of(error.cause).backoff.pause(circuit.trials + 1)
             circuit.retry_at = self._clock.steady() + pause

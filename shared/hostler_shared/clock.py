@@ -54,10 +54,10 @@ class StepDetector:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._offset = clock.now() - clock.steady()
+        self._offset: float | None = None
 
     def step(self) -> float:
         """How far the wall clock has jumped since the last call: negative if back, 0 if not."""
         before, self._offset = self._offset, self._clock.now() - self._clock.steady()
-        step = self._offset - before
+        step = 0.0 if before is None else self._offset - before
         return step if abs(step) > SMALLEST_STEP * self._clock.speed else 0.0

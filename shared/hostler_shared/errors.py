@@ -23,6 +23,11 @@ class Unavailable(HostlerError):
     def __init__(self, message: str, retry_at: float = 0.0) -> None:
         super().__init__(message)
         self.retry_at = retry_at  # It asked not to be called before this time.
+        self.failing_seconds = 0.0  # For how long the same call has failed every time, if known.
+
+    @property
+    def worth_trying_at(self) -> float:
+        return self.retry_at
 
     def repeated(self, retry_at: float) -> Self:
         """The same error, for a call that is not made because the last one failed."""

@@ -1,7 +1,7 @@
 """The work that keeps failing in this process: when to try it again, and when to tell someone."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hostler_shared.api.concerns import Concern
 from hostler_shared.clock import MINUTE, Clock
@@ -35,6 +35,7 @@ class FailureLog:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._streaks: dict[tuple[str, Hashable], _Streak] = {}
+        self._calls: dict[str | None, tuple[str, _Streak]] = {}
         self._standing: dict[Hashable, Concern] = {}
         self._next_sweep = 0.0
 
@@ -46,10 +47,20 @@ class FailureLog:
         streak = self._streaks.setdefault((activity, key), _Streak(since=now))
         streak.failures += 1
         streak.cause, streak.call, streak.detail = _describe(error)
-        asked = error.retry_at - self._clock.now() if isinstance(error, Unavailable) else 0.0
+        asked = error.worth_trying_at - self._clock.now() if isinstance(error, Unavailable) else 0.0
         pause = max(asked, failure_of(streak.cause).backoff.pause(streak.failures))
         streak.failing_until, streak.retry_at = now + max(asked, 0.0), now + pause
+        if streak.call:
+            self._note_call(activity, streak, error, now)
         return pause
+
+    def _note_call(self, activity: str, work: _Streak, error: Exception, now: float) -> None:
+        """A call can keep failing although each row that makes it soon moves on."""
+        known = self._calls.get(work.call)
+        since = known[1].since if known else now
+        if isinstance(error, Unavailable):  # Single failures happen by chance.
+            since = now - error.failing_seconds
+        self._calls[work.call] = activity, replace(work, since=since, retry_at=now)
 
     def worked(self, activity: str, key: Hashable = None) -> None:
         self._streaks.pop((activity, key), None)
@@ -70,7 +81,8 @@ class FailureLog:
         now = self._clock.steady()
         self._sweep(now)
         found: dict[Hashable, Concern] = {}
-        for (activity, _), streak in self._streaks.items():
+        works = ((activity, streak) for (activity, _), streak in self._streaks.items())
+        for activity, streak in (*works, *self._calls.values()):
             if min(now, streak.failing_until) >= streak.since + LASTING_SECONDS:
                 key = streak.cause, streak.call or streak.detail
                 found.setdefault(key, Concern.of(activity, streak.cause, streak.detail))
@@ -81,6 +93,11 @@ class FailureLog:
         self._streaks = {
             work: streak
             for work, streak in self._streaks.items()
+            if now < streak.retry_at + FORGET_SECONDS
+        }
+        self._calls = {
+            call: (activity, streak)
+            for call, (activity, streak) in self._calls.items()
             if now < streak.retry_at + FORGET_SECONDS
         }
 

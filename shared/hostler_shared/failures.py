@@ -280,7 +280,7 @@ def failure_of(cause: Cause) -> Failure:
         case Cause.HANDOVER_FAILURE:
             return Failure(
                 Culprit.HANDOVER,
-                Backoff(MINUTE, 3 * MINUTE),  # A trial costs only a registration.
+                Backoff(MINUTE, 4 * MINUTE),  # By default a machine stays ready for the next trial.
                 "runners' configs cannot be handed to the pool's machines",
                 f"Hostler tries one at a time, ever more slowly, until one works. {_DOCTOR}",
             )

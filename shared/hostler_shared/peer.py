@@ -8,10 +8,9 @@ import httpx
 from hostler_shared.errors import HostlerError, ServiceDown
 from hostler_shared.failures import Cause
 from hostler_shared.http_errors import describe
-from hostler_shared.transport import LightTransport
 
 # A hand-over waits for its turn at SSM before it is answered.
-_TIMEOUTS = {"timeout": httpx.Timeout(60.0, connect=3.0).as_dict()}
+_TIMEOUT = httpx.Timeout(60.0, connect=3.0)
 
 
 class Refused(HostlerError):
@@ -29,23 +28,21 @@ class Peer:
         self, name: str, url: str, token: str, transport: httpx.AsyncBaseTransport | None = None
     ) -> None:
         self._name = name
-        self._url, self._headers = url.rstrip("/"), {"Authorization": f"Bearer {token}"}
-        self._transport = transport or LightTransport()
+        self._url = url.rstrip("/")
+        # Giving a transport also keeps these calls away from any proxy in the environment.
+        self._http = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {token}"},
+            transport=transport or httpx.AsyncHTTPTransport(),
+            timeout=_TIMEOUT,
+        )
 
     async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         """The reply's JSON. Query values of None are left out."""
         params = {key: value for key, value in query.items() if value is not None}
         try:
-            request = httpx.Request(
-                method,
-                self._url + path,
-                params=params or None,
-                headers=self._headers,
-                json=body,
-                extensions=_TIMEOUTS,
+            reply = await self._http.request(
+                method, self._url + path, params=params or None, json=body
             )
-            reply = await self._transport.handle_async_request(request)
-            await reply.aread()
         except (httpx.TransportError, httpx.InvalidURL) as error:
             raise ServiceDown(f"{self._name} cannot be reached ({describe(error)})") from error
         try:
@@ -72,4 +69,4 @@ class Peer:
                 return
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        await self._http.aclose()

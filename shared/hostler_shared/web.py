@@ -1,7 +1,7 @@
 """The FastAPI app around one or more services: token, errors, probes and life cycle."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from hmac import compare_digest
 
@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.problems import PROBLEMS, BodyLimit, Problem, answer_with_problems
 from hostler_shared.release import RELEASE
 from hostler_shared.runtime import Runtime, Service
@@ -70,14 +70,25 @@ async def running(runtime: Runtime, services: Sequence[Service]) -> AsyncIterato
     for service in services:
         if service.start:
             await service.start()
-    loops = [runtime.bus.run, *(loop for service in services for loop in service.loops)]
+    loops = [loop for service in services for loop in service.loops]
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(loop()) for loop in loops]
+        tasks = [group.create_task(runtime.bus.run())]
+        tasks += (group.create_task(_forever(loop)) for loop in loops)
         try:
             yield
         finally:
             for task in tasks:
                 task.cancel()
+
+
+async def _forever(loop: Callable[[], Awaitable[None]]) -> None:
+    """A loop that ends by itself takes the process down, so that its supervisor restarts it."""
+    try:
+        await loop()
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+    raise HostlerError("a background loop has ended by itself")
 
 
 def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:

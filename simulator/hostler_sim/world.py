@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from statistics import NormalDist
 
-from hostler_pool.list_prices import GP3
+from hostler_pool.billing.list_prices import GP3
 
 P95_OVER_MEDIAN = 1.5
 _SIGMA = math.log(P95_OVER_MEDIAN) / NormalDist().inv_cdf(0.95)

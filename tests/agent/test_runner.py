@@ -85,7 +85,7 @@ def test_a_reboot_in_a_job_is_told_from_a_reboot_before_one(machine):
     machine.hand_over()
     machine.start()
     wait_until(lambda: machine.calls("sleep 8"))
-    assert machine.boot() == USED
+    assert machine.boot() == f"{USED}, and no job"
 
 
 def test_a_job_may_open_many_files(machine):

@@ -3,7 +3,7 @@ import yaml
 
 from hostler.checking import load_launchable
 from hostler.onboarding.images import architecture_of
-from hostler_scaler.labels import match_pool
+from hostler_scaler.jobs.labels import match_pool
 from tests.support.onboarding import HEADER, hostler
 
 AL2023 = "ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-"

@@ -1,10 +1,8 @@
-import boto3
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hostler_pool.aws import errors
-from hostler_pool.aws.models import lean_session
 from hostler_pool.aws.tags import image_tags
 from hostler_shared.errors import Unavailable
 
@@ -33,13 +31,3 @@ def test_image_tags_stay_within_ec2s_limits_and_account_for_every_image(lengths)
     words = " ".join(tags.values()).split()
     left_out = int(words[-2]) if words[-1:] == ["more"] else 0
     assert sum(word.startswith("x") for word in words) + left_out == len(lengths)
-
-
-def test_a_lean_session_knows_the_same_calls_without_their_documentation():
-    lean, usual = (
-        session.client("ec2").meta.service_model.operation_model("CreateFleet")
-        for session in (lean_session("us-east-1"), boto3.Session(region_name="us-east-1"))
-    )
-
-    assert list(lean.input_shape.members) == list(usual.input_shape.members)
-    assert (lean.documentation, bool(usual.documentation)) == ("", True)

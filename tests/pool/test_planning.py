@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hostler_pool.aws.catalog import Image, TypeFacts
-from hostler_pool.planning.health import Health
+from hostler_pool.aws.spec import Build, Spec
 from hostler_pool.planning.plan import Plan, Snapshot
-from hostler_pool.planning.rules import Rules
-from hostler_pool.planning.serving import serve
 from hostler_pool.planning.stock import keep_stock
-from hostler_pool.records import Lease, Machine, Pool, Volume
-from hostler_pool.spec import Build, Spec
+from hostler_pool.planning.supply import serve
+from hostler_pool.pools.health import Health
+from hostler_pool.pools.rules import Rules
+from hostler_pool.store.machines import Machine
+from hostler_pool.store.records import Lease, Pool, Volume
 from hostler_sim.outside import simulated_config
 from tests.support.scenario import POOL, WITH_IMAGES
 

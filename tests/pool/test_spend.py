@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from hostler_pool import list_prices
 from hostler_pool.aws.pricing import Pricing
+from hostler_pool.billing import list_prices
 from hostler_shared.api import iso_time
 from hostler_shared.api.spend import UsageView
 from hostler_shared.clock import HOUR, MINUTE

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostler_scaler.labels import match_pool, nearest_pool, runner_labels
+from hostler_scaler.jobs.labels import match_pool, nearest_pool
 from hostler_sim.outside import simulated_config
 from tests.support.scenario import POOL
 
@@ -40,9 +40,7 @@ def test_the_closest_pool_with_every_label_matches(labels, pool):
 )
 def test_a_match_means_that_its_runner_could_take_the_job_in_any_config_order(labels, order):
     wanted = {label.lower() for label in labels}
-    able = [
-        name for name in POOLS if wanted <= {each.lower() for each in runner_labels(name, config())}
-    ]
+    able = [name for name in POOLS if wanted <= {each.lower() for each in config().labels_of(name)}]
     pool = match_pool(labels, config(order))
     assert pool == match_pool(reversed(labels), config())
     assert pool in able if labels and able else pool is None

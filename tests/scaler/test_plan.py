@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostler_scaler.demand import Queued, Running
-from hostler_scaler.plan import Snapshot, make_plan
-from hostler_scaler.records import Runner
+from hostler_scaler.planning.demand import Queued, Running
+from hostler_scaler.planning.plan import Snapshot
+from hostler_scaler.planning.supply import make_plan
+from hostler_scaler.store.records import Runner
 from hostler_shared.config import PoolConfig
+from hostler_shared.targets import Targets
 from tests.support.scenario import POOL
 
 NOW = 10_000.0
@@ -26,7 +28,7 @@ def runners(count, state, age=0, **fields):
 
 def plan(queued=(), supply=(), running=(), **settings):
     pool = PoolConfig(**POOL, **settings)
-    return make_plan(Snapshot(NOW, pool, "acme", pool.idle, "now", queued, running, supply))
+    return make_plan(Snapshot(NOW, pool, "acme", Targets.of(pool), "now", queued, running, supply))
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hostler_scaler.records import Job
-from hostler_scaler.status.records import LISTED_QUEUED, RECENT_JOBS, read_records
-from hostler_scaler.tables import JOBS, metadata
+from hostler_scaler.status.queries import LISTED_QUEUED, RECENT_JOBS, read_records
+from hostler_scaler.store.records import Job
+from hostler_scaler.store.tables import JOBS, metadata
 from hostler_shared.clock import DAY, MINUTE
 from hostler_shared.storage.database import open_database
 from hostler_sim.outside import simulated_config

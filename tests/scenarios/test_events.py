@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from hostler_scaler import planner
-from hostler_scaler.tables import JOBS, RUNNERS
+from hostler_scaler.planning import planner
+from hostler_scaler.store.tables import JOBS, RUNNERS
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.deployment import SERVICES
 from hostler_sim.github import JobSpec

@@ -12,7 +12,6 @@ from hostler.wiring import SERVICES
 from hostler_shared.clock import Clock
 from hostler_shared.config import parse_config
 from hostler_shared.peer import Peer
-from hostler_shared.transport import LightTransport
 from hostler_sim.github import JobSpec
 from hostler_sim.outside import SUBNETS, Outside
 from hostler_sim.server import simulator_app
@@ -79,7 +78,7 @@ class Cluster:
             self._launch(stack)
             for program in self.programs.values():
                 await program.answers()
-            self._http = await stack.enter_async_context(http_client(transport=LightTransport()))
+            self._http = await stack.enter_async_context(http_client())
             self.api = {name: Peer(name, url, TOKEN) for name, url in self.urls.items()}
             for peer in self.api.values():
                 stack.push_async_callback(peer.close)

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import boto3
 
 from hostler_pool.agent.protocol import DATA_DEVICE, DATA_ORDER, TOKEN_ORDER, parameter_name
-from hostler_pool.planning.timings import WARM, with_sample
-from hostler_pool.tables import POOLS
+from hostler_pool.pools.timings import WARM, with_sample
+from hostler_pool.store.tables import POOLS
 from hostler_shared.storage.database import open_database
 from tests.support import moto_server
 from tests.support.cluster import Cluster, quick_outside, unpaced_settings

@@ -4,9 +4,9 @@ import json
 
 import sqlalchemy as sa
 
-from hostler_pool import tables as pool
+from hostler_pool.store import tables as pool
 from hostler_reconciler.store import tables as reconciler
-from hostler_scaler import tables as scaler
+from hostler_scaler.store import tables as scaler
 from hostler_shared.bus.connection import open_channel
 from hostler_shared.bus.queues import Queues
 from hostler_shared.storage.database import open_database

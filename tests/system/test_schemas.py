@@ -9,12 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from hostler_pool import service as pool
-from hostler_pool import tables as pool_tables
-from hostler_pool.records import Machine
+from hostler_pool.store import tables as pool_tables
+from hostler_pool.store.machines import Machine
 from hostler_reconciler import service as reconciler
 from hostler_reconciler.store import tables as reconciler_tables
 from hostler_scaler import service as scaler
-from hostler_scaler import tables as scaler_tables
+from hostler_scaler.store import tables as scaler_tables
 from hostler_shared.storage.database import open_database
 from hostler_shared.storage.migrations import migrate
 

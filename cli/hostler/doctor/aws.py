@@ -8,7 +8,7 @@ from hostler.doctor.rehearsal import Rehearsal
 from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.errors import Denied, ImageMissing
 from hostler_pool.aws.gateway import Aws
-from hostler_pool.spec import Spec, look_up
+from hostler_pool.aws.spec import Spec, look_up
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError

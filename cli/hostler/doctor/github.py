@@ -7,7 +7,8 @@ from pydantic import BaseModel, RootModel
 
 from hostler.doctor.findings import Check, Finding, table_remedy
 from hostler.onboarding.permissions import EVENT, needs
-from hostler_scaler.directory import Directory, NoSuchGroup
+from hostler_scaler.clients.github_cache import GitHubCache as Directory
+from hostler_scaler.clients.github_cache import NoSuchGroup
 from hostler_shared.api import Timestamp
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
@@ -15,6 +16,7 @@ from hostler_shared.errors import HostlerError
 from hostler_shared.failures import Cause
 from hostler_shared.github import GitHub, GitHubError, NotFound
 from hostler_shared.github.auth import scope_path
+from hostler_shared.scopes import Scope
 
 _POLLING = "jobs are found by polling, which is slower"
 
@@ -146,7 +148,7 @@ class GitHubChecks:
         try:
             await self._github.request("GET", f"{scope_path(scope)}/actions/runners", scope)
         except GitHubError as error:
-            wanted = "repo" if "/" in scope else "admin:org and repo"
+            wanted = "repo" if Scope(scope).is_repository else "admin:org and repo"
             yield check.failed(
                 error,
                 f"Check the name. HOSTLER_GITHUB_TOKEN must be an unexpired token of an "
@@ -176,7 +178,7 @@ class GitHubChecks:
         )
 
     async def _of_scope(self, scope: str) -> AsyncIterator[Finding]:
-        if "/" in scope:  # a repository's runners are in no group
+        if Scope(scope).is_repository:  # a repository's runners are in no group
             yield await self._repository(scope)
             return
         for name in dict.fromkeys(pool.runner_group for pool in self._config.pools.values()):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hostler_pool.planning.offerings import Offerings
-from hostler_pool.spec import Offering, Spec
+from hostler_pool.aws.spec import Offering, Spec
+from hostler_pool.pools.offerings import Offerings
 
 _MARKETS = {"spot-first": ("spot", "on-demand")}
 

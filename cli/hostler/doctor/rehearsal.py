@@ -20,7 +20,7 @@ from hostler_pool.aws.errors import AlreadyExists, Denied, Missing, WouldSucceed
 from hostler_pool.aws.fleet import fleet_request, template_data
 from hostler_pool.aws.gateway import Aws, Document
 from hostler_pool.aws.instances import Instance, Instances
-from hostler_pool.spec import Offering, Spec
+from hostler_pool.aws.spec import Offering, Spec
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 

@@ -9,6 +9,7 @@ import yaml
 from hostler.onboarding.images import AMAZON_LINUX, architecture_of, parse_image
 from hostler_shared.config.deployment import GitHubConfig
 from hostler_shared.errors import HostlerError
+from hostler_shared.scopes import Scope
 
 _NAME = "ci"
 _INSTANCE_PROFILE = "hostler-{name}-runner"  # as the Terraform module names it
@@ -99,8 +100,8 @@ def complete(given: Answers) -> Answers:
     return replace(
         given,
         name=name,
-        organizations=[scope for scope in scopes if "/" not in scope],
-        repositories=[scope for scope in scopes if "/" in scope],
+        organizations=[scope for scope in scopes if not Scope(scope).is_repository],
+        repositories=[scope for scope in scopes if Scope(scope).is_repository],
         region=given.region or ask("AWS region", "--region"),
         subnets=given.subnets or words(ask("Subnet ids, in several zones", "--subnet")),
         security_groups=given.security_groups

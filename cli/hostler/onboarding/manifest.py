@@ -22,6 +22,7 @@ from hostler.serving import listen, serving, url_of
 from hostler_shared.clock import HOUR
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
+from hostler_shared.scopes import Scope
 
 _LONGEST_NAME = 34  # GitHub's limit on an App's name
 _PATIENCE = HOUR  # as long as GitHub's code lasts
@@ -63,7 +64,7 @@ def web_url(api_url: str) -> str:
 class ManifestFlow:
     def __init__(self, config: Config, webhook_url: str | None, *, personal: bool) -> None:
         self._config, self._webhook_url, self._personal = config, webhook_url, personal
-        self._owners = list(dict.fromkeys(each.partition("/")[0] for each in config.github.scopes))
+        self._owners = list(dict.fromkeys(Scope(each).owner for each in config.github.scopes))
         self._site = web_url(config.github.api_url)
         # The page's URL holds this too, so that no other local program can finish the flow.
         self._state = secrets.token_urlsafe(16)

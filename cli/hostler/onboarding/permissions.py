@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from hostler_shared.config import Config
+from hostler_shared.scopes import Scope
 
 EVENT = "workflow_job"
 
@@ -24,7 +25,7 @@ def needs(config: Config, scope: str) -> Iterator[Need]:
     yield Need("actions", "read", "to hear of jobs, and find missed ones")
     if any(pool.rerun_interrupted for pool in pools):
         yield Need("actions", "write", "for `rerun_interrupted`")
-    if "/" in scope:
+    if Scope(scope).is_repository:
         yield Need("administration", "write", "to register runners on a repository")
         return
     yield Need("organization_self_hosted_runners", "write", "to register runners")

@@ -11,7 +11,7 @@ from hostler_reconciler import timeouts
 from hostler_reconciler.clients.github import GitHubReader
 from hostler_reconciler.clients.scaler import ScalerClient
 from hostler_reconciler.concerns import StandingConcerns
-from hostler_reconciler.context import Context
+from hostler_reconciler.polling.context import Context
 from hostler_reconciler.polling.deliveries import DeliveriesPoller
 from hostler_reconciler.polling.discovery import DiscoveryPoller
 from hostler_reconciler.polling.repository import RepositoryPoller

@@ -5,19 +5,20 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from hostler_scaler.cleanup.retention import prune_history
+from hostler_scaler.cleanup.strays import Housekeeper
 from hostler_scaler.context import Context
-from hostler_scaler.gauges import measure
-from hostler_scaler.housekeeping import Housekeeper
-from hostler_scaler.intake import take_job_events, take_lease_events
-from hostler_scaler.lifecycle.job import step_job
-from hostler_scaler.lifecycle.registration import Registrar, wake_waiting_runners
-from hostler_scaler.lifecycle.runner import step_runner
-from hostler_scaler.placing import place_jobs
-from hostler_scaler.planner import plan_pool
-from hostler_scaler.retention import prune_history
+from hostler_scaler.jobs.intake import take_job_events
+from hostler_scaler.jobs.placement import place_jobs
+from hostler_scaler.jobs.steps import step_job
+from hostler_scaler.planning.planner import plan_pool
 from hostler_scaler.routes.controls import control_routes
 from hostler_scaler.routes.jobs import job_routes
 from hostler_scaler.routes.status import page_routes, status_routes
+from hostler_scaler.runners.registration import Registrar, wake_waiting_runners
+from hostler_scaler.runners.steps import step_runner
+from hostler_scaler.runners.transitions import take_lease_events
+from hostler_scaler.status.gauges import measure
 from hostler_shared.bus.routes import parked_routes
 from hostler_shared.github import GitHub
 from hostler_shared.messages import JobEvent, LeaseEvent
@@ -27,7 +28,7 @@ from hostler_shared.runtime import Runtime, Service
 from hostler_shared.storage.database import Database, check_database
 from hostler_shared.storage.migrations import migrate
 
-MIGRATIONS = Path(__file__).parent / "migrations"
+MIGRATIONS = Path(__file__).parent / "store" / "migrations"
 
 
 def create_scaler(
@@ -41,10 +42,12 @@ def create_scaler(
 ) -> Service:
     """`watched` holds the other services that the status reports on, and `notice` heads it."""
     context = Context(runtime, database, github, pool)
+    store = context.store
+    place = partial(place_jobs, store, runtime.config)
     registrar, housekeeper, reconfigured = Registrar(context), Housekeeper(context), asyncio.Event()
     runtime.config.on_change(reconfigured.set)
     runtime.bus.subscribe(JobEvent, partial(take_job_events, context))
-    runtime.bus.subscribe(LeaseEvent, partial(take_lease_events, context))
+    runtime.bus.subscribe(LeaseEvent, partial(take_lease_events, store))
 
     async def start() -> None:
         await database.transact(migrate, "scaler", MIGRATIONS)
@@ -61,13 +64,13 @@ def create_scaler(
         public=[page_routes()],
         start=start,
         loops=[
-            lambda: context.planner.run(partial(plan_pool, context)),
-            lambda: context.runners.run(partial(step_runner, context, registrar)),
-            lambda: context.jobs.run(partial(step_job, context)),
-            lambda: repeat("placing", runtime, partial(place_jobs, context), reconfigured),
+            lambda: store.planner.run(partial(plan_pool, store, runtime.config)),
+            lambda: store.runners.run(partial(step_runner, context, registrar)),
+            lambda: store.jobs.run(partial(step_job, context)),
+            lambda: repeat("placing", runtime, place, reconfigured),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),
-            lambda: repeat("posting concerns", runtime, context.concerns.post),
-            lambda: repeat("retention", runtime, partial(prune_history, context)),
+            lambda: repeat("posting concerns", runtime, store.concerns.post),
+            lambda: repeat("retention", runtime, partial(prune_history, store, runtime.config)),
         ],
         checks={"database": partial(check_database, database), "broker": runtime.bus.check},
         measure=partial(measure, context),

@@ -1,22 +1,13 @@
 """The webhook service: turns a signed delivery into a stored job event."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
 
 from hostler_shared.errors import HostlerError
 from hostler_shared.problems import PROBLEMS
 from hostler_shared.runtime import Runtime, Service
 from hostler_webhook.receiver import Receipt, Receiver
-
-
-class _DirectRoute(APIRoute):
-    """A route that appears in OpenAPI but skips FastAPI's dependency injection, for speed."""
-
-    def get_route_handler(self) -> Callable[[Request], Any]:
-        return self.endpoint
 
 
 def create_webhook(runtime: Runtime, secrets: Sequence[str]) -> Service:
@@ -25,7 +16,7 @@ def create_webhook(runtime: Runtime, secrets: Sequence[str]) -> Service:
     if isinstance(secrets, str) or not secrets or not all(secrets):
         raise HostlerError("HOSTLER_WEBHOOK_SECRET: expected one or more secrets, none empty")
     receiver = Receiver(runtime, [secret.encode() for secret in secrets])
-    router = APIRouter(tags=["webhook"], route_class=_DirectRoute)
+    router = APIRouter(tags=["webhook"])
 
     @router.post(
         "/webhook",

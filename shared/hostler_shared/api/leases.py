@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from hostler_shared.api import Name, Timestamp
+from hostler_shared.api.delays import Delay
 
 
 class LeaseState(StrEnum):
@@ -16,7 +17,7 @@ class LeaseState(StrEnum):
     CLOSED = "closed"  # released, or lost; `cause` says which
 
 
-ORDINARY_WAITS = (None, "launching", "starting", "preparing", "resetting")
+ORDINARY_WAITS = (None, Delay.LAUNCHING, Delay.STARTING, Delay.PREPARING, Delay.RESETTING)
 """The causes of a lease whose machine is on its way. Any other cause is trouble."""
 
 

@@ -20,6 +20,7 @@ from hostler_shared.config.values import (
     Text,
     shaped,
 )
+from hostler_shared.scopes import Scope
 
 MAX_POOLS = 1000
 
@@ -68,7 +69,7 @@ class GitHubConfig(Section):
         repository = repository.lower()
         if repository in self.repositories:
             return repository
-        owner = repository.partition("/")[0]
+        owner = Scope(repository).owner
         return owner if owner in self.organizations else None
 
 
@@ -147,13 +148,15 @@ class Config(Section):
         """A short hash of the settings, by which replicas compare their configs."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
 
+    def labels_of(self, pool: str) -> list[str]:
+        """What the pool's runners are registered with. GitHub adds no default labels to them."""
+        labels = ("self-hosted", pool, *self.pools[pool].labels)
+        return list({label.lower(): label for label in labels}.values())
+
     @cached_property
     def runner_labels(self) -> dict[str, frozenset[str]]:
         """The labels of each pool's runners, in lower case."""
-        return {
-            name: frozenset(label.lower() for label in ("self-hosted", name, *pool.labels))
-            for name, pool in self.pools.items()
-        }
+        return {name: frozenset(map(str.lower, self.labels_of(name))) for name in self.pools}
 
 
 def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:

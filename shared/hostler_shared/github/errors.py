@@ -66,6 +66,10 @@ class ReserveKept(RateLimited):
         super().__init__(message, retry_at)
         self.recheck_at = recheck_at
 
+    @property
+    def worth_trying_at(self) -> float:
+        return self.recheck_at or self.retry_at
+
 
 def classify(reply: httpx.Response, call: str, now: float) -> HostlerError:
     """The error for a reply that is no success. `call` names the request in its message.

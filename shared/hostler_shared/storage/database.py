@@ -10,14 +10,12 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 import asyncpg  # type: ignore[import-untyped]
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 from sqlalchemy.ext.asyncio import create_async_engine
-from sqlalchemy.util import greenlet_spawn
 
 from hostler_shared.clock import MINUTE
 from hostler_shared.errors import DatabaseDown, HostlerError
 
 P = ParamSpec("P")
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
 
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
@@ -37,19 +35,6 @@ class Database(Protocol):
     ) -> T: ...
 
     async def close(self) -> None: ...
-
-
-def standalone(work: F) -> F:
-    """Marks work that is right even if each of its statements commits at once.
-
-    Given straight to `transact`, it is spared PostgreSQL's round trips for BEGIN and COMMIT.
-    """
-    vars(work)["standalone"] = True
-    return work
-
-
-def is_standalone(work: Callable[..., Any]) -> bool:
-    return getattr(work, "standalone", False)
 
 
 def open_database(url: str) -> Database:
@@ -133,14 +118,10 @@ class Postgres:
     async def transact(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def attempt() -> T:
-            with self._engine.sync_engine.begin() as connection:
-                connection.connection.dbapi_connection.autocommit = is_standalone(work)  # type: ignore[union-attr]
-                return work(connection, *args, **kwargs)
-
         for _ in range(_ATTEMPTS):
             try:
-                return await greenlet_spawn(attempt)
+                async with self._engine.begin() as connection:
+                    return await connection.run_sync(work, *args, **kwargs)
             except exc.DBAPIError as error:
                 state = getattr(error.orig, "sqlstate", None) or ""
                 if state == _DEADLOCK:

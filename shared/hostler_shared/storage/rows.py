@@ -13,8 +13,6 @@ from sqlalchemy import Connection, bindparam
 
 from hostler_shared.clock import NEVER
 from hostler_shared.errors import HostlerError
-from hostler_shared.storage.database import standalone
-from hostler_shared.storage.prepared import Prepared
 
 _CHUNK = 1000  # rows in one statement
 
@@ -91,15 +89,15 @@ class Store(Generic[R]):
         unlocked = c.locked_until.is_(None)
         self.all = sa.select(*(c[name] for name in self._names))
         self.open = self.all.where(c.closed_at.is_(None))
-        self._insert = Prepared(table.insert())
-        self._get = Prepared(self.all.where(this))
-        self._get_locked = Prepared(self.all.where(this).with_for_update())
+        self._insert = table.insert()
+        self._get = self.all.where(this)
+        self._get_locked = self.all.where(this).with_for_update()
         self._get_many = self.all.where(c.id.in_(bindparam("_ids", expanding=True))).order_by(c.id)
         self._get_many_locked = self._get_many.with_for_update()
         update = table.update().where(this)
         wake = update.values(due_at=sooner)
-        self._update, self._wake = Prepared(update), Prepared(wake)
-        self._change = Prepared(wake.where(c.version == bindparam("_version")))
+        self._update, self._wake = (update), (wake)
+        self._change = wake.where(c.version == bindparam("_version"))
         due = (
             sa.select(c.id)
             .where(((c.due_at <= at) & unlocked) | (c.locked_until <= at))
@@ -107,7 +105,7 @@ class Store(Generic[R]):
             .with_for_update(skip_locked=True)
         )
         taken_over = c.holder.is_not(None)
-        self._claim = Prepared(
+        self._claim = (
             table.update()
             .where(c.id.in_(due))
             .values(
@@ -119,34 +117,18 @@ class Store(Generic[R]):
         )
         first_due = sa.select(sa.func.min(c.due_at)).where(c.due_at.is_not(None), unlocked)
         first_expiry = sa.select(sa.func.min(c.locked_until)).where(~unlocked, ~mine)
-        self._next_due = Prepared(
-            sa.select(first_due.scalar_subquery(), first_expiry.scalar_subquery())
-        )
-        self._renew = Prepared(update.where(mine))
-        self._unlock = Prepared(
-            wake.where(mine).values(holder=None, locked_until=None).returning(c.due_at)
-        )
+        self._next_due = sa.select(first_due.scalar_subquery(), first_expiry.scalar_subquery())
+        self._renew = update.where(mine)
+        self._unlock = wake.where(mine).values(holder=None, locked_until=None).returning(c.due_at)
 
     def insert(self, connection: Connection, rows: Sequence[R]) -> None:
-        self._insert.for_each(connection, [vars(row) for row in rows])
+        _for_each(connection, self._insert, [vars(row) for row in rows])
 
-    def find(
-        self, connection: Connection, query: sa.Executable | Prepared, **params: Any
-    ) -> list[R]:
+    def find(self, connection: Connection, query: sa.Executable, **params: Any) -> list[R]:
         """Run a query built on `all` or `open`."""
-        if isinstance(query, Prepared):
-            found = query.rows(connection, params)
-        else:
-            found = connection.execute(query, params).all()
-        return [self._make(zip(self._names, values, strict=True)) for values in found]
+        found = connection.execute(query, params).all()
+        return [self._row_type(**dict(zip(self._names, row, strict=True))) for row in found]
 
-    def _make(self, values: Any) -> R:
-        """Ten times as quick as a frozen dataclass's constructor, for rows that are complete."""
-        row = object.__new__(self._row_type)
-        vars(row).update(values)
-        return row
-
-    @standalone
     def get(self, connection: Connection, id: object, *, lock: bool = False) -> R | None:
         rows = self.find(connection, self._get_locked if lock else self._get, _id=id)
         return rows[0] if rows else None
@@ -164,14 +146,18 @@ class Store(Generic[R]):
             for row in self.find(connection, query, _ids=ids[start : start + _CHUNK])
         }
 
-    @standalone
     def change(
         self, connection: Connection, /, row: R, *, wake: float = NEVER, **changes: Any
     ) -> R:
-        """Change the row if it is still as it was read, and have it stepped by `wake`."""
-        changed = self._changed(row, changes)
+        """Change the row if it is still as it was read, and have it stepped by `wake`.
+
+        A name that is no column raises `TypeError`. Each service wraps this with typed keywords.
+        """
+        changes["version"] = row.version + 1
+        changed = self._row_type(**(vars(row) | changes))
+        self._check_move(row, changed)
         params = {"_id": row.id, "_version": row.version, "_at": _stored(wake)}
-        if not self._change.count(connection, changes | params):
+        if not connection.execute(self._change, changes | params).rowcount:
             raise Stale(f"{row.id} has changed meanwhile")
         return changed
 
@@ -179,22 +165,18 @@ class Store(Generic[R]):
         """Replace rows that this transaction has locked, in one round trip."""
         params = []
         for old, new in pairs:
-            values = dict(vars(new))
-            self._changed(old, values)
-            values["_id"] = values.pop("id")
+            self._check_move(old, new)
+            values = vars(new) | {"version": old.version + 1, "_id": new.id}
+            del values["id"]
             params.append(values)
-        self._update.for_each(connection, params)
+        _for_each(connection, self._update, params)
 
-    def _changed(self, row: R, changes: dict[str, Any]) -> R:
-        state = changes.get("state", row.state)
-        if state != row.state and state not in self._moves[row.state]:
-            raise IllegalMove(f"{row.id} cannot go from {row.state} to {state}")
-        changes["version"] = row.version + 1
-        return self._make(vars(row) | changes)
+    def _check_move(self, old: R, new: R) -> None:
+        if new.state != old.state and new.state not in self._moves[old.state]:
+            raise IllegalMove(f"{old.id} cannot go from {old.state} to {new.state}")
 
-    @standalone
     def wake(self, connection: Connection, ids: Iterable[Any], at: float) -> None:
-        self._wake.for_each(connection, [{"_id": id, "_at": at} for id in sorted(ids)])
+        _for_each(connection, self._wake, [{"_id": id, "_at": at} for id in sorted(ids)])
 
     def claim(
         self, connection: Connection, holder: str, now: float, until: float, limit: int
@@ -205,13 +187,12 @@ class Store(Generic[R]):
 
     def renew(self, connection: Connection, rows: Iterable[R], until: float) -> None:
         params = [{"_id": row.id, "_holder": row.holder, "locked_until": until} for row in rows]
-        self._renew.for_each(connection, params)
+        _for_each(connection, self._renew, params)
 
-    @standalone
     def unlock(self, connection: Connection, row: R, due_at: float) -> float:
         """Say when the row is next due: sooner than `due_at` if it was woken meanwhile."""
         params = {"_id": row.id, "_holder": row.holder, "_at": _stored(due_at)}
-        found = self._unlock.rows(connection, params)
+        found = connection.execute(self._unlock, params).all()
         return _loaded(found[0][0]) if found else NEVER
 
     def is_ahead_of(self, connection: Connection, time: float) -> bool:
@@ -228,8 +209,15 @@ class Store(Generic[R]):
 
     def next_due(self, connection: Connection, holder: str) -> float:
         """When a row next falls due, or a lock other than `holder`'s expires."""
-        [times] = self._next_due.rows(connection, {"_holder": holder})
+        times = connection.execute(self._next_due, {"_holder": holder}).one()
         return min(map(_loaded, times))
+
+
+def _for_each(
+    connection: Connection, statement: sa.Executable, batch: list[dict[str, Any]]
+) -> None:
+    if batch:
+        connection.execute(statement, batch)
 
 
 def _stored(time: float) -> float | None:
@@ -238,8 +226,3 @@ def _stored(time: float) -> float | None:
 
 def _loaded(time: float | None) -> float:
     return NEVER if time is None else time
-
-
-def one_of(column: sa.Column[Any], states: Iterable[str]) -> sa.ColumnElement[bool]:
-    """`column.in_(states)` for a `Prepared` statement: the states are written into it."""
-    return column.in_([sa.literal_column(f"'{state}'") for state in states])

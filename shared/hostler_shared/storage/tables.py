@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import Field, fields
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
@@ -32,24 +33,29 @@ def table_of(
         metadata,
         sa.Column("id", _COLUMN_TYPES[key], primary_key=True, autoincrement=False),
         *row_columns(name),
-        *(
-            _column(field.name, field.type)
-            for field in fields(row_type)
-            if field.name not in inherited
-        ),
+        *(_column(field) for field in fields(row_type) if field.name not in inherited),
         *indexes,
     )
 
 
-def _column(name: str, annotation: Any) -> sa.Column[Any]:
+def _column(declared: Field[Any]) -> sa.Column[Any]:
+    """A field that has been renamed gives its stored name as `column` in its metadata."""
+    annotation = declared.type
     kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
     kind = get_origin(kinds[0]) or kinds[0]
-    return sa.Column(name, _COLUMN_TYPES[kind], nullable=NoneType in kinds)
+    name = declared.metadata.get("column", declared.name)
+    return sa.Column(name, _COLUMN_TYPES[kind], key=declared.name, nullable=NoneType in kinds)
 
 
-def insert_if_absent(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -> None:
-    insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
-    connection.execute(insert(table).on_conflict_do_nothing(), values)
+def insert_if_absent(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -> bool:
+    """Say whether it was absent."""
+    return bool(connection.execute(_insert(table, connection.dialect.name), values).rowcount)
+
+
+@cache
+def _insert(table: sa.Table, dialect: str) -> sa.Insert:
+    insert = postgresql.insert if dialect == "postgresql" else sqlite.insert
+    return insert(table).on_conflict_do_nothing()
 
 
 async def prune(database: Database, tables: Iterable[sa.Table], closed_before: float) -> None:

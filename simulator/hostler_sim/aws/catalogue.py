@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hostler_pool import list_prices
+from hostler_pool.billing import list_prices
 from hostler_sim.aws.calls import ApiError
 
 REGION = "us-east-1"

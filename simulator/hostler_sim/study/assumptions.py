@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hostler_pool.list_prices import AS_OF, REGION
+from hostler_pool.billing.list_prices import AS_OF, REGION
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.study.replay import lead_seconds
 from hostler_sim.study.scenario import Scenario, warm_type

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from hostler_scaler.labels import match_pool
+from hostler_scaler.jobs.labels import match_pool
 from hostler_shared.clock import DAY
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError

@@ -10,6 +10,7 @@ from hostler_shared.clock import MINUTE
 from hostler_shared.config import Config, PoolConfig
 from hostler_shared.config.deployment import Prices
 from hostler_shared.errors import HostlerError
+from hostler_shared.scopes import Scope
 from hostler_sim import virtual_time, workloads
 from hostler_sim.aws.catalogue import REGION, TYPES, InstanceType
 from hostler_sim.github import JobSpec
@@ -82,8 +83,8 @@ def build_scenario(
     scopes = _scopes(workload, theirs)
     pools = {name: _stand_in(pool, scopes) for name, pool in theirs.pools.items() if name in busy}
     github = {
-        "organizations": [scope for scope in scopes if "/" not in scope],
-        "repositories": [scope for scope in scopes if "/" in scope],
+        "organizations": [scope for scope in scopes if not Scope(scope).is_repository],
+        "repositories": [scope for scope in scopes if Scope(scope).is_repository],
     }
 
     prices = overlaid(theirs.prices, given.prices)
@@ -140,7 +141,7 @@ def types_used(pool: PoolConfig) -> tuple[str, ...]:
 def _scopes(workload: Workload, config: Config) -> list[str]:
     """Those with jobs: the config's in its order, then other owners, the busiest first."""
     runs = Counter(
-        config.github.scope_of(run.repository) or run.repository.partition("/")[0]
+        config.github.scope_of(run.repository) or Scope(run.repository).owner
         for run in workload.runs
     )
     configured = [scope for scope in config.github.scopes if scope in runs]

@@ -1,11 +1,10 @@
 import asyncio
-from functools import partial
 
 import pytest
 import sqlalchemy as sa
 
 from hostler_shared.errors import HostlerError, Unavailable
-from hostler_shared.storage.database import check_database, open_database, standalone
+from hostler_shared.storage.database import check_database, open_database
 from tests.support.servers import free_port
 from tests.support.tickets import TABLE, TICKETS, Ticket
 
@@ -96,17 +95,3 @@ async def test_no_work_fails_on_a_connection_that_a_restart_has_closed(postgres,
     assert (
         await asyncio.gather(*(database.transact(TICKETS.get, 1) for _ in range(3))) == [None] * 3
     )
-
-
-@postgres_only
-async def test_standalone_work_commits_at_once_and_the_next_transaction_is_whole_again(database):
-    await database.transact(TABLE.create)
-
-    def insert_and_fail(connection, id):
-        TICKETS.insert(connection, [Ticket(id=id)])
-        raise KeyError
-
-    for work, id in (standalone(partial(insert_and_fail)), 1), (insert_and_fail, 2):
-        with pytest.raises(KeyError):
-            await database.transact(work, id)
-    assert await database.transact(TICKETS.find, TICKETS.all) == [Ticket(id=1)]

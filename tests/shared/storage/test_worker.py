@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from hostler_shared.clock import NEVER
 from hostler_shared.errors import Unavailable
 from hostler_shared.runtime import FAULT_RETRY_SECONDS, RETRY_SECONDS
+from hostler_shared.steps import DONE, Proceed, Requeue
 from hostler_shared.storage.database import open_database
 from hostler_shared.storage.rows import Stale
-from hostler_shared.storage.worker import DRAIN_SECONDS, LOCK_SECONDS, Worker
+from hostler_shared.worker import DRAIN_SECONDS, LOCK_SECONDS, Worker
 from hostler_sim import virtual_time
 from hostler_sim.virtual_time import START
 from tests.support.foundation import in_background, make_runtime
@@ -33,7 +33,7 @@ class Desk:
     def working(self, step=None, seed=0):
         async def recorded(row):
             self.steps.append((row.id, round(self.clock.now() - START)))
-            return await step(row) if step else NEVER
+            return await step(row) if step else DONE
 
         self.worker = Worker("ticket", TICKETS, make_runtime(self.clock, seed=seed), self)
         return in_background(self.worker.run(recorded))
@@ -56,8 +56,8 @@ def test_rows_are_stepped_when_due_and_a_changed_row_goes_straight_on():
     async def scenario(desk):
         async def step(row):
             if row.state == "new":
-                return await desk.transact(TICKETS.change, row, state="open")
-            return START + 60 if desk.clock.now() < START + 60 else NEVER
+                return Proceed(await desk.transact(TICKETS.change, row, state="open"))
+            return Requeue(START + 60) if desk.clock.now() < START + 60 else DONE
 
         await desk.add(10)
         async with desk.working(step):
@@ -69,7 +69,7 @@ def test_rows_are_stepped_when_due_and_a_changed_row_goes_straight_on():
 def test_a_wake_up_is_answered_at_once_or_as_soon_as_the_row_is_free():
     async def scenario(desk):
         await desk.add(9999)
-        async with desk.working(lambda _: asyncio.sleep(8, NEVER)):
+        async with desk.working(lambda _: asyncio.sleep(8, DONE)):
             for _ in range(2):
                 await asyncio.sleep(3)
                 await desk.transact(TICKETS.wake, [1], desk.clock.now())
@@ -93,7 +93,7 @@ def test_a_failed_step_is_tried_again_when_its_kind_of_failure_allows(error, aga
         async def step(_):
             if len(desk.steps) == 1:
                 raise error
-            return NEVER
+            return DONE
 
         await desk.add(0)
         async with desk.working(step):
@@ -105,7 +105,7 @@ def test_a_failed_step_is_tried_again_when_its_kind_of_failure_allows(error, aga
 def test_a_slow_row_keeps_its_lock_and_holds_up_no_other():
     async def scenario(desk):
         def step(row):
-            return asyncio.sleep(10 * LOCK_SECONDS if row.id == 1 else 0, NEVER)
+            return asyncio.sleep(10 * LOCK_SECONDS if row.id == 1 else 0, DONE)
 
         await desk.add(0, 1)
         async with desk.working(step), desk.working(step, seed=1):
@@ -117,7 +117,7 @@ def test_a_slow_row_keeps_its_lock_and_holds_up_no_other():
 def test_shutdown_finishes_short_steps_and_leaves_long_ones_to_another_replica():
     async def scenario(desk):
         await desk.add(0, 0)
-        async with desk.working(lambda row: asyncio.sleep(3 if row.id == 1 else 999, NEVER)):
+        async with desk.working(lambda row: asyncio.sleep(3 if row.id == 1 else 999, DONE)):
             await asyncio.sleep(1)
         assert desk.clock.now() - START == pytest.approx(1 + DRAIN_SECONDS)
         async with desk.working(seed=1):
@@ -131,7 +131,7 @@ def test_shutdown_finishes_short_steps_and_leaves_long_ones_to_another_replica()
 def test_work_resumes_after_the_database_was_down_in_mid_step():
     async def scenario(desk):
         await desk.add(0)
-        async with desk.working(lambda _: asyncio.sleep(2, NEVER)):
+        async with desk.working(lambda _: asyncio.sleep(2, DONE)):
             await asyncio.sleep(1)
             desk.is_down = True
             await asyncio.sleep(9)
@@ -144,7 +144,7 @@ def test_work_resumes_after_the_database_was_down_in_mid_step():
 def test_more_rows_than_one_claim_are_all_stepped_at_once():
     async def scenario(desk):
         await desk.add(*[0] * 450)
-        async with desk.working(lambda _: asyncio.sleep(30, NEVER)):
+        async with desk.working(lambda _: asyncio.sleep(30, DONE)):
             await asyncio.sleep(100)
 
     assert sorted(run(scenario)) == [(id, 0) for id in range(1, 451)]

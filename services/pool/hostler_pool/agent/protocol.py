@@ -79,7 +79,9 @@ class Status:
 
     @property
     def has_had_a_job(self) -> bool:
-        return self.phase == Phase.BUSY or self.text.endswith(" after a job")
+        """Release 0.1's agent ends on `exited`, or after a reboot on this failure, either way."""
+        rebooted = self.text.endswith((" after a job", "has already run a runner"))
+        return self.phase in (Phase.BUSY, Phase.EXITED) or rebooted
 
     @property
     def runner_left(self) -> bool:

@@ -9,7 +9,7 @@ from hostler_pool.agent.protocol import DATA_DEVICE
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Missing, TemplateMissing, classify
 from hostler_pool.aws.gateway import Aws, Document
-from hostler_pool.spec import Offering, Spec
+from hostler_pool.aws.spec import Offering, Spec
 from hostler_shared.config.disks import Disk
 from hostler_shared.errors import HostlerError
 

@@ -95,6 +95,7 @@ class Aws:
         self._runtime, self._transport = runtime, transport
         self._pacers: dict[tuple[str, float | None], Pacer] = {}
         self._breaker = Breaker(runtime.clock)
+        self._denied: set[str] = set()  # Operations that were last denied on a known resource.
         self._calls = Counter(
             "hostler_aws_calls",
             "Calls to AWS, by outcome",
@@ -119,15 +120,26 @@ class Aws:
         """
         call = _Call(service, operation, params, urgent, cost, secrets)
         try:
-            return await self._call_paced(call)
+            reply = await self._call_paced(call)
         except Denied as denial:
-            # Under a policy with a tag condition, AWS denies a call on a resource that is gone or
-            # too new to be known, since it has no tags. The listings have no such condition.
-            if not call.resources or operation.startswith("Describe"):
-                raise
-            if unknown := await self._first_unknown(call.resources, denial):
-                raise Missing(f"EC2 does not know {unknown} ({operation})") from None
-        return await self._call_paced(call)  # It may have become known only just now.
+            return await self._after_denial(call, denial)
+        self._denied.discard(operation)
+        return reply
+
+    async def _after_denial(self, call: _Call, denial: Denied) -> Document:
+        """Under a policy with a tag condition, AWS denies a call on a resource that is gone or
+        too new to be known, since it has no tags. The listings have no such condition."""
+        if not call.resources or call.operation.startswith("Describe"):
+            raise denial
+        if unknown := await self._first_unknown(call.resources, denial):
+            raise Missing(f"EC2 does not know {unknown} ({call.operation})")
+        if call.operation in self._denied:
+            raise denial
+        try:
+            return await self._call_paced(call)  # The resource may have become known only just now.
+        except Denied:
+            self._denied.add(call.operation)
+            raise
 
     async def _first_unknown(self, resources: Sequence[str], denial: Denied) -> str | None:
         for id in resources:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hostler_pool.planning.health import Part
-from hostler_pool.planning.rules import Rules
-from hostler_pool.records import Lease, Machine, MachineState, Purpose, Volume
-from hostler_pool.spec import Offering
+from hostler_pool.aws.spec import Offering
+from hostler_pool.pools.health import Part
+from hostler_pool.pools.rules import Rules
+from hostler_pool.store.machines import Machine, MachineState, Purpose
+from hostler_pool.store.records import Lease, Volume
 from hostler_shared.clock import NEVER
 
 

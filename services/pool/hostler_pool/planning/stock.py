@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hostler_pool import timeouts
-from hostler_pool.planning.health import Part, health_of
 from hostler_pool.planning.plan import Order, Plan, Snapshot
-from hostler_pool.records import Machine, MachineState, Mode, Purpose, Source, Volume, VolumeState
+from hostler_pool.pools.health import Part, health_of
+from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
+from hostler_pool.store.records import Mode, Volume, VolumeState
 from hostler_shared.failures import Cause
 
 REPLACED_AT_ONCE = 3
@@ -46,8 +47,8 @@ def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
     for machine in snapshot.machines:
         if machine.state != MachineState.READY or machine.id in taken:
             continue
-        kept_until = machine.since + rules.settings.min_running_time
-        if cause := rules.unfit(machine) or ("over_max" if excess > 0 else None):
+        kept_until = machine.since + rules.targets.min_running_time
+        if cause := rules.unfit(machine) or (Ending.OVER_MAX if excess > 0 else None):
             plan.retirements.append((machine, cause))
             excess -= 1
         elif rules.now < kept_until:
@@ -56,7 +57,7 @@ def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
             plan.shelvings.append(machine)
             shelved.append(_machine_item(snapshot, machine))
         else:
-            plan.retirements.append((machine, "unused"))
+            plan.retirements.append((machine, Ending.UNUSED))
     return shelved
 
 
@@ -87,7 +88,9 @@ def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item])
         if isinstance(item.record, Volume):
             plan.discards.append(item.record)
         else:
-            plan.retirements.append((item.record, "stale" if item in stale else "surplus"))
+            plan.retirements.append(
+                (item.record, Ending.STALE if item in stale else Ending.SURPLUS)
+            )
     kept = [item for item in stock if item not in unwanted]
     for item in kept:
         if expires_at(item) > rules.now:

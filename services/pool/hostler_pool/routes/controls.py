@@ -8,13 +8,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from hostler_pool.aws import tags
+from hostler_pool.cleanup.strays import list_holdings
 from hostler_pool.context import Context
-from hostler_pool.housekeeping import list_holdings
-from hostler_pool.ledger import Ledger
-from hostler_pool.overview import overview
-from hostler_pool.records import MachineState, Mode, Pool
 from hostler_pool.routes.inventory import MachineView
-from hostler_pool.tables import MACHINES, POOLS
+from hostler_pool.status.overview import overview
+from hostler_pool.store.machines import Ending, MachineState
+from hostler_pool.store.records import Mode, Pool, PoolChanges
+from hostler_pool.store.tables import MACHINES, POOLS
+from hostler_pool.store.transaction import Transaction
 from hostler_shared.api import Name
 from hostler_shared.api.pools import PoolView
 from hostler_shared.problems import Problem
@@ -47,7 +48,7 @@ def control_routes(context: Context) -> APIRouter:
     @router.put("/v1/pools/{name}/mode")
     async def set_mode(name: Name, change: ModeChange) -> PoolView:
         """`paused` lends and launches nothing. `draining` also removes whatever has no job."""
-        view = await context.write(_override, name, lambda _: {"state": change.mode})
+        view = await context.store.write(_override, name, lambda _: {"state": change.mode})
         log.warning("by hand: pool mode", pool=name, mode=change.mode)
         return view
 
@@ -57,18 +58,18 @@ def control_routes(context: Context) -> APIRouter:
     ) -> PoolView:
         """A source that is off serves no job, and what it has in stock is removed."""
 
-        def changes(pool: Pool) -> dict[str, object]:
+        def changes(pool: Pool) -> PoolChanges:
             others = set(pool.disabled) - {source}
             return {"disabled": sorted(others if switch.enabled else {*others, source})}
 
-        view = await context.write(_override, name, changes)
+        view = await context.store.write(_override, name, changes)
         log.warning("by hand: source", pool=name, source=source, enabled=switch.enabled)
         return view
 
     @router.post("/v1/machines/{id}/retire")
     async def retire_machine(id: Name) -> MachineView:
         """By machine or instance id. A machine with a job finishes it first."""
-        view = await context.write(_retire, id)
+        view = await context.store.write(_retire, id)
         log.warning("by hand: retire", machine=view.id, instance=view.instance_id)
         return view
 
@@ -88,7 +89,7 @@ def control_routes(context: Context) -> APIRouter:
     @router.post("/v1/purge")
     async def purge() -> Owned:
         """Drain every pool and start housekeeping. Running jobs finish. Answers what is left."""
-        await context.write(_drain_all)
+        await context.store.write(_drain_all)
         log.warning("by hand: purge")
         context.housekeeping_wanted.set()
         return await preview_purge()
@@ -96,28 +97,28 @@ def control_routes(context: Context) -> APIRouter:
     return router
 
 
-def _override(ledger: Ledger, name: str, changes: Callable[[Pool], dict[str, object]]) -> PoolView:
-    pool = POOLS.get(ledger.connection, name, lock=True)
+def _override(tx: Transaction, name: str, changes: Callable[[Pool], PoolChanges]) -> PoolView:
+    pool = POOLS.get(tx.connection, name, lock=True)
     view = None
     if pool:
-        ledger.change_pool(pool, **changes(pool))
-        ledger.reconsider(name)
-        view = next((each for each in overview(ledger) if each.name == name), None)
+        tx.change_pool(pool, **changes(pool))
+        tx.reconsider(name)
+        view = next((each for each in overview(tx) if each.name == name), None)
     if view is None:
         raise Problem(404, f"there is no pool {name}")
     return view
 
 
-def _drain_all(ledger: Ledger) -> None:
-    for pool in POOLS.find(ledger.connection, POOLS.all.order_by(POOLS.c.id).with_for_update()):
-        ledger.change_pool(pool, state=Mode.DRAINING)
-        ledger.reconsider(pool.id)
+def _drain_all(tx: Transaction) -> None:
+    for pool in POOLS.find(tx.connection, POOLS.all.order_by(POOLS.c.id).with_for_update()):
+        tx.change_pool(pool, state=Mode.DRAINING)
+        tx.reconsider(pool.id)
 
 
-def _retire(ledger: Ledger, id: str) -> MachineView:
+def _retire(tx: Transaction, id: str) -> MachineView:
     query = MACHINES.open.where((MACHINES.c.id == id) | (MACHINES.c.instance_id == id))
-    for machine in MACHINES.find(ledger.connection, query.with_for_update()):
+    for machine in MACHINES.find(tx.connection, query.with_for_update()):
         if machine.state != MachineState.TERMINATING:
-            machine = ledger.change_machine(machine, wake=ledger.now, cause="by_hand")
+            machine = tx.change_machine(machine, wake=tx.now, cause=Ending.BY_HAND)
         return MachineView(**vars(machine))
     raise Problem(404, f"there is no machine {id}")

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from hostler_pool.context import Context
-from hostler_pool.overview import overview
-from hostler_pool.records import MachineState, VolumeState
-from hostler_pool.tables import LAUNCHES, MACHINES, VOLUMES
+from hostler_pool.status.overview import overview
+from hostler_pool.store.machines import MachineState
+from hostler_pool.store.records import VolumeState
+from hostler_pool.store.store import PoolStore
+from hostler_pool.store.tables import LAUNCHES, MACHINES, VOLUMES
 from hostler_shared.api import Limit, Name, Timestamp
 from hostler_shared.api.pools import PoolList, PoolView
 from hostler_shared.problems import Problem
@@ -76,17 +77,17 @@ class LockPage(BaseModel):
     next: str | None
 
 
-def inventory_routes(context: Context) -> APIRouter:
+def inventory_routes(store: PoolStore) -> APIRouter:
     router = APIRouter(tags=["inventory"])
-    transact = context.database.transact
+    transact = store.database.transact
 
     @router.get("/v1/pools")
     async def list_pools() -> PoolList:
-        return PoolList(pools=await context.write(overview), concerns=await context.concerns.read())
+        return PoolList(pools=await store.write(overview), concerns=await store.concerns.read())
 
     @router.get("/v1/pools/{name}")
     async def get_pool(name: Name) -> PoolView:
-        for pool in await context.write(overview):
+        for pool in await store.write(overview):
             if pool.name == name:
                 return pool
         raise Problem(404, f"there is no pool {name}")

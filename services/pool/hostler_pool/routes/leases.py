@@ -3,10 +3,12 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from hostler_pool import lending
 from hostler_pool.context import Context
-from hostler_pool.records import Lease
-from hostler_pool.tables import LEASES
+from hostler_pool.leases.requests import request
+from hostler_pool.machines.handover import hand_over
+from hostler_pool.machines.release import release, report
+from hostler_pool.store.records import Lease
+from hostler_pool.store.tables import LEASES
 from hostler_shared.api import Limit, Name
 from hostler_shared.api.leases import (
     Activity,
@@ -31,28 +33,28 @@ def lease_routes(context: Context) -> APIRouter:
     @router.put("/v1/leases/{name}")
     async def request_lease(name: Name, wanted: LeaseRequest) -> LeaseView:
         """Ask for a machine. If the lease exists, it is returned as it is."""
-        return _view(await context.write(lending.request, name, wanted))
+        return _view(await context.store.write(request, name, wanted))
 
     @router.get("/v1/leases/{name}")
     async def get_lease(name: Name) -> LeaseView:
-        if (lease := await context.database.transact(LEASES.get, name)) is None:
+        if (lease := await context.store.database.transact(LEASES.get, name)) is None:
             raise Problem(404, f"there is no lease {name}")
         return _view(lease)
 
-    @router.put("/v1/leases/{name}/config")
-    async def hand_over(name: Name, handover: Handover) -> LeaseView:
+    @router.put("/v1/leases/{name}/config", name="hand_over")
+    async def hand_over_config(name: Name, handover: Handover) -> LeaseView:
         """Give the machine its runner's config. The first config to arrive is the one used."""
-        return _view(await lending.hand_over(context, name, handover.config))
+        return _view(await hand_over(context, name, handover.config))
 
     @router.post("/v1/leases/{name}/activity")
     async def report_activity(name: Name, activity: Activity) -> LeaseView:
         """Say that the runner was seen idle, or has started a job."""
-        return _view(await context.write(lending.report, name, activity))
+        return _view(await context.store.write_afresh(report, name, activity))
 
     @router.post("/v1/leases/{name}/release")
-    async def release_lease(name: Name, release: Release) -> LeaseView:
+    async def release_lease(name: Name, how: Release) -> LeaseView:
         """Give the machine back."""
-        return _view(await context.write(lending.release, name, release))
+        return _view(await context.store.write_afresh(release, name, how))
 
     @router.get("/v1/leases")
     async def list_leases(
@@ -63,7 +65,7 @@ def lease_routes(context: Context) -> APIRouter:
     ) -> LeasePage:
         """Closed leases are listed only when asked for by state."""
         query = LEASES.all if state == LeaseState.CLOSED else LEASES.open
-        leases, following = await context.database.transact(
+        leases, following = await context.store.database.transact(
             page, LEASES, query, limit, after, pool=pool, state=state
         )
         return LeasePage(leases=[_view(lease) for lease in leases], next=following)

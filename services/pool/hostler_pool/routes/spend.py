@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Query
 
-from hostler_pool.context import Context
-from hostler_pool.prices import PriceList, Shape, Unpriced
-from hostler_pool.tables import MACHINES, USAGE
+from hostler_pool.billing.prices import PriceList, Shape, Unpriced
+from hostler_pool.store.store import PoolStore
+from hostler_pool.store.tables import MACHINES, USAGE
 from hostler_shared.api import Limit, Timestamp
 from hostler_shared.api.spend import PoolSpend, Spend, UsagePage, UsageView, Usd
 from hostler_shared.clock import DAY, HOUR
@@ -37,11 +37,11 @@ class _Period:
         return unfinished & (USAGE.c.started_at < self.until)
 
 
-def spend_routes(context: Context, prices: PriceList) -> APIRouter:
+def spend_routes(store: PoolStore, prices: PriceList) -> APIRouter:
     router = APIRouter(tags=["spend"])
 
     def period_of(since: float | None, until: float | None) -> _Period:
-        now = context.clock.now()
+        now = store.clock.now()
         until = now if until is None else min(until, now)
         since = until // DAY * DAY if since is None else since
         if since > until:
@@ -49,7 +49,7 @@ def spend_routes(context: Context, prices: PriceList) -> APIRouter:
         return _Period(since, until)
 
     async def rows(query: sa.Select[Any]) -> Sequence[Any]:
-        return await context.database.transact(lambda connection: connection.execute(query).all())
+        return await store.database.transact(lambda connection: connection.execute(query).all())
 
     @router.get("/v1/spend")
     async def get_spend(since: Since = None, until: Until = None) -> Spend:

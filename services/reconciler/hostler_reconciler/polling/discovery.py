@@ -6,7 +6,7 @@ from pydantic import BaseModel, RootModel
 
 from hostler_reconciler import timeouts
 from hostler_reconciler.clients.github import Resource
-from hostler_reconciler.context import Context
+from hostler_reconciler.polling.context import Context
 from hostler_reconciler.polling.poller import Interval, Poller
 from hostler_shared.github.client import PAGE_SIZE
 from hostler_shared.github.documents import Repository

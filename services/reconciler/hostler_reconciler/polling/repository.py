@@ -4,7 +4,7 @@ from collections.abc import Sized
 
 from hostler_reconciler import timeouts
 from hostler_reconciler.clients.github import Resource
-from hostler_reconciler.context import Context
+from hostler_reconciler.polling.context import Context
 from hostler_reconciler.polling.poller import Interval, Poller
 from hostler_reconciler.polling.run import RunPoller
 from hostler_shared.github import Run

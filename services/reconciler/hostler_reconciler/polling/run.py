@@ -7,7 +7,7 @@ from typing import Protocol
 from hostler_reconciler import timeouts
 from hostler_reconciler.clients.github import Resource
 from hostler_reconciler.clients.scaler import is_news
-from hostler_reconciler.context import Context
+from hostler_reconciler.polling.context import Context
 from hostler_reconciler.polling.poller import Interval, Poller, Postponed
 from hostler_shared.clock import NEVER
 from hostler_shared.github import NotFound, Run

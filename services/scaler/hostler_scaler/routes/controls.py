@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
-from hostler_scaler.plan import Want
-from hostler_scaler.planner import lock_pool, new_runner
-from hostler_scaler.records import RunnerState
-from hostler_scaler.tables import POOL_LOCKS, RUNNERS
+from hostler_scaler.planning.planner import lock_pool
+from hostler_scaler.runners.transitions import Want, new_runner
+from hostler_scaler.store.records import RunnerState
+from hostler_scaler.store.tables import POOL_LOCKS, RUNNERS
 from hostler_shared.api import Name, Timestamp
 from hostler_shared.clock import DAY, MINUTE
 from hostler_shared.config import PoolConfig
@@ -68,14 +68,14 @@ def control_routes(context: Context) -> APIRouter:
                 RUNNERS.c.state != RunnerState.RETIRING,
             )
             room = settings.max - connection.execute(live).scalar_one()
-            names = [context.new_runner_name() for _ in range(min(extra.count, room))]
+            names = [context.store.new_runner_name() for _ in range(min(extra.count, room))]
             runners = [new_runner(name, pool, Want(now, scope), now, until) for name in names]
             RUNNERS.insert(connection, runners)
             return names
 
-        names = await context.database.transact(add)
-        context.runners.wake()
-        context.planner.wake(pool)
+        names = await context.store.database.transact(add)
+        context.store.runners.wake()
+        context.store.planner.wake(pool)
         log.warning("by hand: scale", pool=pool, scope=scope, runners=len(names))
         return Added(pool=pool, scope=scope, runners=names, until=until)
 
@@ -89,8 +89,8 @@ def control_routes(context: Context) -> APIRouter:
                 connection, lock_pool(connection, pool), idle_disabled=not switch.enabled
             )
 
-        await context.database.transact(change)
-        context.planner.wake(pool)
+        await context.store.database.transact(change)
+        context.store.planner.wake(pool)
         log.warning("by hand: source", pool=pool, source="idle", enabled=switch.enabled)
         return switch
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Path, Query
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
-from hostler_scaler.explaining import Explainer
-from hostler_scaler.status.gathering import job_concerns
-from hostler_scaler.tables import JOBS
+from hostler_scaler.status.explanation import Explainer
+from hostler_scaler.status.overview import job_concerns
+from hostler_scaler.store.tables import JOBS
 from hostler_shared.api import Limit, Name, Timestamp
 from hostler_shared.api.jobs import JobPage, JobView
 from hostler_shared.messages import Id, JobStatus
@@ -47,7 +47,7 @@ def job_routes(context: Context, pool_service: Peer) -> APIRouter:
             view = explainer(connection).view
             return JobPage(jobs=[view(job, timeline=timeline) for job in jobs], next=following)
 
-        return await context.database.transact(read)
+        return await context.store.database.transact(read)
 
     @router.get("/v1/jobs/{id}")
     async def get_job(id: Annotated[int, Path(ge=0, lt=2**63)]) -> JobView:
@@ -58,7 +58,7 @@ def job_routes(context: Context, pool_service: Peer) -> APIRouter:
                 raise Problem(404, f"there is no job {id} on record")
             return explainer(connection).view(job, attempts=True)
 
-        view = await context.database.transact(read)
+        view = await context.store.database.transact(read)
         if view.pool and view.status == "queued":
             view.concerns = await job_concerns(context, pool_service, view.pool)
         return view

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from hostler_scaler.context import Context
 from hostler_scaler.status.document import Status
-from hostler_scaler.status.gathering import gather_status
+from hostler_scaler.status.overview import gather_status
 from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
 

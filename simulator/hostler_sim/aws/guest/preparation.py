@@ -14,7 +14,9 @@ def prepare(state: AgentState, settings: AgentSettings) -> Steps:
     account, instance, faults = state.account, state.instance, state.account.faults
     root = instance.root.contents
     if root.ran_runner:
-        suffix = " after a job" if root.ran_job and not instance.released_agent else ""
+        suffix = " after a job" if root.ran_job else ", and no job"
+        if instance.released_agent:
+            suffix = ""
         raise GaveUp("config", f"this root volume has already run a runner{suffix}")
     broken = instance.image.id in faults.broken_images
     if (

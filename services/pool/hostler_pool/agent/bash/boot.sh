@@ -9,7 +9,7 @@ identify_machine() {
   instance_type=$reply
   log "$instance_id ($instance_type) of deployment $DEPLOYMENT"
   if marked runner-started; then
-    give_up "this root volume has already run a runner$(ran_no_job || echo ' after a job')"
+    give_up "this root volume has already run a runner$(ran_no_job && echo ', and no job' || echo ' after a job')"
   fi
 }
 

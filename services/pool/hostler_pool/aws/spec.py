@@ -1,0 +1,137 @@
+"""A pool's settings together with what they came to in AWS.
+
+Specs are stored under their hash, and each pool's row names the one in force. So replicas that
+briefly hold different configs, or are of different releases, still agree on the generation.
+"""
+
+import base64
+import hashlib
+import json
+from functools import cached_property
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from hostler_pool.agent.protocol import AgentSettings
+from hostler_pool.agent.userdata import render
+from hostler_pool.aws import tags
+from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
+from hostler_pool.aws.placement import UnfitSettings, find_placement
+from hostler_shared.config import Config, PoolConfig
+
+
+class Offering(NamedTuple):
+    instance_type: str
+    subnet: str
+    market: str
+
+    @property
+    def key(self) -> str:
+        """How it is written as a key of a stored JSON object."""
+        return " ".join(self)
+
+    @classmethod
+    def from_key(cls, key: str) -> "Offering":
+        return cls(*key.split())
+
+
+class Build(BaseModel):
+    image: Image
+    zones: dict[str, str]  # by subnet
+    types: dict[str, TypeFacts]
+    warm_type: str
+    user_data: str  # base64
+    generation: str
+    offered: dict[str, list[str]] | None = None  # Each type's zones. None means all of them.
+    left_out: list[str] = []  # The types and subnets of the settings that cannot be used, and why.
+
+    def offers(self, instance_type: str, subnet: str) -> bool:
+        return self.offered is None or self.zones[subnet] in self.offered.get(instance_type, ())
+
+
+class Spec(BaseModel):
+    deployment: str
+    pool: str
+    settings: PoolConfig
+    agent: AgentSettings
+    build: Build | None = None  # None until the look-ups have worked
+
+    @classmethod
+    def of(cls, config: Config, name: str) -> "Spec":
+        pool = config.pools[name]
+        inherited = ("subnets", "security_groups", "instance_profile")
+        defaults = {
+            key: getattr(config.aws, key) for key in inherited if getattr(pool, key) is None
+        }
+        agent = AgentSettings.of(config, name)
+        settings = pool.model_copy(update=defaults)
+        return cls(deployment=config.name, pool=name, settings=settings, agent=agent)
+
+    @cached_property
+    def id(self) -> str:
+        return _digest(self.model_dump_json())
+
+    @property
+    def built(self) -> Build:
+        assert self.build, "nothing is launched from a spec without a build"
+        return self.build
+
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        return {
+            "Name": f"{self.deployment}-{self.pool}",
+            **self.settings.tags,
+            **tags.image_tags(self.settings.docker_images),
+            tags.DEPLOYMENT: self.deployment,
+            tags.POOL: self.pool,
+            tags.GENERATION: self.built.generation,
+        }
+
+    def template_name(self, *, data_disk: bool) -> str:
+        """A machine that is to get a warm volume is launched without a data disk of its own."""
+        suffix = "-bare" if self.settings.data_disk and not data_disk else ""
+        return f"hostler/{self.deployment}/{self.pool}/{self.built.generation}{suffix}"
+
+    def is_xen(self, instance_type: str | None) -> bool:
+        facts = self.built.types.get(instance_type or "")
+        return facts is not None and facts.xen
+
+    def offerings(self, market: str, types: tuple[str, ...] | None = None) -> list[Offering]:
+        """In order of preference."""
+        return [
+            Offering(instance_type, subnet, market)
+            for instance_type in types or self.settings.instance_types
+            for subnet in self.built.zones
+            if self.built.offers(instance_type, subnet)
+        ]
+
+
+async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) -> Spec:
+    """Fill in the build. Raises, naming the cause, if nothing could be launched from it."""
+    settings = spec.settings
+    user_data = user_data or base64.b64encode(render(spec.agent)).decode()
+    image = await catalog.image(settings.image)
+    place = await find_placement(settings, image, catalog)
+    if settings.root_disk.size < image.root_gib:
+        raise UnfitSettings(f"root_disk.size: the image {image.id} needs {image.root_gib} GiB")
+
+    shape = settings.model_dump(
+        include={"root_disk", "data_disk", "security_groups", "instance_profile", "tags"}
+    )
+    build = Build(
+        image=image,
+        zones=place.zones,
+        types=place.types,
+        warm_type=place.warm_type,
+        offered=place.offered,
+        left_out=place.left_out,
+        user_data=user_data,
+        generation=_digest(json.dumps([image.id, user_data, shape], sort_keys=True)),
+    )
+    return Spec(
+        deployment=spec.deployment, pool=spec.pool, settings=settings, agent=spec.agent, build=build
+    )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

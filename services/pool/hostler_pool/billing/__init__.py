@@ -1,0 +1,1 @@
+"""Prices, from which the spend is worked out."""

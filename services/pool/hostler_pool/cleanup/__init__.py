@@ -1,0 +1,1 @@
+"""Finding and removing what the records do not account for, and old records."""

@@ -1,0 +1,139 @@
+"""Removing volumes, parameters and templates that are ours and that nothing accounts for.
+
+Each must be seen twice. Records are read after the listings, and are written before the calls
+that make things, so whatever is listed and in use is on record. Instances are the survey's.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws.errors import Missing
+from hostler_pool.aws.ssm import DELETE_BATCH, MAX_PARAMETERS
+from hostler_pool.context import Context
+from hostler_pool.store.records import Mode, VolumeState
+from hostler_pool.store.tables import LAUNCHES, MACHINES, POOLS, VOLUMES
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.passes import Parts
+from hostler_shared.suspects import SECOND_SIGHTING, Suspects
+
+log = structlog.get_logger()
+
+_MANY_PARAMETERS = MAX_PARAMETERS // 2
+
+
+@dataclass(frozen=True)
+class Holdings:
+    volumes: Sequence[str]  # unattached
+    parameters: Sequence[str]
+    templates: Sequence[str]
+
+
+async def list_holdings(context: Context) -> Holdings:
+    cloud, deployment = context.cloud, context.deployment
+    return Holdings(
+        await cloud.volumes.unattached(deployment),
+        await cloud.ssm.parameters_under(protocol.parameter_path(deployment)),
+        await cloud.fleet.templates(deployment),
+    )
+
+
+class Housekeeper:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._suspects = Suspects()
+
+    async def sweep(self) -> float:
+        context, cloud = self._context, self._context.cloud
+        listed_at = context.clock.now()
+        parts = Parts("housekeeping", context.runtime)
+        held = await self._list(parts)
+        context.metrics.parameters.set(len(held.parameters))
+        if len(held.parameters) > _MANY_PARAMETERS:
+            log.warning("SSM allows 10,000 parameters", parameters=len(held.parameters))
+        wanted = await context.store.write(_accounted_for, context.deployment, held, listed_at)
+
+        everything = (*held.volumes, *held.parameters, *held.templates)
+        unwanted = (name for name in everything if name not in wanted)
+        confirmed = set(self._suspects.confirmed(unwanted, context.clock.steady()))
+        parameters = [name for name in held.parameters if name in confirmed]
+        for start in range(0, len(parameters), DELETE_BATCH):
+            batch = parameters[start : start + DELETE_BATCH]
+            with parts.attempt("parameter removal"):
+                await cloud.ssm.delete_parameters(batch)
+                self._removed("parameter", len(batch))  # Their names hold tokens.
+        for name in held.volumes:
+            if name in confirmed:
+                with parts.attempt(name), suppress(Missing):
+                    await cloud.volumes.delete(name)
+                    self._removed("volume", 1, name)
+        for name in held.templates:
+            if name in confirmed:
+                with parts.attempt(name):
+                    await cloud.fleet.delete_template(name)
+                    self._removed("template", 1, name)
+
+        now = context.clock.now()
+        context.metrics.housekept_at.set(now)
+        pause = SECOND_SIGHTING if self._suspects.unconfirmed else timeouts.HOUSEKEEPING
+        return min(now + pause, parts.retry_at)
+
+    async def _list(self, parts: Parts) -> Holdings:
+        """A kind that cannot be listed counts as empty, so that the others are still removed."""
+        cloud, deployment = self._context.cloud, self._context.deployment
+        volumes, parameters, templates = list[str](), list[str](), list[str]()
+        with parts.attempt("volumes"):
+            volumes = await cloud.volumes.unattached(deployment)
+        with parts.attempt("parameters"):
+            path = protocol.parameter_path(deployment)
+            parameters = await cloud.ssm.parameters_under(path)
+        with parts.attempt("templates"):
+            templates = await cloud.fleet.templates(deployment)
+        return Holdings(volumes, parameters, templates)
+
+    def _removed(self, kind: str, count: int, name: str | None = None) -> None:
+        self._context.metrics.strays.labels(kind).inc(count)
+        log.info("removed strays", kind=kind, count=count, name=name)
+
+
+def _accounted_for(tx: Transaction, deployment: str, held: Holdings, listed_at: float) -> set[str]:
+    connection = tx.connection
+    volumes = VOLUMES.find(connection, VOLUMES.open)
+    listed = set(held.volumes)
+    missing = [
+        volume.id
+        for volume in volumes
+        if volume.state == VolumeState.READY
+        and volume.since < listed_at
+        and volume.id not in listed
+    ]
+    VOLUMES.wake(connection, missing, tx.now)
+    if missing:
+        tx.volumes_due = tx.now
+
+    machines = MACHINES.c
+    tokens = sa.select(machines.instance_id, machines.token).where(
+        machines.closed_at.is_(None), machines.token.is_not(None)
+    )
+    parameters = {protocol.parameter_name(deployment, *row) for row in connection.execute(tokens)}
+
+    pools = POOLS.find(connection, POOLS.all)
+    spec_ids = [pool.spec for pool in pools if not pool.removed and pool.state != Mode.DRAINING]
+    spec_ids += connection.scalars(
+        sa.select(LAUNCHES.c.spec).where(
+            LAUNCHES.c.id.in_(sa.select(machines.launch).where(machines.closed_at.is_(None))),
+            LAUNCHES.c.closed_at.is_(None),
+        )
+    )
+    templates = {
+        spec.template_name(data_disk=data_disk)
+        for spec in map(tx.spec, spec_ids)
+        for data_disk in (True, False)
+        if spec.build
+    }
+    return {volume.id for volume in volumes} | parameters | templates

@@ -1,0 +1,95 @@
+"""Comparing EC2's listing of this deployment's instances with the records.
+
+A listing lags and can omit an instance, so nothing is ended on its word. It only marks a machine
+for a closer look.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws import tags
+from hostler_pool.aws.instances import Instance
+from hostler_pool.context import Context
+from hostler_pool.machines.liveness import RUNNING
+from hostler_pool.machines.orphans import adopt, disown, is_outdated
+from hostler_pool.store.machines import MachineChanges, MachineState
+from hostler_pool.store.tables import LEASES, MACHINES
+from hostler_pool.store.transaction import Transaction
+
+log = structlog.get_logger()
+
+_MAY_FINISH = (MachineState.LEASED, MachineState.RECLAIMING)
+_C = MACHINES.c
+_OPEN = sa.select(
+    _C.id,
+    _C.state,
+    _C.instance_id,
+    _C.launch,
+    _C.in_service_at,
+    _C.since,
+    _C.finish_tag,
+    _C.handovers,
+)
+_OPEN = _OPEN.where(_C.closed_at.is_(None))
+
+
+async def survey(context: Context) -> float:
+    listed_at = context.clock.now()
+    try:
+        instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
+        await context.store.write(_compare, instances, listed_at, context.runtime.token)
+    finally:  # If it fails, the steps' own checks have to do.
+        context.surveyed.set()
+    return context.clock.now() + max(timeouts.SURVEY, len(instances) * timeouts.SURVEY_PER_INSTANCE)
+
+
+def _compare(
+    tx: Transaction, instances: Sequence[Instance], listed_at: float, token: Callable[[int], str]
+) -> None:
+    unknown = {instance.id: instance for instance in instances}
+    launching, news, outdated = set(), {}, {}
+    for row in tx.connection.execute(_OPEN):
+        if row.instance_id is None:
+            launching.add(row.launch)
+            continue
+        listed = unknown.pop(row.instance_id, None)
+        if (
+            listed
+            and row.state != MachineState.ORPHANED
+            and is_outdated(row.state, row.handovers, listed)
+        ):
+            outdated[row.id] = listed
+        elif changes := _news_of(row, listed, listed_at):
+            news[row.id] = changes
+    # Leases are locked before machines.
+    leases = (each.lease for each in MACHINES.get_many(tx.connection, outdated).values())
+    LEASES.get_many(tx.connection, filter(None, leases), lock=True)
+    for machine in MACHINES.get_many(tx.connection, [*news, *outdated], lock=True).values():
+        if machine.id in news:
+            tx.change_machine(machine, wake=tx.now, **news[machine.id])
+        elif machine.closed_at is None:
+            disown(tx, machine, outdated[machine.id])
+    for instance in unknown.values():
+        if instance.tags.get(tags.LAUNCH, "") not in launching:
+            adopt(tx, instance, listed_at, f"m-{token(14)}")
+
+
+def _news_of(row: Any, instance: Instance | None, listed_at: float) -> MachineChanges:
+    if row.state == MachineState.TERMINATING or listed_at < row.in_service_at + timeouts.USUAL_LAG:
+        return {}
+    if instance is None:
+        return {"doubted": True}
+    if row.state == MachineState.STOPPED:
+        settled = listed_at > row.since + timeouts.USUAL_LAG
+        return {"doubted": True} if settled and instance.power == "on" else {}
+    if row.state in RUNNING and instance.power != "on":
+        return {"doubted": True}
+    finished = instance.tags.get(protocol.FINISHED_TAG)
+    if finished and finished != row.finish_tag and row.state in _MAY_FINISH:
+        return {"hinted": True, "finish_tag": finished}
+    return {}

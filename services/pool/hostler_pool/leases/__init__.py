@@ -1,0 +1,1 @@
+"""Leases, by which the scaler borrows machines."""

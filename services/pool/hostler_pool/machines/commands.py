@@ -1,0 +1,98 @@
+"""Talking to a machine's agent."""
+
+from collections.abc import Mapping
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.agent.protocol import Phase, Status
+from hostler_pool.aws.errors import Missing, NotYet
+from hostler_pool.aws.spec import Spec
+from hostler_pool.aws.ssm import Answer
+from hostler_pool.context import Context
+from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose, Task, requested
+
+# A step's time varies, but hardly ever ends within this share of its median.
+_EARLIEST_SHARE = 0.72
+# Polls are this share of the time so far apart. That adds half as much to the time, on average.
+_JOB_POLL_SHARE, _STOCK_POLL_SHARE = 0.04, 0.12
+
+
+async def give_order(
+    context: Context, machine: Machine, key: str, value: str, also: Mapping[str, str] | None = None
+) -> None:
+    """`also` holds further tags to set. On Xen this raises `NotYet` until the machine is up."""
+    await context.cloud.instances.tag(machine.instance, {key: value, **(also or {})})
+    if (await context.store.spec(machine.spec)).is_xen(machine.instance_type):
+        command = protocol.order_command({key: value})
+        await context.cloud.ssm.send(machine.instance, command, timeouts.PROBE)
+
+
+def with_orders(script: str, machine: Machine, spec: Spec) -> str:
+    """The script, after the orders that the machine's tags hold, in case those do not show.
+
+    An earlier job could intercept a command, so only a machine that has had none gets its token.
+    """
+    orders = {}
+    if (disk := spec.settings.data_disk) and machine.data_volume:
+        used: protocol.DiskMode = disk.after_job if machine.resets else "wipe"
+        mode = "keep" if machine.has_warm_volume else used
+        orders[protocol.DATA_ORDER] = protocol.data_order(machine.data_volume, mode)
+    if machine.token and not machine.resets:
+        orders[protocol.TOKEN_ORDER] = machine.token
+    return f"{protocol.order_command(orders)} && {script}" if orders else script
+
+
+async def ask(
+    context: Context, machine: Machine, script: str, seconds: float
+) -> tuple[Machine, Answer | None]:
+    """Send the command, or look for its answer. It may run for `seconds`.
+
+    If it was not delivered, or timed out, it is forgotten and the next call sends it again. So
+    `machine.task` is None while the machine cannot be reached.
+    """
+    ssm, now = context.cloud.ssm, context.clock.now()
+    if not (machine.awaits(Task.COMMAND) and machine.task and machine.task_at):
+        try:
+            command = await ssm.send(machine.instance, script, seconds)
+        except (NotYet, Missing):
+            return machine, None
+        sent = requested(Task.COMMAND, context.clock.now(), command)
+        return await context.store.change(machine, **sent), None
+    progress = await ssm.progress(machine.instance, machine.task)
+    if progress.answer and not progress.timed_out:
+        return machine, progress.answer
+    deadline = machine.task_at + timeouts.DELIVERY + (seconds if progress.delivered else 0)
+    if progress.timed_out or now > deadline:
+        machine = await context.store.change(machine, **NO_TASK)
+    return machine, None
+
+
+async def probe(
+    context: Context, machine: Machine, script: str = protocol.STATUS
+) -> tuple[Machine, Status | None]:
+    """The agent's status, which has no phase if it gave no clear answer. None while it yet may."""
+    if machine.silent_since is None:
+        machine = await context.store.change(machine, silent_since=context.clock.now())
+    machine, answer = await ask(context, machine, script, timeouts.PROBE)
+    if answer is None:
+        return machine, None if machine.task else Status("")
+    status = Status(answer.output if answer.succeeded else "")
+    silent_since = None if status.phase else machine.silent_since
+    return await context.store.change(machine, **NO_TASK, silent_since=silent_since), status
+
+
+def silence(machine: Machine, now: float) -> float:
+    """For how long probes have had no clear answer."""
+    return 0.0 if machine.silent_since is None else now - machine.silent_since
+
+
+def phase_of(status: str) -> Phase | None:
+    return Status(status).phase
+
+
+def next_look(now: float, machine: Machine, expected: float) -> float:
+    """Leave it alone for most of the time that it usually takes, and then poll."""
+    elapsed = now - (machine.since if machine.state == MachineState.WARMING else machine.began_at)
+    share = _JOB_POLL_SHARE if machine.purpose == Purpose.JOB else _STOCK_POLL_SHARE
+    pause = max(timeouts.SOON, elapsed * share, _EARLIEST_SHARE * expected - elapsed)
+    return now + min(pause, timeouts.LONGEST_UNWATCHED)

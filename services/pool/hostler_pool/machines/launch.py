@@ -1,0 +1,142 @@
+"""Turning a launch on record into instances."""
+
+from collections.abc import Sequence
+
+import structlog
+from sqlalchemy import bindparam
+
+from hostler_pool import timeouts
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import (
+    Missing,
+    NoCapacity,
+    OverQuota,
+    Refusal,
+    TemplateMissing,
+    Throttled,
+    cause_of,
+)
+from hostler_pool.aws.fleet import FleetResult, Launched
+from hostler_pool.aws.spec import Offering
+from hostler_pool.context import Context
+from hostler_pool.pools.feedback import avoid
+from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose
+from hostler_pool.store.records import Launch
+from hostler_pool.store.tables import LAUNCHES, MACHINES
+from hostler_pool.store.transaction import Transaction
+from hostler_pool.volumes.transitions import unreserve
+from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.steps import DONE, Outcome, Requeue
+
+log = structlog.get_logger()
+
+_MACHINES = MACHINES.open.where(
+    MACHINES.c.pool == bindparam("pool"),
+    MACHINES.c.state == MachineState.LAUNCHING,
+    MACHINES.c.launch == bindparam("launch"),
+).with_for_update()
+
+
+async def step_launch(context: Context, launch: Launch) -> Outcome[Launch]:
+    if launch.state == "closed":
+        return DONE
+    offerings = launch.choices
+    try:
+        result = await context.cloud.fleet.launch(
+            await context.store.spec(launch.spec),
+            launch.id,
+            offerings,
+            launch.count,
+            stock=launch.purpose != Purpose.JOB,
+            data_disk=launch.data_disk,
+        )
+    except (Refusal, Unavailable) as error:
+        found = await _after_failure(context, launch, error)
+        if isinstance(found, Requeue):
+            return found
+        result = FleetResult(found, dict.fromkeys(offerings, error))
+
+    refusals = _to_avoid(result, offerings, launch.count)
+    await context.store.write(_record, launch, result.instances, refusals)
+    for cause in sorted({cause_of(error) for error in refusals.values()}):
+        context.metrics.refusals.labels(launch.pool, cause).inc()
+    if any(isinstance(error, Missing) for error in refusals.values()):
+        context.store.lookups.wake(launch.pool)  # Its image or a subnet may have been deleted.
+    log.info(
+        "launched",
+        pool=launch.pool,
+        wanted=launch.count,
+        instances=[each.instance_id for each in result.instances],
+        refusals=sorted({str(error) for error in refusals.values()}),
+    )
+    return DONE
+
+
+async def _after_failure(
+    context: Context, launch: Launch, error: HostlerError
+) -> list[Launched] | Requeue:
+    """What the launch is now known to have made, or when to repeat it with the same token.
+
+    Raising the error has it repeated too, with back-off.
+    """
+    now = context.clock.now()
+    in_time = now < launch.created_at + timeouts.LAUNCH
+    uncertain = launch.uncertain or launch.lock_expired
+    if isinstance(error, TemplateMissing) and now < launch.created_at + timeouts.USUAL_LAG:
+        return Requeue(now + timeouts.SOON)  # A new template is not known everywhere at once.
+    if isinstance(error, Unavailable | TemplateMissing) and in_time:
+        if not (uncertain or isinstance(error, Throttled | TemplateMissing)):
+            await context.store.database.transact(LAUNCHES.change, launch, uncertain=True)
+        raise error
+    if not uncertain and isinstance(error, Refusal | Throttled):
+        return []
+    if in_time and not isinstance(error, NoCapacity | OverQuota):
+        raise error
+    # An earlier attempt may have gone through. Its instances carry the token as a tag.
+    await context.clock.sleep(timeouts.USUAL_LAG)
+    found = await context.cloud.instances.tagged(tags.LAUNCH, launch.id)
+    return [Launched(each.id, each.type, each.subnet) for each in found]
+
+
+def _to_avoid(
+    result: FleetResult, offerings: Sequence[Offering], wanted: int
+) -> dict[Offering, HostlerError]:
+    """Unless something is avoided after a shortfall, the same request would follow at once."""
+    if result.refusals or len(result.instances) >= wanted:
+        return dict(result.refusals)
+    return dict.fromkeys(offerings, NoCapacity("EC2 launched too few instances and gave no reason"))
+
+
+def _record(
+    tx: Transaction,
+    launch: Launch,
+    instances: Sequence[Launched],
+    refusals: dict[Offering, HostlerError],
+) -> None:
+    if refusals:
+        avoid(tx, launch.pool, refusals)
+    LAUNCHES.change(tx.connection, launch, state="closed", closed_at=tx.now)
+    machines = MACHINES.find(tx.connection, _MACHINES, pool=launch.pool, launch=launch.id)
+    # A data disk is looked for or attached first, and EC2 does not know a new instance at once.
+    due_at = tx.now + (timeouts.NEW_ID if tx.spec(launch.spec).settings.data_disk else 0)
+    first = launch.choices[0]
+    for machine, instance in zip(machines, instances, strict=False):
+        tx.change_machine(
+            machine,
+            wake=due_at,
+            state=MachineState.PREPARING if launch.purpose == Purpose.JOB else MachineState.WARMING,
+            in_service_at=tx.now,
+            instance_id=instance.instance_id,
+            instance_type=instance.instance_type,
+            subnet=instance.subnet or first.subnet,
+            market=first.market,
+        )
+    for machine in machines[len(instances) :]:
+        _give_up(tx, machine)
+    if launch.purpose == Purpose.JOB or len(instances) < len(machines):
+        tx.pools_to_plan.append(launch.pool)
+
+
+def _give_up(tx: Transaction, machine: Machine) -> None:
+    tx.change_machine(machine, state=MachineState.TERMINATED, cause=Ending.NOT_LAUNCHED)
+    unreserve(tx, machine)

@@ -1,0 +1,98 @@
+"""Watching a machine that is lent out. The pool may ask for it back, but takes it only at
+`max_job_time`."""
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.agent.protocol import Phase, Status
+from hostler_pool.context import Context
+from hostler_pool.leases import transitions as leases
+from hostler_pool.machines.commands import probe, with_orders
+from hostler_pool.machines.overtime import step_overtime
+from hostler_pool.machines.retirement import retire
+from hostler_pool.pools.definitions import rules_for
+from hostler_pool.pools.feedback import note_runner_worked
+from hostler_pool.pools.rules import Rules
+from hostler_pool.store.machines import Ending, Machine
+from hostler_pool.store.tables import LEASES
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.api.leases import RUNNER_EXITED, LeaseState
+from hostler_shared.clock import NEVER
+from hostler_shared.steps import Outcome, Proceed, Requeue
+
+_ORDERS_UNSEEN = "its agent has not seen the tag with its token, which a used machine needs"
+
+
+def job_deadline(machine: Machine, rules: Rules) -> float:
+    return (machine.active_at or machine.since) + rules.settings.max_job_time + timeouts.JOB_GRACE
+
+
+async def step_leased(context: Context, machine: Machine) -> Outcome[Machine]:
+    rules = await context.store.write(rules_for, machine.pool)
+    if machine.token is None:
+        if rules.now >= (deadline := machine.since + timeouts.HANDOVER):
+            return Proceed(await context.store.write(retire, machine, Ending.NO_CONFIG))
+    elif rules.now >= (deadline := job_deadline(machine, rules)):
+        return await step_overtime(context, machine, rules.settings.max_job_time)
+    if unfit := rules.unfit(machine):
+        await context.store.write(leases.recall, machine, unfit)
+    if machine.hinted:
+        return await _check_finished(context, machine)
+    if rules.now >= (orders_due := _orders_due(machine)):
+        return await _check_orders(context, machine)
+    if machine.resets and rules.settings.max_age and not unfit:
+        deadline = min(deadline, machine.in_service_at + rules.settings.max_age)
+    return Requeue(min(deadline, orders_due))
+
+
+async def _check_finished(context: Context, machine: Machine) -> Outcome[Machine]:
+    """The finish tag may be late or forged, so it is the agent that is believed."""
+    machine, status = await probe(context, machine)
+    if status is None:
+        return Requeue(context.clock.now() + timeouts.SOON)
+    over = status.phase in (Phase.EXITED, Phase.FAILED) or status.runner_left
+    return Proceed(
+        await context.store.write(_learn, machine, status, status.text if over else None)
+    )
+
+
+def _orders_due(machine: Machine) -> float:
+    """When to doubt that the agent has seen its orders, which may show late in its metadata."""
+    if machine.active_at is None or machine.proven or machine.config_claimed or machine.detail:
+        return NEVER
+    if machine.task:
+        return 0.0
+    return max(machine.active_at, machine.ordered_at or 0.0) + timeouts.ORDERS
+
+
+async def _check_orders(context: Context, machine: Machine) -> Outcome[Machine]:
+    now = context.clock.now()
+    if machine.task is None:
+        lease = await context.store.database.transact(LEASES.get, machine.lease)
+        if lease is None or lease.state != LeaseState.ACTIVE:  # Its parameter may not exist yet.
+            return Requeue(now + timeouts.ORDERS)
+        machine = await context.store.change(machine, ordered_at=now)
+    script = with_orders(protocol.STATUS, machine, await context.store.spec(machine.spec))
+    machine, status = await probe(context, machine, script)
+    if status is None:
+        return Requeue(context.clock.now() + timeouts.SOON)
+    ending = status.text if status.phase in (Phase.EXITED, Phase.FAILED) else None
+    # The first time, the agent may only just have booted, or be waiting for its turn at SSM.
+    second_time = (machine.ordered_at or now) >= (machine.active_at or now) + 2 * timeouts.ORDERS
+    if status.phase == Phase.READY and machine.resets and second_time:
+        ending = _ORDERS_UNSEEN
+    return Proceed(await context.store.write(_learn, machine, status, ending))
+
+
+def _learn(tx: Transaction, machine: Machine, status: Status, ending: str | None) -> Machine:
+    """`ending` says why the machine will run no job under this lease, if it will not."""
+    if status.has_had_a_job and not machine.proven:
+        note_runner_worked(tx, machine)
+    if ending:
+        leases.recall(tx, machine, RUNNER_EXITED, ending)
+    return tx.change_machine(
+        machine,
+        hinted=False,
+        detail=ending or machine.detail,
+        proven=machine.proven or status.has_had_a_job,
+        config_claimed=machine.config_claimed or status.phase == Phase.LISTENING,
+    )

@@ -1,0 +1,63 @@
+"""Looking into a machine that a listing showed otherwise than its record does."""
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import NoCapacity
+from hostler_pool.aws.instances import Instance
+from hostler_pool.context import Context
+from hostler_pool.machines.orphans import disown_if_outdated
+from hostler_pool.machines.retirement import retire
+from hostler_pool.machines.withdrawal import withdraw_config
+from hostler_pool.pools.feedback import avoid
+from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineState, Source
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.failures import Cause
+
+RUNNING = (
+    MachineState.PREPARING,
+    MachineState.READY,
+    MachineState.LEASED,
+    MachineState.RECLAIMING,
+    MachineState.WARMING,
+)
+
+
+async def check_liveness(context: Context, machine: Machine) -> Machine:
+    now = context.clock.now()  # before the call: the answer may be long in coming
+    instance = await context.cloud.instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return orphan
+    if instance is None:
+        if now > machine.in_service_at + timeouts.CONSISTENCY:
+            return await context.store.write(retire, machine, Ending.VANISHED)
+    elif instance.power == "gone":
+        return await context.store.write(_lost, machine, instance)
+    elif instance.power == "on":
+        if machine.state == MachineState.STOPPED and now > machine.since + timeouts.USUAL_LAG:
+            return await context.store.write(retire, machine, Ending.STARTED_BY_ANOTHER)
+    elif machine.state in RUNNING and await _is_surely_stopped(context, machine, now):
+        return await context.store.write(_lost, machine, instance)
+    return await context.store.change(machine, doubted=False)
+
+
+async def _is_surely_stopped(context: Context, machine: Machine, seen_at: float) -> bool:
+    """Soon after a start, `stopped` may only be the listing's old news."""
+    if machine.state not in MAY_HAVE_A_JOB:
+        return True
+    if seen_at > machine.in_service_at + timeouts.CONSISTENCY:
+        return True
+    if machine.token is None:
+        return machine.state == MachineState.LEASED
+    return await withdraw_config(context.cloud.ssm, context.deployment, machine)
+
+
+def _lost(tx: Transaction, machine: Machine, instance: Instance) -> Machine:
+    """EC2 has stopped or ended the instance, which is a failure if it had no runner yet."""
+    detail = f"{instance.id}: {instance.state_reason or 'EC2 gives no reason'}"
+    young = tx.now < machine.in_service_at + timeouts.FAILURE_NEWS
+    early = young and machine.state in RUNNING and not machine.proven
+    cause = Cause.ENDED_EARLY if early else Ending.VANISHED
+    if instance.interrupted or (early and machine.source == Source.STOPPED):
+        cause = Ending.INTERRUPTED if instance.interrupted else Cause.START_FAILURE
+        refusal = NoCapacity(f"EC2 did not keep it running: {detail}")
+        avoid(tx, machine.pool, {machine.offering: refusal})
+    return retire(tx, machine, cause, detail)

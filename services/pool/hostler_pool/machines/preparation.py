@@ -1,0 +1,131 @@
+"""From a running instance to one that wants a runner's config, or is fit to be stock."""
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws.spec import Spec
+from hostler_pool.context import Context
+from hostler_pool.machines import data_disk
+from hostler_pool.machines.commands import ask, next_look, with_orders
+from hostler_pool.machines.retirement import agent_failure, fail, retire, time_out
+from hostler_pool.pools.feedback import measure, note_success
+from hostler_pool.pools.health import Health, Part
+from hostler_pool.pools.timings import WARM, Timings
+from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
+from hostler_pool.store.transaction import Transaction
+from hostler_pool.volumes.transitions import finish_warming
+from hostler_shared.failures import Cause
+from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
+
+_STEP_NAMES = {
+    Source.COLD: "launch",
+    Source.VOLUME: "launch",
+    Source.STOPPED: "start",
+    Source.REUSED: "reset",
+}
+
+
+async def step_preparing(context: Context, machine: Machine) -> Outcome[Machine]:
+    spec = await context.store.spec(machine.spec)
+    if data_disk.is_pending(machine, spec):
+        return await data_disk.step_data_disk(context, machine, spec)
+    pool = await context.store.recent_pool(machine.pool)
+    now = context.clock.now()
+    if machine.task or _must_confirm(machine, spec) or Health.read(pool.health).is_wary(now):
+        expected = Timings(pool.timings, spec.settings, now).prepare(machine.source)
+        if machine.source == Source.REUSED and machine.has_warm_volume:
+            expected = 0.0  # the usual time may be that of pulling again
+        outcome = await _confirm(context, machine, protocol.AWAIT_READY, expected)
+        if outcome is not None:
+            return outcome
+    await context.store.write(_become_ready, machine)
+    return DONE
+
+
+def _must_confirm(machine: Machine, spec: Spec) -> bool:
+    """A runner's config may expire within minutes, so none is spent on a machine with work left.
+
+    A boot alone is short enough to overlap with the registration.
+    """
+    settings = spec.settings
+    if settings.ready_check or spec.is_xen(machine.instance_type):
+        return True  # on Xen, the token will need the SSM agent
+    if machine.source == Source.STOPPED:
+        return False
+    pulls = settings.docker_images and not machine.has_warm_volume
+    cleans = settings.data_disk and machine.source == Source.REUSED
+    return bool(settings.user_script or pulls or cleans)
+
+
+def _become_ready(tx: Transaction, machine: Machine) -> None:
+    seconds = tx.now - machine.began_at
+    measure(tx, machine.pool, f"prepare:{machine.source}", seconds)
+    tx.durations.append((machine.pool, _STEP_NAMES[Source(machine.source)], seconds))
+    tx.change_machine(machine, state=MachineState.READY)
+
+
+async def step_warming(context: Context, machine: Machine) -> Outcome[Machine]:
+    spec = await context.store.spec(machine.spec)
+    if data_disk.is_pending(machine, spec):
+        return await data_disk.step_data_disk(context, machine, spec)
+    expected = 0.0  # a machine that comes back from service is warm already
+    if machine.purpose != Purpose.JOB:
+        pool = await context.store.recent_pool(machine.pool)
+        expected = Timings(pool.timings, spec.settings, context.clock.now()).warm()
+    script = protocol.SEAL if machine.purpose == Purpose.VOLUME else protocol.AWAIT_READY
+    if (outcome := await _confirm(context, machine, script, expected)) is not None:
+        return outcome
+    if machine.purpose == Purpose.VOLUME:
+        instances = context.cloud.instances
+        await instances.delete_with_instance(machine.instance, protocol.DATA_DEVICE, False)
+    return Proceed(await context.store.write(_become_stock, machine))
+
+
+def _become_stock(tx: Transaction, machine: Machine) -> Machine:
+    if machine.purpose != Purpose.JOB:
+        seconds = tx.now - machine.began_at
+        measure(tx, machine.pool, WARM, seconds)
+        # A machine that is to be kept has not succeeded until it has stopped.
+        finished = [Part.STOCK] if machine.purpose == Purpose.VOLUME else []
+        note_success(tx, machine.pool, machine.offering, *finished)
+        tx.durations.append((machine.pool, "warm", seconds))
+    if machine.purpose != Purpose.VOLUME:
+        return tx.change_machine(machine, state=MachineState.STOPPING)
+    retired = retire(tx, machine, Ending.WARMED)
+    finish_warming(tx, machine)
+    return retired
+
+
+async def _confirm(
+    context: Context, machine: Machine, script: str, expected: float
+) -> Outcome[Machine] | None:
+    """Run the script on the machine. Until it has succeeded, say what the step is to return."""
+    spec, now = await context.store.spec(machine.spec), context.clock.now()
+    settings = spec.settings
+    if machine.task is None and now < machine.began_at + min(expected, timeouts.SLOW_POLL) / 2:
+        return Requeue(next_look(now, machine, expected))  # Its SSM agent is not even up yet.
+    overdue = context.store.machines.is_overdue(machine.since, settings.prepare_timeout)
+    if overdue and context.store.machines.last_error(machine):
+        return Proceed(
+            await time_out(context, machine, Cause.BOOT_FAILURE, "it could not be asked")
+        )
+    was_sent = machine.task is not None
+    script = with_orders(script, machine, spec)
+    machine, answer = await ask(context, machine, script, timeouts.READY_COMMAND)
+    now = context.clock.now()
+    if answer and answer.succeeded:
+        return None
+    if answer:
+        return Proceed(await fail(context, machine, *agent_failure(answer.output)))
+    if overdue:
+        return Proceed(
+            await fail(context, machine, Cause.BOOT_FAILURE, "it was not ready by prepare_timeout")
+        )
+    if machine.task:
+        return Requeue(next_look(now, machine, expected))
+    if was_sent:  # The command has been given up, and is sent again.
+        return Proceed(machine)
+    if context.store.machines.is_overdue(machine.since, settings.boot_timeout):
+        return Proceed(
+            await fail(context, machine, Cause.BOOT_FAILURE, "its SSM agent never came online")
+        )
+    return Requeue(next_look(now, machine, expected))

@@ -1,0 +1,109 @@
+"""Taking a machine back. Unknown means busy: without proof that no job is running, it is left
+alone until `max_job_time`."""
+
+from hostler_pool import timeouts
+from hostler_pool.agent.protocol import Phase, Status
+from hostler_pool.context import Context
+from hostler_pool.machines.commands import probe, silence
+from hostler_pool.machines.leased import job_deadline
+from hostler_pool.machines.overtime import step_overtime
+from hostler_pool.machines.reset import begin_reset
+from hostler_pool.machines.retirement import agent_failure, fail, retire
+from hostler_pool.machines.withdrawal import withdraw_config
+from hostler_pool.pools.definitions import rules_for
+from hostler_pool.pools.feedback import note_runner_worked
+from hostler_pool.store.machines import Ending, Machine, MachineState
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.api.leases import Release
+from hostler_shared.failures import Cause
+from hostler_shared.steps import Outcome, Proceed, Requeue
+
+_NEVER_ONLINE = "its runner never came online"
+
+
+async def step_reclaiming(context: Context, machine: Machine) -> Outcome[Machine]:
+    release = Release.model_validate(machine.release)
+    if release.evidence == "job_completed":
+        return Proceed(await context.store.write(take_back, machine, release))
+    rules = await context.store.write(rules_for, machine.pool)
+    if release.job_ended and silence(machine, rules.now) >= timeouts.CANCELLED_SILENCE:
+        return Proceed(
+            await context.store.write(
+                retire, machine, Ending.FROZEN, "it fell silent, and its job ended"
+            )
+        )
+    if rules.now >= (deadline := job_deadline(machine, rules)):
+        return await step_overtime(context, machine, rules.settings.max_job_time)
+    if machine.token:
+        if await withdraw_config(context.cloud.ssm, context.deployment, machine):
+            if machine.detail or release.never_online:
+                return Proceed(
+                    await fail(context, machine, *agent_failure(machine.detail or _NEVER_ONLINE))
+                )
+            return Proceed(await context.store.write(take_back_unused, machine, release))
+        machine = await context.store.change(machine, token=None)
+    machine, status = await probe(context, machine)
+    now = context.clock.now()
+    if status is None:
+        return Requeue(now + timeouts.SOON)
+    if status.has_had_a_job and not machine.proven:
+        machine = await context.store.write(_prove, machine)
+    if status.phase in (None, Phase.BUSY):
+        still_booting = now < machine.in_service_at + rules.settings.boot_timeout
+        return Requeue(
+            min(deadline, now + (timeouts.POLL if still_booting else timeouts.SLOW_POLL))
+        )
+    if status.phase == Phase.PREPARING and now < machine.since + rules.settings.boot_timeout:
+        return Requeue(now + timeouts.POLL)  # It will soon say whether this root has had a runner.
+    return Proceed(await _conclude(context, machine, release, status))
+
+
+async def _conclude(
+    context: Context, machine: Machine, release: Release, status: Status
+) -> Machine:
+    """For a machine that has said that no job is running."""
+    if status.has_had_a_job:
+        return await context.store.write(take_back, machine, release)
+    if status.phase == Phase.FAILED:
+        return await fail(context, machine, *agent_failure(status.text))
+    if release.never_online:
+        return await fail(context, machine, Cause.BOOT_FAILURE, f"{_NEVER_ONLINE} ({status.text})")
+    # Its runner ended before it was released, and was never seen online.
+    false_start = bool(machine.detail) and not machine.proven
+    # The first false start is forgiven: the config may have expired, or the runner updated.
+    forgiven = not (false_start and machine.false_starts)
+    if status.phase == Phase.READY and release.no_job and forgiven:
+        return await context.store.write(take_back_unused, machine, release, false_start)
+    if false_start:
+        detail = f"its runner exited without a job ({status.text})"
+        return await fail(context, machine, Cause.BOOT_FAILURE, detail)
+    return await context.store.write(take_back, machine, release)
+
+
+def _prove(tx: Transaction, machine: Machine) -> Machine:
+    note_runner_worked(tx, machine)
+    return tx.change_machine(machine, proven=True)
+
+
+def take_back(tx: Transaction, machine: Machine, release: Release) -> Machine:
+    """For a machine that has no job, and may have had one."""
+    rules = rules_for(tx, machine.pool)
+    if cause := Ending.UNUSED if release.surplus else rules.why_not_reuse(machine):
+        return retire(tx, machine, cause)
+    return begin_reset(tx, machine, rules)
+
+
+def take_back_unused(
+    tx: Transaction, machine: Machine, release: Release, false_start: bool = False
+) -> Machine:
+    """For a machine that has provably had no job, and so can be given another runner as it is."""
+    if release.surplus:
+        return retire(tx, machine, Ending.UNUSED)
+    return tx.change_machine(
+        machine,
+        state=MachineState.READY,
+        token=None,
+        detail=None,
+        hinted=False,
+        false_starts=machine.false_starts + 1 if false_start else 0,
+    )

@@ -1,0 +1,55 @@
+"""What the scaler says of a machine that it has borrowed. Each call is safe to repeat."""
+
+from hostler_pool import timeouts
+from hostler_pool.agent.protocol import Status
+from hostler_pool.leases import transitions as leases
+from hostler_pool.leases.requests import find_loan
+from hostler_pool.machines.reclaim import take_back_unused
+from hostler_pool.pools.feedback import measure, note_runner_worked
+from hostler_pool.store.machines import Ending, MachineState
+from hostler_pool.store.records import Lease
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.api.leases import Activity, LeaseState, Release
+
+
+def report(tx: Transaction, name: str, activity: Activity) -> Lease:
+    lease, machine = find_loan(tx, name)
+    if machine is None or machine.active_at is None:
+        return lease
+    at = min(activity.at, tx.now)
+    if not machine.proven:
+        # A runner that had to wait for a job, or for its config, says nothing of the boot.
+        delivered_at = lease.delivered_at or at
+        prompt = delivered_at < min(at, machine.since + timeouts.POLL)
+        if activity.kind == "job_started" and prompt:
+            measure(tx, lease.pool, f"connect:{lease.source}", at - delivered_at)
+        note_runner_worked(tx, machine)
+    active_at = max(machine.active_at, at)
+    tx.change_machine(machine, proven=True, active_at=active_at, extensions=0, overdue_at=None)
+    return lease
+
+
+def release(tx: Transaction, name: str, how: Release) -> Lease:
+    lease, machine = find_loan(tx, name)
+    completed = how.evidence == "job_completed"
+    if completed and machine and not machine.proven:
+        note_runner_worked(tx, machine)
+    if lease.state == LeaseState.WAITING:  # Another lease may have been queued behind it.
+        tx.pools_to_plan.append(lease.pool)
+    closed = leases.close(tx, lease, Ending.RELEASED)
+    if machine is None:
+        return closed
+    leased = machine.state == MachineState.LEASED
+    if leased and not (completed or machine.token or machine.detail):
+        tx.change_machine(machine, state=MachineState.READY)
+    elif leased and how.no_job and machine.proven and Status(machine.detail or "").runner_left:
+        take_back_unused(tx, machine, how)  # Its agent has already said so.
+    elif leased or completed or how.job_ended:
+        tx.change_machine(
+            machine,
+            wake=tx.now,
+            state=MachineState.RECLAIMING,
+            release=how.model_dump(),
+            proven=machine.proven or completed,
+        )
+    return closed

@@ -1,0 +1,184 @@
+"""Restoring a finished machine's root volume, at once, so that no job has to wait for it."""
+
+from hostler_pool import timeouts
+from hostler_pool.agent import protocol
+from hostler_pool.aws import tags
+from hostler_pool.aws.errors import Missing, Refusal
+from hostler_pool.aws.instances import Instance
+from hostler_pool.context import Context
+from hostler_pool.machines.commands import next_look
+from hostler_pool.machines.orphans import disown_if_outdated
+from hostler_pool.machines.retirement import retire, time_out
+from hostler_pool.pools.feedback import change_health, measure, note_success
+from hostler_pool.pools.health import Part, health_of
+from hostler_pool.pools.rules import Rules
+from hostler_pool.pools.timings import ROOT_REPLACEMENT, Timings
+from hostler_pool.store.machines import (
+    Ending,
+    Machine,
+    MachineChanges,
+    MachineState,
+    Source,
+    Task,
+    requested,
+)
+from hostler_pool.store.records import Pool, Volume, VolumeState
+from hostler_pool.store.tables import VOLUMES
+from hostler_pool.store.transaction import Transaction
+from hostler_pool.volumes import transitions as volumes
+from hostler_shared.failures import Cause
+from hostler_shared.steps import Outcome, Proceed, Requeue
+
+_SWAP_SECONDS = 10.0  # a detach and an attach
+
+
+def begin_reset(tx: Transaction, machine: Machine, rules: Rules) -> Machine:
+    if health_of(rules.pool, Part.REUSED).backing_off:
+        pool = tx.pool(machine.pool, lock=True)
+        health = health_of(pool, Part.REUSED)
+        if not health.allowance(tx.now):
+            return retire(tx, machine, Ending.FINISHED)
+        change_health(tx, pool, {Part.REUSED: health.tried(tx.now)})
+    tx.pools_to_plan.append(machine.pool)
+    return tx.change_machine(
+        machine,
+        state=MachineState.RESETTING,
+        source=Source.REUSED,
+        began_at=tx.now,
+        resets=machine.resets + 1,
+        token=None,
+        hinted=False,
+        detail=None,
+        proven=False,
+        false_starts=0,
+        has_warm_volume=False,
+        root_volume=None,
+        data_mode=rules.settings.data_disk.after_job if rules.settings.data_disk else None,
+    )
+
+
+async def step_resetting(context: Context, machine: Machine) -> Outcome[Machine]:
+    instances = context.cloud.instances
+    if context.store.machines.is_overdue(machine.since, timeouts.RESET):
+        return Proceed(
+            await time_out(context, machine, Cause.RESET_FAILURE, "it did not end in time")
+        )
+    if not (machine.awaits(Task.RESET) and machine.task):
+        return await _request(context, machine)
+
+    # Only `succeeded` proves a clean root: a failed task reboots onto the used one.
+    outcome = (await instances.root_replacements(machine.instance)).get(machine.task, "running")
+    if outcome == "failed":
+        return Proceed(
+            await context.store.write(
+                retire, machine, Cause.RESET_FAILURE, "EC2 reports that it failed"
+            )
+        )
+    if outcome == "running":
+        return Requeue(await _next_look(context, machine))
+    instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return Proceed(orphan)
+    if instance is None or instance.root_volume in (None, machine.root_volume):
+        return Requeue(context.clock.now() + timeouts.SOON)  # the listing is behind
+    try:
+        await claim_root(context, machine, instance)
+    except Missing:
+        return Requeue(
+            context.clock.now() + timeouts.SOON
+        )  # the new volume is not known everywhere yet
+    await instances.untag(machine.instance, [protocol.FINISHED_TAG])  # in case it came late
+    return Proceed(await context.store.write(_finish, machine, instance.root_volume))
+
+
+async def _request(context: Context, machine: Machine) -> Outcome[Machine]:
+    instances = context.cloud.instances
+    # A command with the last job's orders must not arrive after the new root is in place.
+    if context.clock.now() < (expiry := (machine.ordered_at or 0.0) + timeouts.DELIVERY):
+        return Requeue(expiry)
+    instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return Proceed(orphan)
+    if machine.root_volume is None:
+        if instance is None or instance.power != "on" or instance.root_volume is None:
+            return Proceed(
+                await context.store.write(retire, machine, Ending.VANISHED, "it is not running")
+            )
+        machine = await context.store.change(
+            machine, root_volume=instance.root_volume, root_unclaimed=True
+        )
+    await instances.tag(machine.instance, {tags.RESET_REQUESTED: str(int(context.clock.now()))})
+    # The fresh agent must find none of the last job's orders: not its token, nor `keep`.
+    stale = [protocol.FINISHED_TAG, protocol.TOKEN_ORDER, protocol.DATA_ORDER]
+    await instances.untag(machine.instance, stale)
+    try:
+        task = await instances.replace_root(machine.instance, f"{machine.id}-{machine.resets}")
+    except Refusal as refusal:
+        return Proceed(
+            await context.store.write(retire, machine, Cause.RESET_FAILURE, str(refusal))
+        )
+    await context.store.change(machine, **requested(Task.RESET, context.clock.now(), task))
+    return Requeue(await _next_look(context, machine))
+
+
+async def _next_look(context: Context, machine: Machine) -> float:
+    pool, spec = (
+        await context.store.recent_pool(machine.pool),
+        await context.store.spec(machine.spec),
+    )
+    now = context.clock.now()
+    return next_look(now, machine, Timings(pool.timings, spec.settings, now).root_replacement())
+
+
+async def claim_root(context: Context, machine: Machine, instance: Instance) -> None:
+    """A replacement root may come untagged, and set to outlive its instance."""
+    if instance.root_volume:
+        labels = {tags.DEPLOYMENT: context.deployment, tags.POOL: machine.pool}
+        if machine.spec:
+            labels = (await context.store.spec(machine.spec)).tags
+        await context.cloud.instances.tag(instance.root_volume, labels)
+        await context.cloud.instances.delete_with_instance(instance.id, instance.root_device, True)
+
+
+def _finish(tx: Transaction, machine: Machine, root_volume: str | None) -> Machine:
+    pool = tx.pool(machine.pool, lock=True)
+    measure(tx, machine.pool, ROOT_REPLACEMENT, tx.now - machine.since)
+    if health_of(pool, Part.REUSED).cause == Cause.RESET_FAILURE:
+        note_success(tx, machine.pool, Part.REUSED)
+    changes = MachineChanges(
+        state=MachineState.PREPARING, root_volume=root_volume, root_unclaimed=False
+    )
+    if (volume := _warm_volume_for(tx, machine, pool)) is None:
+        return tx.change_machine(machine, **changes)
+    changes |= {
+        "spent_volume": machine.data_volume,
+        "data_volume": volume.id,
+        "must_attach": True,
+        "data_mode": None,
+    }
+    changed = tx.change_machine(machine, **changes)
+    volumes.reserve(tx, volume, machine)
+    tx.pools_to_plan.append(machine.pool)
+    return changed
+
+
+def _warm_volume_for(tx: Transaction, machine: Machine, pool: Pool) -> Volume | None:
+    """One to take the place of a disk that would be wiped, if pulling again would be slower."""
+    if machine.data_mode != "wipe":
+        return None
+    rules = Rules.of(pool, tx.spec(pool.spec), tx.now)
+    if rules.unfit(machine) or not (rules.target(Source.VOLUME) and rules.settings.docker_images):
+        return None
+    if health_of(pool, Part.VOLUME).backing_off:
+        return None
+    timings = Timings(pool.timings, rules.settings, tx.now)
+    if timings.total(Source.COLD) - timings.total(Source.VOLUME) < _SWAP_SECONDS:
+        return None
+    in_its_zone = VOLUMES.open.where(
+        VOLUMES.c.pool == machine.pool,
+        VOLUMES.c.state == VolumeState.READY,
+        VOLUMES.c.generation == machine.generation,
+        VOLUMES.c.zone == tx.spec(machine.spec).built.zones.get(machine.subnet or ""),
+    )
+    oldest = in_its_zone.order_by(VOLUMES.c.created_at, VOLUMES.c.id).limit(1)
+    return next(iter(VOLUMES.find(tx.connection, oldest)), None)

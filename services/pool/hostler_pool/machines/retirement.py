@@ -1,0 +1,51 @@
+"""Deciding that a machine is to go. `termination` then ends its instance."""
+
+from contextlib import suppress
+
+from hostler_pool.context import Context
+from hostler_pool.leases import transitions as leases
+from hostler_pool.pools.feedback import note_failure
+from hostler_pool.store.machines import MAY_HAVE_A_JOB, Machine, MachineState
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
+
+
+def retire(tx: Transaction, machine: Machine, cause: str, detail: str | None = None) -> Machine:
+    """Move the row to `terminating`. EC2 is told only after that, so a stale decision fails first.
+
+    A cause from the table of failures also counts against whatever that table blames.
+    """
+    if isinstance(cause, Cause):
+        note_failure(tx, machine, cause, detail or "")
+    if machine.state == MachineState.LEASED:
+        leases.close_lease_of(tx, machine, cause, detail)
+    retired = tx.change_machine(
+        machine, state=MachineState.TERMINATING, cause=cause, detail=detail, doubted=False
+    )
+    if machine.state not in MAY_HAVE_A_JOB:  # A lease or a buffer may have been counting on it.
+        tx.pools_to_plan.append(machine.pool)
+    return retired
+
+
+async def time_out(context: Context, machine: Machine, cause: Cause, detail: str) -> Machine:
+    """Retire a machine whose deadline has passed, naming any call that kept failing for it."""
+    if error := context.store.machines.last_error(machine):
+        detail += f": {error}"
+    return await context.store.write(retire, machine, cause, detail)
+
+
+async def fail(context: Context, machine: Machine, cause: Cause, detail: str) -> Machine:
+    """Retire a machine that never became usable, keeping the end of its console."""
+    spec = await context.store.spec(machine.spec)
+    with suppress(HostlerError):  # The diagnosis is worth less than the replacement.
+        nitro = not spec.is_xen(machine.instance_type)
+        if console := await context.cloud.instances.console_tail(machine.instance, nitro=nitro):
+            detail += f"\nThe console of {machine.instance} ends:\n{console}"
+    return await context.store.write(retire, machine, cause, detail)
+
+
+def agent_failure(status: str) -> tuple[Cause, str]:
+    """The cause and detail in the agent's `failed CODE: text`."""
+    too_old = status.startswith("failed runner_version")
+    return Cause.RUNNER_VERSION if too_old else Cause.BOOT_FAILURE, status

@@ -1,0 +1,47 @@
+"""Which step a machine takes next."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+import structlog
+
+from hostler_pool.context import Context
+from hostler_pool.machines.leased import step_leased
+from hostler_pool.machines.liveness import check_liveness
+from hostler_pool.machines.orphans import step_orphaned
+from hostler_pool.machines.preparation import step_preparing, step_warming
+from hostler_pool.machines.reclaim import step_reclaiming
+from hostler_pool.machines.reset import step_resetting
+from hostler_pool.machines.retirement import retire
+from hostler_pool.machines.stopped import step_starting, step_stopping
+from hostler_pool.machines.termination import step_terminating
+from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineState
+from hostler_shared.steps import DONE, Outcome, Proceed
+
+# Launching machines move with their launch; ready and stopped ones, with the allocator.
+_STEPS: Mapping[str, Callable[[Context, Machine], Awaitable[Outcome[Machine]]]] = {
+    MachineState.PREPARING: step_preparing,
+    MachineState.LEASED: step_leased,
+    MachineState.RECLAIMING: step_reclaiming,
+    MachineState.RESETTING: step_resetting,
+    MachineState.WARMING: step_warming,
+    MachineState.STOPPING: step_stopping,
+    MachineState.STARTING: step_starting,
+    MachineState.ORPHANED: step_orphaned,
+    MachineState.TERMINATING: step_terminating,
+}
+_DISRUPTIVE = (MachineState.RESETTING, MachineState.STOPPING, MachineState.STARTING)
+_LEAVING = (MachineState.TERMINATING, MachineState.TERMINATED)
+
+
+async def step_machine(context: Context, machine: Machine) -> Outcome[Machine]:
+    structlog.contextvars.bind_contextvars(instance=machine.instance_id, runner=machine.lease)
+    if machine.state not in _LEAVING and machine.instance_id:
+        if machine.lock_expired and (machine.state in _DISRUPTIVE or machine.spent_volume):
+            # The old holder's stop, detach or reset may still arrive, under a later job.
+            return Proceed(await context.store.write(retire, machine, Ending.LOCK_EXPIRED))
+        if machine.cause and machine.state not in MAY_HAVE_A_JOB:
+            return Proceed(await context.store.write(retire, machine, machine.cause))
+        if machine.doubted:
+            return Proceed(await check_liveness(context, machine))
+    step = _STEPS.get(machine.state)
+    return await step(context, machine) if step else DONE

@@ -1,0 +1,94 @@
+"""Stopping a warmed machine, and starting it again for a job."""
+
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import NoCapacity, NotYet, OverQuota, Refusal
+from hostler_pool.context import Context
+from hostler_pool.machines.orphans import disown_if_outdated
+from hostler_pool.machines.retirement import retire, time_out
+from hostler_pool.pools.definitions import rules_for
+from hostler_pool.pools.feedback import avoid, note_success
+from hostler_pool.pools.health import Part
+from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose, Task, requested
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.failures import Cause
+from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
+
+log = structlog.get_logger()
+
+
+async def step_stopping(context: Context, machine: Machine) -> Outcome[Machine]:
+    if context.store.machines.is_overdue(machine.since, timeouts.STOP):
+        return Proceed(
+            await time_out(context, machine, Cause.STOP_FAILURE, "it did not stop in time")
+        )
+    instance = await context.cloud.instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return Proceed(orphan)
+    if not machine.awaits(Task.STOP):
+        await context.cloud.instances.stop(machine.instance)
+        await context.store.change(machine, **requested(Task.STOP, context.clock.now()))
+        return Requeue(context.clock.now() + timeouts.USUAL_STOP)
+    if instance is None or instance.power != "stopped":
+        return Requeue(context.clock.now() + timeouts.POLL)
+
+    def record(tx: Transaction) -> None:
+        note_success(tx, machine.pool, Part.STOCK)
+        tx.durations.append((machine.pool, "stop", tx.now - machine.since))
+        _shelve(tx, machine)
+
+    await context.store.write(record)
+    return DONE
+
+
+async def step_starting(context: Context, machine: Machine) -> Outcome[Machine]:
+    """Tries one type. After a refusal the next step tries the next, at once."""
+    rules = await context.store.write(rules_for, machine.pool)
+    if context.store.machines.is_overdue(machine.since, timeouts.START):
+        return Proceed(
+            await time_out(context, machine, Cause.START_FAILURE, "it did not start in time")
+        )
+    left = []
+    if rules.spec.build:
+        left = rules.offerings().for_start(machine.subnet)
+    if not left and not machine.awaits(Task.START):
+        await context.store.write(_shelve, machine)
+        return DONE
+
+    instances = context.cloud.instances
+    try:
+        if not machine.awaits(Task.START):  # A start of unknown outcome is repeated as it was.
+            if machine.instance_type != left[0].instance_type:
+                await instances.change_type(machine.instance, left[0].instance_type)
+            machine = await context.store.change(
+                machine, instance_type=left[0].instance_type, **requested(Task.START, rules.now)
+            )
+        await instances.start(machine.instance)
+    except (NoCapacity, OverQuota) as refusal:
+        log.info("start refused", error=str(refusal))
+        context.metrics.refusals.labels(machine.pool, refusal.cause).inc()
+        return Proceed(await context.store.write(_refused, machine, refusal))
+    except NotYet:
+        return Requeue(context.clock.now() + timeouts.SOON)
+    except Refusal as refusal:
+        return Proceed(
+            await context.store.write(retire, machine, Cause.START_FAILURE, str(refusal))
+        )
+    return Proceed(await context.store.write(_started, machine))
+
+
+def _refused(tx: Transaction, machine: Machine, refusal: Refusal) -> Machine:
+    avoid(tx, machine.pool, {machine.offering: refusal})
+    return tx.change_machine(machine, **NO_TASK)
+
+
+def _started(tx: Transaction, machine: Machine) -> Machine:
+    tx.pools_to_plan.append(machine.pool)  # the buffer is now one short
+    return tx.change_machine(
+        machine, state=MachineState.PREPARING, in_service_at=tx.now, proven=False
+    )
+
+
+def _shelve(tx: Transaction, machine: Machine) -> None:
+    tx.change_machine(machine, state=MachineState.STOPPED, purpose=Purpose.STOPPED)

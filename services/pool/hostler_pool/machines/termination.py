@@ -1,0 +1,75 @@
+"""Ending an instance, and whatever would otherwise outlive it."""
+
+from contextlib import suppress
+
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import Missing, NotYet
+from hostler_pool.context import Context
+from hostler_pool.leases import transitions as leases
+from hostler_pool.machines.orphans import disown_if_outdated
+from hostler_pool.machines.reset import claim_root
+from hostler_pool.machines.withdrawal import withdraw_config
+from hostler_pool.store.machines import Ending, Machine, MachineState
+from hostler_pool.store.transaction import Transaction
+from hostler_pool.volumes.transitions import discard
+from hostler_shared.errors import HostlerError
+from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
+
+log = structlog.get_logger()
+
+
+async def step_terminating(context: Context, machine: Machine) -> Outcome[Machine]:
+    instances = context.cloud.instances
+    if machine.root_unclaimed:
+        return await _settle_root(context, machine)
+    instance = await instances.get(machine.instance)
+    if orphan := await disown_if_outdated(context, machine, instance):
+        return Proceed(orphan)
+    asked_at = context.clock.now()
+    try:
+        await instances.terminate(machine.instance)
+    except Missing:
+        if asked_at < machine.in_service_at + timeouts.CONSISTENCY:
+            return Requeue(context.clock.now() + timeouts.POLL)
+    if machine.token and not machine.proven:
+        with suppress(HostlerError):  # Housekeeping removes it then, and reports the failure.
+            await withdraw_config(context.cloud.ssm, context.deployment, machine)
+    # GitHub may have reported the job's end before EC2 its cause.
+    cause = Ending.INTERRUPTED if instance and instance.interrupted else str(machine.cause)
+    await context.store.write(_close, machine, cause)
+    context.metrics.retired.labels(machine.pool, cause).inc()
+    log.info("terminated", pool=machine.pool, cause=cause)
+    return DONE
+
+
+async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:
+    """Once the instance is gone, nothing shows whose an untagged root was."""
+    now, instances = context.clock.now(), context.cloud.instances
+    if now < machine.since + timeouts.RESET_ABANDONED:
+        if "running" in (await instances.root_replacements(machine.instance)).values():
+            await context.store.change(machine, reset_seen_at=now)
+            return Requeue(now + timeouts.POLL)
+        if now < (listed_at := (machine.reset_seen_at or machine.since) + timeouts.USUAL_LAG):
+            return Requeue(listed_at)
+    instance = await instances.get(machine.instance)
+    if instance and instance.power != "gone":
+        with suppress(Missing, NotYet):  # a failed task can leave no root at all
+            await claim_root(context, machine, instance)
+    root_volume = instance.root_volume if instance else None
+    return Proceed(
+        await context.store.change(machine, root_unclaimed=False, root_volume=root_volume)
+    )
+
+
+def _close(tx: Transaction, machine: Machine, cause: str) -> None:
+    if cause == Ending.INTERRUPTED:
+        leases.correct_cause(tx, machine, cause)
+    tx.change_machine(machine, state=MachineState.TERMINATED, cause=cause, token=None)
+    # They should go with the instance, but an attachment may have been cut short.
+    later = tx.now + 2 * timeouts.SLOW_POLL
+    if (volume := tx.volume_of(machine)) and volume.machine == machine.id:
+        discard(tx, machine, volume.id, later)
+    if machine.spent_volume:
+        discard(tx, machine, machine.spent_volume, later)

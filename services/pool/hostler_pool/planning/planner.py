@@ -1,0 +1,124 @@
+"""One planning pass: read a pool under its lock, plan, and write the plan down."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import sqlalchemy as sa
+from sqlalchemy import bindparam
+
+from hostler_pool import timeouts
+from hostler_pool.aws.spec import Offering
+from hostler_pool.leases import transitions as leases
+from hostler_pool.machines import transitions as machines
+from hostler_pool.metrics import Metrics
+from hostler_pool.planning.plan import Plan, Snapshot
+from hostler_pool.planning.stock import keep_stock
+from hostler_pool.planning.supply import serve
+from hostler_pool.pools.feedback import change_health
+from hostler_pool.pools.health import health_of
+from hostler_pool.pools.rules import Rules
+from hostler_pool.store.machines import (
+    MAY_HAVE_A_JOB,
+    Ending,
+    MachineState,
+    Purpose,
+)
+from hostler_pool.store.records import VolumeState
+from hostler_pool.store.store import PoolStore
+from hostler_pool.store.tables import LEASES, MACHINES, POOLS, VOLUMES
+from hostler_pool.store.transaction import Transaction
+from hostler_pool.volumes import transitions as volumes
+from hostler_shared.api.leases import LeaseState
+from hostler_shared.clock import NEVER
+from hostler_shared.passes import rest_after
+
+_POOL = bindparam("pool", type_=sa.Text)
+_WITHOUT_A_JOB = [each for each in MachineState if each not in MAY_HAVE_A_JOB]
+_IN_STOCK = [VolumeState.DETACHING, VolumeState.READY]
+_LEASES = LEASES.open.where(LEASES.c.pool == _POOL, LEASES.c.state.in_([LeaseState.WAITING]))
+_MACHINES = MACHINES.open.where(MACHINES.c.pool == _POOL, MACHINES.c.state.in_(_WITHOUT_A_JOB))
+_VOLUMES = VOLUMES.open.where(VOLUMES.c.pool == _POOL, VOLUMES.c.state.in_(_IN_STOCK))
+# One statement, so that a machine changing state meanwhile is neither missed nor counted twice.
+_IN_USE = sa.select(sa.func.count()).where(
+    MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
+)
+
+
+async def plan_pool(
+    store: PoolStore, metrics: Metrics, token: Callable[[int], str], pool: str
+) -> float:
+    if pool not in store.pools_as_last_planned:
+        row = await store.database.transact(POOLS.get, pool)
+        if row is None:
+            return NEVER  # an orphan's tag can name any pool
+    snapshot, plan = await store.write(_plan, pool, token)
+    store.pools_as_last_planned[pool] = snapshot.rules.pool
+    for _, machine in plan.assignments:
+        metrics.leases.labels(pool, machine.source).inc()
+    await rest_after(len(snapshot.leases) + len(snapshot.machines), store.clock)
+    return min(plan.due_at, store.clock.now() + store.database.poll_seconds)
+
+
+def _plan(tx: Transaction, name: str, token: Callable[[int], str]) -> tuple[Snapshot, Plan]:
+    snapshot, plan = _read(tx, name), Plan()
+    if snapshot.rules.pool.removed:
+        for lease in snapshot.leases:
+            leases.close(tx, lease, Ending.POOL_REMOVED)
+    elif snapshot.leases:
+        serve(snapshot, plan)
+    keep_stock(snapshot, plan)
+    _write(tx, snapshot.rules, plan, token)
+    return snapshot, plan
+
+
+def _read(tx: Transaction, name: str) -> Snapshot:
+    connection, pool = tx.connection, tx.pool(name, lock=True)
+    waiting = LEASES.find(connection, _LEASES, pool=name)
+    return Snapshot(
+        rules=Rules.of(pool, tx.spec(pool.spec), tx.now),
+        leases=sorted(waiting, key=lambda lease: (lease.wanted_since, lease.id)),
+        machines=MACHINES.find(connection, _MACHINES, pool=name),
+        volumes=VOLUMES.find(connection, _VOLUMES, pool=name),
+        in_use=connection.execute(_IN_USE, {"pool": name}).scalar_one(),
+    )
+
+
+def _write(tx: Transaction, rules: Rules, plan: Plan, token: Callable[[int], str]) -> None:
+    for lease, machine in plan.assignments:
+        leases.assign(tx, lease, machine)
+    for lease, wait in plan.waits:
+        leases.keep_waiting(tx, lease, wait.cause, wait.detail)
+    for lease, machine in plan.assignments:
+        machines.lend(tx, machine, lease)
+    for machine in plan.starts:
+        machines.begin_start(tx, machine)
+    for machine in plan.shelvings:
+        machines.begin_shelving(tx, machine)
+    for machine, cause in plan.retirements:
+        machines.begin_retirement(tx, machine, cause)
+    for volume in plan.discards:
+        volumes.begin_deletion(tx, volume, tx.now)
+    batches = defaultdict(list)
+    for order in plan.orders:
+        batches[order.purpose, order.offerings, order.volume is None].append(order.volume)
+    for (purpose, offerings, _), warm in batches.items():
+        launched = machines.begin_launch(tx, rules, purpose, offerings, warm, token)
+        for machine, reserved in zip(launched, warm, strict=True):
+            if reserved:
+                volumes.reserve(tx, reserved, machine)
+    _note_attempts(tx, rules, plan, len(batches))
+
+
+def _note_attempts(tx: Transaction, rules: Rules, plan: Plan, launches: int) -> None:
+    """A part that is backing off has had its trial, and waits longer. So does the next launch."""
+    pool, now = rules.pool, tx.now
+    if plan.trials:
+        tried = {
+            part: health.rested(now) if isinstance(part, Offering) else health.tried(now)
+            for part in plan.trials
+            for health in [health_of(pool, part)]
+        }
+        pool = change_health(tx, pool, tried)
+    if for_jobs := sum(order.purpose == Purpose.JOB for order in plan.orders):
+        launch_after = now + min(launches * timeouts.LAUNCH_GAP, timeouts.SOON)
+        tx.change_pool(pool, launched=pool.launched + for_jobs, launch_after=launch_after)

@@ -1,0 +1,217 @@
+"""Finding each waiting lease the machine that will be ready soonest.
+
+A lease is bound only to a machine that is ready. Until then the two are merely counted against
+each other, so a failed launch or a quick reset needs nothing undone.
+"""
+
+from hostler_pool import timeouts
+from hostler_pool.planning.plan import Order, Plan, Snapshot, Wait
+from hostler_pool.pools.health import SOURCE_PARTS, Part, health_of
+from hostler_pool.pools.timings import Timings
+from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
+from hostler_pool.store.records import Lease, Mode, VolumeState
+from hostler_shared.api.delays import Delay
+from hostler_shared.api.leases import ORDINARY_WAITS
+from hostler_shared.clock import NEVER
+from hostler_shared.failures import Cause
+
+# While this many launches are unanswered, further leases gather into the next batch.
+MAX_OPEN_LAUNCHES = 4
+
+_ON_THE_WAY = (MachineState.LAUNCHING, MachineState.STARTING, MachineState.PREPARING)
+_REFUSALS = (Cause.STOCKOUT, Cause.SUBNET_FULL, Cause.QUOTA, Cause.LAUNCH_REFUSED)
+
+
+def serve(snapshot: Snapshot, plan: Plan) -> None:
+    rules = snapshot.rules
+    if rules.pool.state != Mode.ACTIVE:
+        wait = Wait(Delay.PAUSED, f"the pool is {rules.pool.state}")
+    elif rules.spec.build is None:
+        wait = Wait(Cause.IMAGE, rules.pool.problem)
+    else:
+        server = _Server(snapshot, plan)
+        for lease in snapshot.leases:
+            server.serve(lease)
+        return
+    plan.waits += ((lease, wait) for lease in snapshot.leases)
+
+
+class _Server:
+    def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
+        self._plan, self._rules = plan, snapshot.rules
+        rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
+        self._offerings = rules.offerings()
+        self._timings = Timings(pool.timings, rules.settings, now)
+        self._health = {part: health_of(pool, part) for part in Part}
+        self._allowance = {part: health.allowance(now) for part, health in self._health.items()}
+        self._turn = pool.launched
+        self._room = rules.settings.max - snapshot.in_use
+
+        fit = [machine for machine in snapshot.machines if not rules.unfit(machine)]
+        fit.sort(key=lambda machine: (machine.began_at, machine.id))
+        self._ready: list[Machine] = []
+        self._coming: list[Machine] = []
+        self._resetting: list[Machine] = []
+        self._stopped: list[Machine] = []
+        for machine in fit:
+            if machine.state == MachineState.READY:
+                self._ready.append(machine)
+            elif machine.state == MachineState.STOPPED and rules.target(Source.STOPPED):
+                self._stopped.append(machine)
+            elif machine.purpose != Purpose.JOB:
+                continue
+            elif machine.state in _ON_THE_WAY and machine.source != Source.REUSED:
+                self._coming.append(machine)
+            elif machine.state in (MachineState.RESETTING, MachineState.PREPARING):
+                self._resetting.append(machine)
+        # The latest to come free goes first, so that the others can run out their time.
+        self._ready.sort(key=lambda machine: (machine.scope is None, -machine.since))
+        self._volumes = [
+            volume
+            for volume in snapshot.volumes
+            if volume.state == VolumeState.READY
+            and rules.volume_is_current(volume)
+            and rules.target(Source.VOLUME)
+        ]
+        launching = {each.launch for each in self._coming if each.state == MachineState.LAUNCHING}
+        # A time further off than any gap was set before the clock went back.
+        gap_ends = pool.launch_after or now
+        self._gap_ends = gap_ends if now < gap_ends < now + timeouts.POLL else NEVER
+        self._gathering = len(launching) >= MAX_OPEN_LAUNCHES or self._gap_ends != NEVER
+        self._leaving = snapshot.leaving
+
+    def serve(self, lease: Lease) -> None:
+        if self._allowance[Part.HANDOVER] <= 0:
+            self._plan.waits.append((lease, self._backing_off(Part.HANDOVER)))
+            return
+        # After `max` is lowered, the machines over it are not lent again.
+        if self._room >= 0 and (machine := _take(self._ready, lease)):
+            self._plan.assignments.append((lease, machine))
+            self._spend(Part.HANDOVER)
+            return
+        self._allowance[Part.HANDOVER] -= 1  # Its trial begins only once its machine is ready.
+        wait = self._provide_for(lease)
+        failing = [part for part in (Part.HANDOVER, Part.MACHINES) if self._health[part].failures]
+        if failing and wait.cause in ORDINARY_WAITS:  # The machine on its way may fail too.
+            wait = self._failure(failing[0])
+        self._plan.waits.append((lease, wait))
+
+    def _spend(self, part: Part) -> None:
+        self._allowance[part] -= 1
+        if self._health[part].backing_off:
+            self._plan.trials.add(part)
+
+    def _provide_for(self, lease: Lease) -> Wait:
+        if machine := _take(self._coming, lease):
+            if machine.state == MachineState.LAUNCHING:
+                return _launching(lease)
+            return Wait(machine.state)
+
+        option = self._best_source(lease) if self._room > 0 and self._may_try else None
+        resetting = _first(self._resetting, lease)
+        if resetting and (option is None or self._is_worth_waiting_for(resetting, option[0])):
+            self._resetting.remove(resetting)
+            self._plan.look_again(self._rules.now + timeouts.POLL)
+            return Wait(Delay.RESETTING)
+        if option is None:
+            return self._obstacle()
+
+        source, choice = option
+        self._room -= 1
+        if isinstance(choice, Order) and self._gathering:
+            self._plan.look_again(self._gap_ends)
+            self._allowance[Part.MACHINES] -= 1
+            return _launching(lease)
+        self._spend(Part.MACHINES)
+        if source in SOURCE_PARTS:
+            self._spend(SOURCE_PARTS[source])
+        if isinstance(choice, Machine):
+            self._stopped.remove(choice)
+            self._plan.starts.append(choice)
+            return Wait(Delay.STARTING)
+        if choice.volume:
+            self._volumes.remove(choice.volume)
+        elif trial := self._offerings.take_trial():
+            self._plan.trials.add(trial)
+            choice = Order(Purpose.JOB, (trial,))
+        self._plan.orders.append(choice)
+        if (
+            not self._offerings.latest_refusal()
+        ):  # While EC2 refuses some, one request asks for all.
+            self._turn += 1
+        return _launching(lease)
+
+    def _best_source(self, lease: Lease) -> tuple[Source, Machine | Order] | None:
+        if self._rules.pool.problem:
+            sources = [Source.STOPPED]
+        else:
+            sources = sorted([Source.STOPPED, Source.VOLUME, Source.COLD], key=self._timings.total)
+        for source in sources:
+            if source in SOURCE_PARTS and self._allowance[SOURCE_PARTS[source]] <= 0:
+                continue
+            if source == Source.STOPPED:
+                for machine in self._stopped:
+                    if _may_serve(machine, lease) and self._offerings.for_start(machine.subnet):
+                        return source, machine
+            elif source == Source.VOLUME:
+                for volume in self._volumes:
+                    if offerings := self._offerings.for_job(volume.zone):
+                        return source, Order(Purpose.JOB, tuple(offerings), volume)
+            elif offerings := self._offerings.for_job(turn=self._turn):
+                return source, Order(Purpose.JOB, tuple(offerings))
+        return None
+
+    def _is_worth_waiting_for(self, resetting: Machine, instead_of: Source) -> bool:
+        left = self._timings.left_of_reset(self._rules.now - resetting.began_at)
+        return left <= self._timings.total(instead_of) + timeouts.RESET_PREFERRED_BY
+
+    def _obstacle(self) -> Wait:
+        if self._room <= 0:
+            if self._leaving:
+                self._leaving -= 1
+            elif self._ready and self._may_try and self._offerings.for_job():
+                # It is another scope's. Left alone, that scope's younger leases could keep this
+                # one waiting for good. But it is not given up when none could replace it.
+                self._plan.retirements.append((self._ready.pop(), Ending.DISPLACED))
+            self._plan.look_again(self._offerings.next_opening())
+            return Wait(
+                Delay.CAP, f"all {self._rules.settings.max} of the pool's machines are in use"
+            )
+        if self._rules.pool.problem:
+            return Wait(Cause.IMAGE, self._rules.pool.problem)
+        self._plan.look_again(self._offerings.next_opening())
+        if self._may_try and (refused := self._offerings.latest_refusal()):
+            return Wait(refused.cause, refused.detail)
+        return self._backing_off(Part.MACHINES)
+
+    def _backing_off(self, part: Part) -> Wait:
+        health, now = self._health[part], self._rules.now
+        self._plan.look_again(health.retry_at if health.is_resting(now) else now + timeouts.POLL)
+        return self._failure(part)
+
+    def _failure(self, part: Part) -> Wait:
+        return Wait(self._health[part].cause or Cause.BOOT_FAILURE, self._health[part].detail)
+
+    @property
+    def _may_try(self) -> bool:
+        return self._allowance[Part.MACHINES] > 0
+
+
+def _launching(lease: Lease) -> Wait:
+    """A launch that only probes a stockout is no news until it succeeds."""
+    return Wait(lease.cause, lease.detail) if lease.cause in _REFUSALS else Wait(Delay.LAUNCHING)
+
+
+def _may_serve(machine: Machine, lease: Lease) -> bool:
+    return machine.scope in (None, lease.scope)
+
+
+def _first(machines: list[Machine], lease: Lease) -> Machine | None:
+    return next((machine for machine in machines if _may_serve(machine, lease)), None)
+
+
+def _take(machines: list[Machine], lease: Lease) -> Machine | None:
+    for index, machine in enumerate(machines):
+        if _may_serve(machine, lease):
+            return machines.pop(index)
+    return None

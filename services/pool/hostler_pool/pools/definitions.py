@@ -1,0 +1,116 @@
+"""Keeping each pool's row in step with the config, and with the image that it names.
+
+A replica writes its config to the database when it starts and when the file changes, and never
+otherwise. So the latest change wins, and two versions do not take turns.
+"""
+
+import structlog
+from sqlalchemy import select
+
+from hostler_pool import timeouts
+from hostler_pool.aws.spec import Spec, look_up
+from hostler_pool.context import Context
+from hostler_pool.pools.rules import Rules
+from hostler_pool.store.records import Mode, Pool, PoolChanges
+from hostler_pool.store.tables import POOLS, SPECS
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.failures import Cause, failure_of
+from hostler_shared.storage.rows import Stale
+from hostler_shared.storage.tables import insert_if_absent
+
+log = structlog.get_logger()
+
+
+class Definitions:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: set[str] = set()
+        self._unwritten: set[str] = set()
+
+    async def start(self) -> None:
+        await self.discover()
+        self.config_changed()
+        self._context.runtime.config.on_change(self.config_changed)
+
+    async def discover(self) -> float:
+        """Take up the pools on record, those that another replica has added too."""
+        context = self._context
+        names = await context.store.database.transact(lambda c: c.scalars(select(POOLS.c.id)).all())
+        for name in sorted(set(names) - self._known):
+            self._known.add(name)
+            context.store.planner.wake(name)
+            context.store.lookups.wake(name)
+        return context.clock.now() + max(timeouts.POLL, context.store.database.poll_seconds)
+
+    def config_changed(self) -> None:
+        self._known |= self._context.runtime.config.current.pools.keys()
+        self._unwritten |= self._known
+        for name in sorted(self._known):
+            self._context.store.lookups.wake(name)
+
+    async def refresh(self, name: str) -> float:
+        context, config = self._context, self._context.runtime.config.current
+        pool = await context.store.database.transact(POOLS.get, name)
+        from_config = name in self._unwritten
+        on_record = pool is not None and not pool.removed
+        exists = name in config.pools if from_config else on_record
+        if not exists:
+            await context.store.write(_remove, name)
+            self._unwritten.discard(name)
+            return NEVER
+
+        old = await context.store.spec(pool.spec) if pool else None
+        spec = Spec.of(config, name) if from_config or old is None else old
+        # Looking the image up again must not swap in this release's agent for another's.
+        user_data = spec.build.user_data if spec.build else None
+        problem = None
+        try:
+            spec = await look_up(spec, context.cloud.catalog, user_data)
+        except HostlerError as error:
+            unchanged = old is not None and (old.settings, old.agent) == (spec.settings, spec.agent)
+            # A look-up that is refused says nothing against the build that is in use.
+            usable = (
+                unchanged and on_record and bool(old and old.build) and error.cause != Cause.IMAGE
+            )
+            if usable or (isinstance(error, Unavailable) and pool):
+                raise
+            problem = str(error)
+            log.error("the pool cannot launch", pool=name, problem=problem)
+            if old and unchanged:
+                spec = old  # its machines are as good as they were
+        await context.store.write(_install, spec, problem, None if from_config else pool)
+        if config is context.runtime.config.current:
+            self._unwritten.discard(name)
+        cause = Cause.IMAGE if problem else Cause.LEFT_OUT if spec.built.left_out else None
+        pause = failure_of(cause).backoff.longest_seconds if cause else timeouts.IMAGE_LOOKUP
+        return context.clock.now() + pause
+
+
+def _install(tx: Transaction, spec: Spec, problem: str | None, refreshed: Pool | None) -> None:
+    connection = tx.connection
+    document = {"id": spec.id, "document": spec.model_dump_json(), "created_at": tx.now}
+    insert_if_absent(connection, SPECS, document)
+    insert_if_absent(connection, POOLS.table, vars(Pool(id=spec.pool, state=Mode.ACTIVE, spec="")))
+    pool = tx.pool(spec.pool, lock=True)
+    if refreshed and (refreshed.spec, refreshed.removed) != (pool.spec, pool.removed):
+        raise Stale("another replica has written a newer config")
+    if (pool.spec, pool.problem, pool.removed) == (spec.id, problem, False):
+        return
+    changes: PoolChanges = {"spec": spec.id, "problem": problem, "removed": False}
+    if pool.spec != spec.id:  # the change may be the cure, so it is tried at once
+        changes |= {"refusals": {}, "health": {}, "stock_health": {}, "streaks": {}}
+    tx.change_pool(pool, **changes)
+    tx.reconsider(pool.id)
+
+
+def _remove(tx: Transaction, name: str) -> None:
+    if (pool := POOLS.get(tx.connection, name, lock=True)) and not pool.removed:
+        tx.change_pool(pool, removed=True)
+        tx.reconsider(name)
+
+
+def rules_for(tx: Transaction, pool: str) -> Rules:
+    row = tx.pool(pool)
+    return Rules.of(row, tx.spec(row.spec), tx.now)

@@ -1,0 +1,107 @@
+"""What the steps share: retiring a machine, and what the pool learns from one."""
+
+from collections.abc import Mapping, Sequence
+
+import structlog
+
+from hostler_pool import timeouts
+from hostler_pool.aws.spec import Offering
+from hostler_pool.pools.health import (
+    SOURCE_PARTS,
+    Health,
+    Part,
+    failing_offerings,
+    health_of,
+    with_health,
+)
+from hostler_pool.pools.offerings import with_refusals
+from hostler_pool.pools.timings import last_sampled, with_sample
+from hostler_pool.store.machines import Machine, Purpose, Source
+from hostler_pool.store.records import Pool
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause, Culprit, failure_of
+
+log = structlog.get_logger()
+
+_SOURCE_FAILURES = {
+    Cause.START_FAILURE: Part.STOPPED,
+    Cause.ATTACH_FAILURE: Part.VOLUME,
+    Cause.RESET_FAILURE: Part.REUSED,
+}
+
+
+def note_failure(tx: Transaction, machine: Machine, cause: Cause, detail: str) -> None:
+    pool, now = tx.pool(machine.pool, lock=True), tx.now
+    began_at = now if cause == Cause.HANDOVER_FAILURE else machine.began_at
+    changes: dict[Part | Offering, Health] = {}
+    for part in _blamed(machine, cause):
+        health = health_of(pool, part).failed(began_at, now, cause, detail)
+        changes[part] = health.rested(now) if isinstance(part, Offering) else health
+    change_health(tx, pool, changes)
+    tx.pools_to_plan.append(machine.pool)
+    log.warning("machine failed", cause=cause, detail=detail, remedy=failure_of(cause).remedy)
+
+
+def _blamed(machine: Machine, cause: Cause) -> list[Part | Offering]:
+    culprit = failure_of(cause).culprit
+    if culprit == Culprit.SOURCE:
+        return [_SOURCE_FAILURES[cause]]
+    if culprit == Culprit.HANDOVER:
+        return [Part.HANDOVER]
+    if culprit == Culprit.STOCK:
+        return [Part.STOCK]
+    parts: list[Part | Offering] = [Part.MACHINES if machine.purpose == Purpose.JOB else Part.STOCK]
+    if culprit != Culprit.OFFERING:
+        return parts
+    if machine.source == Source.REUSED:  # It has booted before, so the reset is what differs.
+        return [Part.REUSED]
+    return [*parts, machine.offering, *_source_part(machine.source)]
+
+
+def note_runner_worked(tx: Transaction, machine: Machine) -> None:
+    """Its runner has been online, which ends any run of failures in all that led to it."""
+    source = _source_part(machine.source)
+    note_success(tx, machine.pool, Part.MACHINES, machine.offering, *source)
+
+
+def note_success(tx: Transaction, name: str, *parts: Part | Offering) -> None:
+    seen = tx.pool(name)
+    if not any(_is_news(health_of(seen, part), tx.now) for part in parts):
+        return
+    pool = tx.pool(name, lock=True)
+    failing = failing_offerings(pool)
+    if health_of(pool, Part.MACHINES).backing_off and any(part in failing for part in parts):
+        # The pool has recovered on an offering that had failed, so no offering was at fault.
+        parts = (*parts, *failing)
+    before = {part: health_of(pool, part) for part in parts}
+    change_health(tx, pool, {part: each.worked(tx.now) for part, each in before.items()})
+    if any(health.failures for health in before.values()):
+        tx.pools_to_plan.append(name)
+
+
+def change_health(tx: Transaction, pool: Pool, changes: Mapping[Part | Offering, Health]) -> Pool:
+    changed = with_health(pool, changes)
+    return tx.change_pool(
+        pool, health=changed.health, stock_health=changed.stock_health, streaks=changed.streaks
+    )
+
+
+def _is_news(health: Health, now: float) -> bool:
+    return health.failures > 0 or abs(now - health.worked_at) >= timeouts.OLD_NEWS
+
+
+def _source_part(source: str) -> Sequence[Part]:
+    return [SOURCE_PARTS[source]] if source in SOURCE_PARTS else []
+
+
+def measure(tx: Transaction, name: str, key: str, seconds: float) -> None:
+    """Add a sample to the pool's timings, unless it has just had one."""
+    if abs(tx.now - last_sampled(tx.pool(name).timings, key)) >= timeouts.OLD_NEWS:
+        pool = tx.pool(name, lock=True)
+        tx.change_pool(pool, timings=with_sample(pool.timings, key, seconds, tx.now))
+
+
+def avoid(tx: Transaction, name: str, errors: Mapping[Offering, HostlerError]) -> None:
+    pool = tx.pool(name, lock=True)
+    tx.change_pool(pool, refusals=with_refusals(pool.refusals, errors, tx.now))

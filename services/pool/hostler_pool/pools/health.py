@@ -1,0 +1,122 @@
+"""Backing off from the part of a pool that keeps failing, without ever giving up on it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from typing import Any, Self
+
+from hostler_pool import timeouts
+from hostler_pool.aws.spec import Offering
+from hostler_pool.store.machines import Source
+from hostler_pool.store.records import Pool
+from hostler_shared.backoff import Backoff
+from hostler_shared.failures import Cause, failure_of, known_cause
+
+FAILURES_IN_A_ROW = 3
+
+
+class Part(StrEnum):
+    """A part of a pool that can fail while the others work. So can each offering."""
+
+    MACHINES = "health"  # Getting any machine as far as a runner.
+    STOCK = "stock_health"
+    HANDOVER = "handover"
+    STOPPED = "stopped"
+    VOLUME = "volume"
+    REUSED = "reused"
+
+
+SOURCE_PARTS: Mapping[str, Part] = {
+    Source.STOPPED: Part.STOPPED,
+    Source.VOLUME: Part.VOLUME,
+    Source.REUSED: Part.REUSED,
+}
+
+
+@dataclass(frozen=True)
+class Health:
+    failures: int = 0  # In a row.
+    trials: int = 0  # Machines tried since it began to back off.
+    retry_at: float = 0.0
+    failed_at: float = 0.0
+    worked_at: float = 0.0
+    cause: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def read(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+
+    @property
+    def backing_off(self) -> bool:
+        return self.failures >= FAILURES_IN_A_ROW
+
+    def is_wary(self, now: float) -> bool:
+        return now < self.failed_at + timeouts.WARY
+
+    def is_resting(self, now: float) -> bool:
+        # A pause that is longer than any that is ever set was set before the clock went back.
+        return now < self.retry_at <= now + timeouts.OFFERING_REST.longest_seconds
+
+    def allowance(self, now: float) -> float:
+        """How many machines may be tried now."""
+        if not self.backing_off:
+            return float("inf")
+        return 0 if self.is_resting(now) else 1
+
+    def tried(self, now: float) -> Self:
+        trials = self.trials + 1
+        return replace(self, trials=trials, retry_at=now + self._backoff.pause(trials + 1))
+
+    def failed(self, began_at: float, now: float, cause: str, detail: str) -> Self:
+        # Failures take minutes to show and successes seconds. Without this, the few bad boots of
+        # a burst would arrive together at its end and look like a run of them.
+        counts = began_at >= self.worked_at or self.worked_at > now
+        failed = replace(
+            self, failures=self.failures + counts, failed_at=now, cause=cause, detail=detail
+        )
+        pending = self.retry_at if self.is_resting(now) else 0.0
+        return replace(failed, retry_at=max(pending, now + failed._backoff.first_seconds))
+
+    def rested(self, now: float) -> Self:
+        """For an offering: it is left alone for longer after each failure, while others work."""
+        return replace(self, retry_at=now + timeouts.OFFERING_REST.pause(self.failures))
+
+    def worked(self, now: float) -> Self:
+        return replace(self, failures=0, trials=0, retry_at=0.0, worked_at=now)
+
+    @property
+    def _backoff(self) -> Backoff:
+        return failure_of(known_cause(self.cause) or Cause.BOOT_FAILURE).backoff
+
+
+def health_of(pool: Pool, part: Part | Offering) -> Health:
+    if part == Part.MACHINES:
+        return Health.read(pool.health)
+    if part == Part.STOCK:
+        return Health.read(pool.stock_health)
+    return Health.read(pool.streaks.get(_key(part), {}))
+
+
+def failing_offerings(pool: Pool) -> dict[Offering, Health]:
+    return {offering: health for offering, health in _offerings(pool) if health.failures}
+
+
+def with_health(pool: Pool, changes: Mapping[Part | Offering, Health]) -> Pool:
+    stored = {_key(part): vars(health) for part, health in changes.items()}
+    return replace(
+        pool,
+        health=stored.pop(Part.MACHINES, pool.health),
+        stock_health=stored.pop(Part.STOCK, pool.stock_health),
+        streaks=pool.streaks | stored,
+    )
+
+
+def _offerings(pool: Pool) -> Iterator[tuple[Offering, Health]]:
+    for key, stored in pool.streaks.items():
+        if key not in tuple(Part):
+            yield Offering.from_key(key), Health.read(stored)
+
+
+def _key(part: Part | Offering) -> str:
+    return part.key if isinstance(part, Offering) else part.value

@@ -1,0 +1,163 @@
+"""Which types, subnets and markets are worth asking for, given what has lately failed."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import cause_of
+from hostler_pool.aws.spec import Offering, Spec
+from hostler_pool.pools.health import Health
+from hostler_shared.clock import NEVER
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause, Culprit, failure_of, known_cause
+
+ON_DEMAND = "on-demand"
+_MARKETS = {ON_DEMAND: [ON_DEMAND], "spot": ["spot"], "spot-first": ["spot", ON_DEMAND]}
+_MAX_DETAIL = 500
+
+
+class Refused(NamedTuple):
+    at: float
+    cause: str
+    detail: str
+
+
+def recent_refusals(stored: dict[str, Any], now: float) -> dict[Offering, Refused]:
+    """One that lies well in the future was recorded before the clock went back."""
+    refusals = {Offering.from_key(key): Refused(*entry) for key, entry in stored.items()}
+    return {key: each for key, each in refusals.items() if abs(now - each.at) < timeouts.AVOID}
+
+
+def with_refusals(
+    stored: dict[str, Any], errors: Mapping[Offering, HostlerError], now: float
+) -> dict[str, Any]:
+    refusals = recent_refusals(stored, now)
+    for offering, error in errors.items():
+        cause = cause_of(error)
+        # A throttle or an outage says nothing of the offering, so it is stored as nearly over.
+        passing = cause in (Cause.THROTTLED, Cause.UNAVAILABLE)
+        at = now - timeouts.AVOID + timeouts.POLL if passing else now
+        refusals[offering] = Refused(at, cause, str(error)[:_MAX_DETAIL])
+    return {offering.key: list(refused) for offering, refused in refusals.items()}
+
+
+class Offerings:
+    """`failing` holds the offerings whose latest machines launched and then failed."""
+
+    def __init__(
+        self,
+        stored: dict[str, Any],
+        spec: Spec,
+        now: float,
+        failing: Mapping[Offering, Health] | None = None,
+    ) -> None:
+        self._spec, self._now, self._zones = spec, now, spec.built.zones
+        self._markets = _MARKETS[spec.settings.market]
+        self._all = [each for market in self._markets for each in spec.offerings(market)]
+        self._refused = recent_refusals(stored, now)
+        own = (self._refused[each] for each in self._all if each in self._refused)
+        self._latest = max(own, default=None)
+        self._failing = dict(failing or {})
+        self._avoid_for(timeouts.AVOID)
+        if not self._unrefused(self._all) and (latest := self.latest_refusal()):
+            # They all come open together, so that one request tries them all.
+            for each in self._refused.keys() & self._all:
+                self._refused[each] = self._refused[each]._replace(at=latest.at)
+            self._avoid_for(timeouts.RETRY_LAST_OFFERING)
+
+    def for_job(self, zone: str | None = None, turn: int = 0) -> list[Offering]:
+        """Those of the best market that has any, since one launch cannot mix markets.
+
+        They come in order of type, and each `turn` puts the next zone first.
+        """
+        candidates = self._least_failing(self._unrefused(self._all))
+        for market in self._markets:
+            if found := self._in_zone([each for each in candidates if each.market == market], zone):
+                return self._rotated(found, turn)
+        return []
+
+    def take_trial(self) -> Offering | None:
+        """A failing offering whose rest is over, if it is as good as those that are in use."""
+        if not (self._failing and (best := self.for_job())):
+            return None
+        for offering in self._unrefused(self._all):
+            if self._rank(offering) > self._rank(best[0]):
+                break
+            health = self._failing.get(offering)
+            if health and not health.is_resting(self._now) and offering not in best:
+                self._failing[offering] = health.rested(self._now)
+                return offering
+        return None
+
+    def for_start(self, subnet: str | None) -> list[Offering]:
+        """A stopped machine can change its type, and nothing else."""
+        usable = self._awake(self._unrefused(self._spec.offerings(ON_DEMAND)))
+        return [each for each in usable if each.subnet == subnet]
+
+    def for_warming(self, zone: str) -> list[Offering]:
+        warming = self._spec.offerings(ON_DEMAND, (self._spec.built.warm_type,))
+        return self._in_zone(self._awake(self._unrefused(warming)), zone)
+
+    def latest_refusal(self) -> Refused | None:
+        return self._latest
+
+    def next_opening(self) -> float:
+        times = (refused.at + self._patience for refused in self._refused.values())
+        return min((time for time in times if time > self._now), default=NEVER)
+
+    def _avoid_for(self, seconds: float) -> None:
+        self._patience = seconds
+        self._avoided = {
+            self._extent(offering, _culprit(refused))
+            for offering, refused in self._refused.items()
+            if refused.at + seconds > self._now
+        }
+
+    def _extent(self, offering: Offering, culprit: Culprit) -> tuple[str, ...]:
+        """All that a refusal of this offering rules out: a full subnet is full for every type."""
+        if culprit == Culprit.SUBNET:
+            return (offering.subnet,)
+        if culprit == Culprit.ZONE:
+            return offering.instance_type, self._zones.get(offering.subnet, ""), offering.market
+        return offering
+
+    def _unrefused(self, offerings: Iterable[Offering]) -> list[Offering]:
+        culprits = (Culprit.SUBNET, Culprit.ZONE, Culprit.OFFERING) if self._avoided else ()
+        return [
+            each
+            for each in offerings
+            if not any(self._extent(each, culprit) in self._avoided for culprit in culprits)
+        ]
+
+    def _least_failing(self, offerings: list[Offering]) -> list[Offering]:
+        """If all of them fail, the fault is the pool's, and its own back-off sets the pace."""
+        failures = {each: self._failing.get(each, Health()).failures for each in offerings}
+        fewest = min(failures.values(), default=0)
+        return [each for each in offerings if failures[each] == fewest]
+
+    def _awake(self, offerings: list[Offering]) -> list[Offering]:
+        resting = {each for each, health in self._failing.items() if health.is_resting(self._now)}
+        return [each for each in offerings if each not in resting] or offerings
+
+    def _in_zone(self, offerings: Iterable[Offering], zone: str | None) -> list[Offering]:
+        """With one subnet for each type and zone, since EC2 refuses a fleet that has two."""
+        first: dict[tuple[str, str], Offering] = {}
+        for each in offerings:
+            if zone in (None, self._zones[each.subnet]):
+                first.setdefault((each.instance_type, self._zones[each.subnet]), each)
+        return list(first.values())
+
+    def _rotated(self, offerings: list[Offering], turn: int) -> list[Offering]:
+        zones = list(dict.fromkeys(self._zones[each.subnet] for each in offerings))
+        place = {zone: (index - turn) % len(zones) for index, zone in enumerate(zones)}
+        return sorted(
+            offerings, key=lambda each: (self._rank(each), place[self._zones[each.subnet]])
+        )
+
+    def _rank(self, offering: Offering) -> tuple[int, int]:
+        types = self._spec.settings.instance_types
+        return self._markets.index(offering.market), types.index(offering.instance_type)
+
+
+def _culprit(refused: Refused) -> Culprit:
+    return failure_of(known_cause(refused.cause) or Cause.LAUNCH_REFUSED).culprit

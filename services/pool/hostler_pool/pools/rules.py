@@ -1,0 +1,95 @@
+"""What a pool's settings and overrides say of one machine or volume."""
+
+from dataclasses import dataclass
+
+from hostler_pool.aws.spec import Spec
+from hostler_pool.pools.health import failing_offerings
+from hostler_pool.pools.offerings import Offerings
+from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
+from hostler_pool.store.records import Mode, Pool, Volume
+from hostler_shared.config import PoolConfig
+from hostler_shared.targets import Targets
+
+
+@dataclass(frozen=True)
+class Rules:
+    pool: Pool
+    spec: Spec
+    settings: PoolConfig  # with the schedule applied
+    now: float
+    targets: Targets
+
+    @classmethod
+    def of(cls, pool: Pool, spec: Spec, now: float) -> "Rules":
+        settings = spec.settings.at(now)
+        return cls(pool, spec, settings, now, Targets.of(settings))
+
+    @property
+    def emptying(self) -> bool:
+        return self.pool.removed or self.pool.state == Mode.DRAINING
+
+    @property
+    def reuses(self) -> bool:
+        return self.settings.reuse and Source.REUSED not in self.pool.disabled
+
+    def offerings(self) -> Offerings:
+        return Offerings(self.pool.refusals, self.spec, self.now, failing_offerings(self.pool))
+
+    def target(self, source: Source) -> int:
+        """How much stock of this kind to keep."""
+        if self.emptying or source in self.pool.disabled:
+            return 0
+        return self.targets.stopped if source == Source.STOPPED else self.targets.volumes
+
+    def unfit(self, machine: Machine) -> str | None:
+        """Why the machine may get no new job, if it may not."""
+        if self.emptying:
+            return Ending.POOL_REMOVED if self.pool.removed else Ending.DRAINED
+        if machine.cause:
+            return machine.cause
+        if machine.resets and not self.reuses:
+            return Ending.REUSE_OFF
+        # A machine from stock is in service anew, but only once it has started.
+        in_service = machine.purpose == Purpose.JOB and machine.state != MachineState.STARTING
+        if machine.resets and in_service and self._too_old(machine):
+            return Ending.MAX_AGE
+        if (build := self.spec.build) is None:
+            return None
+        if (
+            machine.generation != build.generation
+            or machine.subnet not in (None, *build.zones)
+            or (
+                machine.purpose == Purpose.JOB
+                and machine.source != Source.STOPPED  # until it starts it has any type
+                and machine.instance_type not in (None, *self.settings.instance_types)
+            )
+        ):
+            return Ending.OLD_GENERATION
+        return None
+
+    def volume_is_current(self, volume: Volume) -> bool:
+        build = self.spec.build
+        return build is None or (
+            volume.generation == build.generation and volume.zone in build.zones.values()
+        )
+
+    def why_not_reuse(self, machine: Machine) -> str | None:
+        if not self.reuses:
+            return Ending.FINISHED
+        if cause := self.unfit(machine):
+            return cause
+        if machine.lock_expired:
+            # A late order from the old holder could tell the fresh agent to keep a used disk.
+            return Ending.LOCK_EXPIRED
+        facts = self.spec.built.types.get(machine.instance_type or "") if self.spec.build else None
+        # Metal cannot have its root replaced. Spot could be interrupted between getting a new
+        # root and our tagging it, which would leave a volume that nothing shows to be ours.
+        if facts is None or facts.metal or machine.market == "spot":
+            return Ending.FINISHED
+        if self.settings.max_reuses is not None and machine.resets >= self.settings.max_reuses:
+            return Ending.MAX_REUSES
+        return Ending.MAX_AGE if self._too_old(machine) else None
+
+    def _too_old(self, machine: Machine) -> bool:
+        age = self.settings.max_age
+        return age is not None and self.now >= machine.in_service_at + age

@@ -1,0 +1,69 @@
+"""How long each source takes in one pool: measured where it can be, assumed until then.
+
+A source's time is in two parts. `prepare` runs from the decision until the machine wants a config.
+`connect` runs from the config until a job starts, and covers any boot that is still under way.
+"""
+
+from statistics import median
+from typing import Any
+
+from hostler_pool import timeouts
+from hostler_pool.store.machines import Source
+from hostler_shared.config import PoolConfig
+
+WARM = "warm"
+ROOT_REPLACEMENT = "root"
+
+_SAMPLES = 7
+_ASSUMED_PREPARE = {Source.STOPPED: 1.0, Source.COLD: 1.0, Source.VOLUME: 18.0, Source.REUSED: 80.0}
+_ASSUMED_CONNECT = {
+    Source.STOPPED: 17.0,
+    Source.COLD: 35.0,
+    Source.VOLUME: 20.0,
+    Source.REUSED: 15.0,
+}
+_ASSUMED_PULL = 120.0
+_SOONEST_ROOT_REPLACEMENT = 30.0  # it only sets the first look, so it errs on the early side
+
+
+def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -> dict[str, Any]:
+    samples = [*timings.get(key, []), [round(now), round(seconds, 1)]]
+    return {**timings, key: samples[-_SAMPLES:]}
+
+
+def last_sampled(timings: dict[str, Any], key: str) -> float:
+    return float(max((at for at, _ in timings.get(key, [])), default=0))
+
+
+class Timings:
+    def __init__(self, samples: dict[str, Any], settings: PoolConfig, now: float) -> None:
+        self._samples, self._settings, self._now = samples, settings, now
+
+    def prepare(self, source: str) -> float:
+        disk = self._settings.data_disk
+        kept = source == Source.REUSED and disk is not None and disk.after_job == "prune"
+        pulls = self._settings.docker_images and source in (Source.COLD, Source.REUSED) and not kept
+        assumed = _ASSUMED_PREPARE[Source(source)] + (_ASSUMED_PULL if pulls else 0)
+        return self._measured(f"prepare:{source}", assumed)
+
+    def connect(self, source: str) -> float:
+        return self._measured(f"connect:{source}", _ASSUMED_CONNECT[Source(source)])
+
+    def total(self, source: str) -> float:
+        return self.prepare(source) + self.connect(source)
+
+    def warm(self) -> float:
+        return self._measured(WARM, self.prepare(Source.COLD))
+
+    def root_replacement(self) -> float:
+        return self._measured(ROOT_REPLACEMENT, _SOONEST_ROOT_REPLACEMENT)
+
+    def left_of_reset(self, elapsed: float) -> float:
+        """One that is running late is expected to run later still."""
+        left = max(self.prepare(Source.REUSED) - elapsed, elapsed / 8)
+        return left + self.connect(Source.REUSED)
+
+    def _measured(self, key: str, assumed: float) -> float:
+        oldest = self._now - timeouts.SAMPLE_LIFE
+        recent = [seconds for at, seconds in self._samples.get(key, []) if at > oldest]
+        return float(median(recent)) if recent else assumed

@@ -1,0 +1,1 @@
+"""What the pool service reports about itself."""

@@ -1,0 +1,68 @@
+"""What is wrong with a pool, in words for the operator."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from hostler_pool import timeouts
+from hostler_pool.aws.spec import Offering
+from hostler_pool.pools.health import Health, Part, failing_offerings, health_of
+from hostler_pool.pools.offerings import recent_refusals
+from hostler_pool.pools.rules import Rules
+from hostler_shared.api.concerns import Concern
+from hostler_shared.failures import Cause
+
+_PREFIXES = {
+    Part.STOCK: "while warming stock, ",
+    Part.STOPPED: "from stopped, ",
+    Part.VOLUME: "with a warm volume, ",
+    Part.REUSED: "after a job, ",
+}
+_MAX_NAMED = 5
+
+
+def pool_concerns(rules: Rules, *, has_demand: bool, silent: Sequence[str]) -> Iterator[Concern]:
+    """`silent` holds the instances that are kept only because they do not answer."""
+    pool, now = rules.pool, rules.now
+    if silent:
+        yield Concern.of(pool.id, Cause.UNRESPONSIVE, ", ".join(sorted(silent)[:_MAX_NAMED]))
+    if pool.removed:
+        return
+    if pool.problem:
+        yield Concern.of(pool.id, Cause.IMAGE, pool.problem)
+    if rules.spec.build and rules.spec.build.left_out:
+        yield Concern.of(pool.id, Cause.LEFT_OUT, "; ".join(rules.spec.build.left_out))
+    told = set()
+    for part in Part:
+        health = health_of(pool, part)
+        holds_jobs_up = has_demand and part in (Part.MACHINES, Part.HANDOVER)
+        if health.failures and (holds_jobs_up or _is_recent(health, now)):
+            if health.detail not in told:
+                detail = _PREFIXES.get(part, "") + (health.detail or "")
+                yield Concern.of(pool.id, str(health.cause), detail)
+            told.add(health.detail)
+    if not health_of(pool, Part.MACHINES).failures:
+        failing = {
+            offering: (str(health.cause), health.detail or "")
+            for offering, health in failing_offerings(pool).items()
+            if _is_recent(health, now) and health.detail not in told
+        }
+        yield from _by_cause(pool.id, failing)
+    refusals = recent_refusals(pool.refusals, now)
+    yield from _by_cause(
+        pool.id, {key: (each.cause, each.detail) for key, each in refusals.items()}
+    )
+
+
+def _is_recent(health: Health, now: float) -> bool:
+    """Without jobs there are no trials, so an old failure may have been mended unnoticed."""
+    return abs(now - health.failed_at) < timeouts.FAILURE_NEWS
+
+
+def _by_cause(pool: str, failures: Mapping[Offering, tuple[str, str]]) -> Iterator[Concern]:
+    grouped = defaultdict[str, list[Offering]](list)
+    for offering, (cause, _) in failures.items():
+        grouped[cause].append(offering)
+    for cause, offerings in sorted(grouped.items()):
+        types = ", ".join(sorted({each.instance_type for each in offerings}))
+        subnets = ", ".join(sorted({each.subnet for each in offerings}))
+        yield Concern.of(pool, cause, f"{types} in {subnets}: {failures[offerings[-1]][1]}")

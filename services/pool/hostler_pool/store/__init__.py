@@ -1,0 +1,1 @@
+"""The pool service's records, tables and transactions."""

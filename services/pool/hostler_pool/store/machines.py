@@ -1,0 +1,253 @@
+"""The record of a machine, and the legal moves between its states."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, TypedDict
+
+from hostler_pool.aws.spec import Offering
+from hostler_shared.storage.rows import Row
+
+
+class Source(StrEnum):
+    REUSED = "reused"
+    STOPPED = "stopped"
+    VOLUME = "volume"
+    COLD = "cold"
+
+
+class Purpose(StrEnum):
+    JOB = "job"  # Only these count towards `max`.
+    STOPPED = "stopped"  # It is to be kept as a stopped machine.
+    VOLUME = "volume"  # It only warms a volume.
+
+
+class MachineState(StrEnum):
+    LAUNCHING = "launching"
+    PREPARING = "preparing"  # It is getting its data disk and images, for a job.
+    READY = "ready"
+    LEASED = "leased"
+    RECLAIMING = "reclaiming"  # It has been released, but may still be running a job.
+    RESETTING = "resetting"
+    WARMING = "warming"  # It is getting its data disk and images, for stock.
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    STARTING = "starting"
+    ORPHANED = "orphaned"  # It has our tags, and the records do not show what it is doing.
+    TERMINATING = "terminating"
+    TERMINATED = "terminated"
+
+
+M = MachineState
+MACHINE_MOVES = {
+    M.LAUNCHING: {M.PREPARING, M.WARMING, M.TERMINATED},
+    M.PREPARING: {M.READY, M.ORPHANED, M.TERMINATING},
+    M.READY: {M.LEASED, M.WARMING, M.ORPHANED, M.TERMINATING},
+    M.LEASED: {M.READY, M.RECLAIMING, M.ORPHANED, M.TERMINATING},
+    M.RECLAIMING: {M.READY, M.RESETTING, M.ORPHANED, M.TERMINATING},
+    M.RESETTING: {M.PREPARING, M.ORPHANED, M.TERMINATING},
+    M.WARMING: {M.STOPPING, M.ORPHANED, M.TERMINATING},
+    M.STOPPING: {M.STOPPED, M.ORPHANED, M.TERMINATING},
+    M.STOPPED: {M.STARTING, M.ORPHANED, M.TERMINATING},
+    M.STARTING: {M.PREPARING, M.STOPPED, M.ORPHANED, M.TERMINATING},
+    M.ORPHANED: {M.TERMINATING},
+    M.TERMINATING: {M.ORPHANED, M.TERMINATED},
+    M.TERMINATED: set(),
+}
+MAY_HAVE_A_JOB = (M.LEASED, M.RECLAIMING, M.ORPHANED)
+
+
+class Ending(StrEnum):
+    """Why a machine is retired or a lease closed, when that is not in the table of failures."""
+
+    # Its work is done.
+    FINISHED = auto()
+    RELEASED = auto()
+    WARMED = auto()
+    UNUSED = auto()
+    SURPLUS = auto()
+    DISPLACED = auto()
+    # The settings or the operator no longer want it.
+    BY_HAND = auto()
+    DRAINED = auto()
+    POOL_REMOVED = auto()
+    OLD_GENERATION = auto()
+    STALE = auto()
+    OVER_MAX = auto()
+    REUSE_OFF = auto()
+    MAX_AGE = auto()
+    MAX_REUSES = auto()
+    MAX_JOB_TIME = auto()
+    # Something happened to this one machine, which says nothing of the next.
+    NOT_LAUNCHED = auto()
+    NO_CONFIG = auto()
+    INTERRUPTED = auto()
+    VANISHED = auto()
+    FROZEN = auto()
+    STARTED_BY_ANOTHER = auto()
+    LOCK_EXPIRED = auto()
+    ORPHANED = auto()
+
+
+class Task(StrEnum):
+    """Something that AWS has been asked to do for a machine, and that takes time."""
+
+    COMMAND = auto()
+    ATTACH = auto()
+    START = auto()
+    STOP = auto()
+    RESET = auto()
+
+
+class DiskStep(StrEnum):
+    """What a machine's data disk needs next."""
+
+    DETACH = auto()  # The used volume must make way for a warm one.
+    IDENTIFY = auto()  # The launch has made a volume, whose id is not yet known.
+    ATTACH = auto()
+    ANNOUNCE = auto()  # The agent has yet to be told to wipe or prune it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disks:
+    root_volume: str | None = None
+    root_unclaimed: bool = False  # It may have a replacement root that is not yet tagged.
+    reset_seen_at: float | None = None  # When an abandoned reset was last seen still running.
+    data_volume: str | None = None
+    spent_volume: str | None = None  # The used data volume, until it is detached.
+    must_attach: bool = False
+    has_warm_volume: bool = False  # If so, it has nothing to pull.
+    data_mode: str | None = None  # The order that its agent has yet to be given.
+
+    @property
+    def disk_step(self) -> DiskStep | None:
+        """For a machine whose pool has a data disk. None once the agent has its order."""
+        if self.spent_volume:
+            return DiskStep.DETACH
+        if not self.data_volume:
+            return DiskStep.IDENTIFY
+        if self.must_attach:
+            return DiskStep.ATTACH
+        return DiskStep.ANNOUNCE if self.data_mode else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Occupancy:
+    """Its present or last runner."""
+
+    lease: str | None = None
+    scope: str | None = None
+    token: str | None = None  # It names the runner's parameter, and is never shown.
+    handovers: int = 0  # How many runners it has been given. A tag holds the same count.
+    config_resent: bool = False  # If so, its parameter may exist although a runner has started.
+    config_claimed: bool = False  # Its agent has said that it took the config.
+    ordered_at: float | None = None  # When its orders were last sent again by command.
+    proven: bool = False  # Its runner has been online.
+    false_starts: int = 0  # Runners in a row that ended before they were seen online.
+    active_at: float | None = None  # When its job started, or it was last known to be idle.
+    overdue_at: float | None = None  # When it was found to be past `max_job_time`.
+    extensions: int = 0  # How often its own word has put `max_job_time` off in this lease.
+    release: dict[str, Any] | None = None  # What the scaler said when it gave the machine back.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PendingWork:
+    """What is under way or needs checking. A task ends when the machine changes state."""
+
+    task_kind: str | None = None
+    task_at: float | None = None  # When AWS was asked for the task.
+    task: str | None = None  # AWS's id for it, if it has one.
+    silent_since: float | None = None  # Probes have had no clear answer since then.
+    finish_tag: str | None = None  # The last value seen, so that each value prompts one probe.
+    hinted: bool = False  # There is a new finish tag.
+    doubted: bool = False  # A listing disagreed with this record.
+
+    def awaits(self, task: Task) -> bool:
+        return self.task_kind == task and self.task_at is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(PendingWork, Occupancy, Disks, Row):
+    pool: str
+    spec: str  # The one that it was built from. An instance that was on no record has none.
+    generation: str
+    purpose: str
+    source: str  # How it was last made ready.
+    created_at: float
+    since: float  # When it entered its state.
+    began_at: float  # When its latest launch, start or reset was decided on.
+    in_service_at: float  # When EC2 answered its latest launch or start. Listings lag from then.
+    launch: str | None = None
+    instance_id: str | None = None
+    instance_type: str | None = None
+    subnet: str | None = None
+    market: str | None = None
+    resets: int = 0
+    cause: str | None = None  # Why it is being retired: an `Ending`, or a failure's `Cause`.
+    detail: str | None = None  # While it is leased, this is why its runner has ended.
+
+    @property
+    def instance(self) -> str:
+        assert self.instance_id, "only a launching machine has no instance"
+        return self.instance_id
+
+    @property
+    def offering(self) -> Offering:
+        return Offering(str(self.instance_type), str(self.subnet), str(self.market))
+
+
+class MachineChanges(TypedDict, total=False):
+    """The columns that may change, so that mypy rejects any other."""
+
+    state: MachineState
+    purpose: str
+    source: Source
+    began_at: float
+    in_service_at: float
+    instance_id: str
+    instance_type: str
+    subnet: str
+    market: str
+    resets: int
+    cause: str | None
+    detail: str | None
+    root_volume: str | None
+    root_unclaimed: bool
+    reset_seen_at: float
+    data_volume: str
+    spent_volume: str | None
+    must_attach: bool
+    has_warm_volume: bool
+    data_mode: str | None
+    lease: str
+    scope: str
+    token: str | None
+    handovers: int
+    config_resent: bool
+    config_claimed: bool
+    ordered_at: float
+    proven: bool
+    false_starts: int
+    active_at: float | None
+    overdue_at: float | None
+    extensions: int
+    release: dict[str, Any] | None
+    task_kind: Task | None
+    task_at: float | None
+    task: str | None
+    silent_since: float | None
+    finish_tag: str
+    hinted: bool
+    doubted: bool
+
+
+class TaskChanges(TypedDict):
+    task_kind: Task | None
+    task_at: float | None
+    task: str | None
+
+
+NO_TASK = TaskChanges(task_kind=None, task_at=None, task=None)
+
+
+def requested(kind: Task, at: float, id: str | None = None) -> TaskChanges:
+    return TaskChanges(task_kind=kind, task_at=at, task=id)

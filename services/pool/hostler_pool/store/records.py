@@ -1,0 +1,152 @@
+"""What the pool keeps on record, and the legal moves of each kind of record."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, TypedDict
+
+from hostler_pool.aws.spec import Offering
+from hostler_shared.api.leases import LeaseState
+from hostler_shared.storage.rows import Row
+
+
+class VolumeState(StrEnum):
+    WARMING = "warming"
+    DETACHING = "detaching"
+    READY = "ready"
+    RESERVED = "reserved"
+    ATTACHED = "attached"
+    DELETING = "deleting"
+    DELETED = "deleted"
+
+
+V = VolumeState
+VOLUME_MOVES = {
+    V.WARMING: {V.DETACHING, V.DELETING},
+    V.DETACHING: {V.READY, V.DELETING},
+    V.READY: {V.RESERVED, V.DELETING},
+    V.RESERVED: {V.ATTACHED, V.READY, V.DELETING},
+    V.ATTACHED: {V.DELETING},
+    V.DELETING: {V.DELETED},
+    V.DELETED: set(),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Volume(Row):
+    """A data volume that is, or was, apart from an instance. Its id is the EBS volume's."""
+
+    pool: str
+    spec: str
+    generation: str
+    zone: str
+    created_at: float
+    since: float
+    machine: str | None = None
+
+
+class VolumeChanges(TypedDict, total=False):
+    machine: str | None
+
+
+L = LeaseState
+LEASE_MOVES = {
+    L.WAITING: {L.ASSIGNED, L.CLOSED},
+    L.ASSIGNED: {L.DELIVERING, L.CLOSED},
+    L.DELIVERING: {L.ACTIVE, L.CLOSED},
+    L.ACTIVE: {L.CLOSED},
+    L.CLOSED: set(),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lease(Row):
+    """Its id is the name of the runner that it carries."""
+
+    pool: str
+    scope: str
+    wanted_since: float
+    created_at: float
+    cause: str | None = None
+    detail: str | None = None
+    recall: str | None = None
+    machine: str | None = None
+    instance_id: str | None = None
+    instance_type: str | None = None
+    market: str | None = None
+    source: str | None = None
+    delivered_at: float | None = None
+
+
+class LeaseChanges(TypedDict, total=False):
+    state: LeaseState
+    cause: str | None
+    detail: str | None
+    recall: str
+    machine: str
+    instance_id: str | None
+    instance_type: str | None
+    market: str | None
+    source: str
+    delivered_at: float
+
+
+LAUNCH_MOVES = {"open": {"closed"}, "closed": set[str]()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch(Row):
+    """One request for instances. Its id is the client token, so its content never changes."""
+
+    pool: str
+    spec: str
+    purpose: str
+    offerings: list[list[str]]
+    count: int
+    data_disk: bool
+    created_at: float
+    uncertain: bool = False  # An attempt ended without an answer.
+
+    @property
+    def choices(self) -> list[Offering]:
+        return [Offering(*each) for each in self.offerings]
+
+
+class Mode(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"  # lends and launches nothing
+    DRAINING = "draining"  # nor keeps anything that has no job
+
+
+POOL_MOVES = {mode: set(Mode) for mode in Mode}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool(Row):
+    """Its row is the lock under which `max` is enforced."""
+
+    spec: str
+    removed: bool = False  # from the config
+    problem: str | None = None  # why its settings cannot be launched
+    disabled: list[str] = field(default_factory=list)  # sources
+    refusals: dict[str, Any] = field(default_factory=dict)  # see planning.offerings
+    health: dict[str, Any] = field(default_factory=dict)  # see planning.health
+    stock_health: dict[str, Any] = field(default_factory=dict)
+    timings: dict[str, Any] = field(default_factory=dict)  # see planning.timings
+    streaks: dict[str, Any] = field(default_factory=dict)  # The health of its other parts.
+    launched: int = 0  # Machines ordered for jobs so far, by which the zones take turns.
+    launch_after: float | None = None  # Until then, orders gather for the next launch.
+
+
+class PoolChanges(TypedDict, total=False):
+    state: Mode
+    spec: str
+    removed: bool
+    problem: str | None
+    disabled: list[str]
+    refusals: dict[str, Any]
+    health: dict[str, Any]
+    stock_health: dict[str, Any]
+    timings: dict[str, Any]
+    streaks: dict[str, Any]
+    launched: int
+    launch_after: float

@@ -1,0 +1,97 @@
+"""The pool service's way to its database, and the loops that a committed change wakes."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar, Unpack
+
+from sqlalchemy import Connection
+
+from hostler_pool.aws.spec import Spec
+from hostler_pool.metrics import Metrics
+from hostler_pool.store.machines import Machine, MachineChanges
+from hostler_pool.store.records import Pool
+from hostler_pool.store.tables import CONCERNS, LAUNCHES, MACHINES, VOLUMES
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.clock import NEVER
+from hostler_shared.concern_board import ConcernBoard
+from hostler_shared.messages import LeaseEvent
+from hostler_shared.passes import Passes
+from hostler_shared.runtime import Runtime
+from hostler_shared.storage.database import Database
+from hostler_shared.storage.rows import Stale
+from hostler_shared.worker import Worker
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ANNOUNCED_AT_ONCE = 1000
+_RETRIES = 4  # Each follows another writer's commit, so more than one in a row is rare.
+
+
+class PoolStore:
+    def __init__(self, runtime: Runtime, database: Database, metrics: Metrics) -> None:
+        self.database, self.clock = database, runtime.clock
+        self._bus, self._metrics = runtime.bus, metrics
+        self.planner = Passes("allocation", runtime)
+        self.lookups = Passes("look-up", runtime)
+        self.machines = Worker("machine", MACHINES, runtime, database)
+        self.volumes = Worker("volume", VOLUMES, runtime, database)
+        self.launches = Worker("launch", LAUNCHES, runtime, database)
+        self.concerns = ConcernBoard(runtime, database, CONCERNS)
+        self.lease_news = asyncio.Event()
+        self.pools_as_last_planned: dict[str, Pool] = {}
+        self._specs: dict[str, Spec] = {}
+        self._unannounced: list[str] = []
+
+    async def write(
+        self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` as one transaction, then wake whatever it made due."""
+
+        def transaction(connection: Connection) -> tuple[Transaction, T]:
+            tx = Transaction(connection, self.clock.now(), self._specs)
+            return tx, work(tx, *args, **kwargs)
+
+        tx, result = await self.database.transact(transaction)
+        self.machines.wake(tx.machines_due)
+        self.volumes.wake(tx.volumes_due)
+        self.launches.wake(tx.launches_due)
+        for pool in tx.pools_to_plan:
+            self.planner.wake(pool)
+        for pool, step, seconds in tx.durations:
+            self._metrics.step_seconds.labels(pool, step).observe(seconds)
+        if tx.leases_to_announce:
+            self._unannounced += tx.leases_to_announce
+            self.lease_news.set()
+        return result
+
+    async def write_afresh(
+        self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `write`, for work that reads its own rows. It is run again if they change."""
+        for _ in range(_RETRIES):
+            try:
+                return await self.write(work, *args, **kwargs)
+            except Stale:
+                continue
+        return await self.write(work, *args, **kwargs)
+
+    async def change(self, machine: Machine, **changes: Unpack[MachineChanges]) -> Machine:
+        return await self.write(Transaction.change_machine, machine, **changes)
+
+    async def spec(self, id: str) -> Spec:
+        return self._specs.get(id) or await self.write(Transaction.spec, id)
+
+    async def recent_pool(self, name: str) -> Pool:
+        """The pool's row as it was last planned. It may be old, so use it only for estimates."""
+        return self.pools_as_last_planned.get(name) or await self.write(Transaction.pool, name)
+
+    async def announce_leases(self) -> float:
+        """This runs apart from the work that changed them, so that a slow broker holds up nothing.
+
+        If a crash loses an announcement, the scaler still finds the change when it next looks.
+        """
+        while leases := self._unannounced[:_ANNOUNCED_AT_ONCE]:
+            await self._bus.publish(LeaseEvent(leases=tuple(leases)))
+            del self._unannounced[: len(leases)]
+        return NEVER

@@ -1,0 +1,74 @@
+"""The pool's tables."""
+
+import sqlalchemy as sa
+
+from hostler_pool.store import records
+from hostler_pool.store.machines import MACHINE_MOVES, Machine
+from hostler_shared.concern_board import concern_columns
+from hostler_shared.storage.rows import Store, open_index, sparse_index
+from hostler_shared.storage.tables import table_of
+
+metadata = sa.MetaData()
+
+POOLS = Store(table_of(records.Pool, "pool_pools", metadata), records.Pool, records.POOL_MOVES)
+MACHINES = Store(
+    table_of(
+        Machine,
+        "pool_machines",
+        metadata,
+        open_index("pool_machines", "pool", "state", "purpose"),
+        sparse_index("pool_machines", "instance_id"),
+    ),
+    Machine,
+    MACHINE_MOVES,
+    past_times=(
+        *("created_at", "since", "began_at", "in_service_at", "active_at"),
+        *("task_at", "ordered_at", "overdue_at", "silent_since", "reset_seen_at"),
+    ),
+)
+VOLUMES = Store(
+    table_of(records.Volume, "pool_volumes", metadata, open_index("pool_volumes", "pool", "state")),
+    records.Volume,
+    records.VOLUME_MOVES,
+    past_times=("since",),
+)
+LEASES = Store(
+    table_of(records.Lease, "pool_leases", metadata, open_index("pool_leases", "pool", "state")),
+    records.Lease,
+    records.LEASE_MOVES,
+)
+LAUNCHES = Store(
+    table_of(records.Launch, "pool_launches", metadata),
+    records.Launch,
+    records.LAUNCH_MOVES,
+    past_times=("created_at",),
+)
+
+CONCERNS = sa.Table("pool_concerns", metadata, *concern_columns())
+
+SPECS = sa.Table(
+    "pool_specs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+# A stretch of time in which a machine or volume cost the same each second.
+USAGE = sa.Table(
+    "pool_usage",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("resource", sa.Text, nullable=False),
+    sa.Column("pool", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),  # running, warming, stopped or volume
+    sa.Column("instance_type", sa.Text),  # null while no instance is billed
+    sa.Column("market", sa.Text),
+    sa.Column("disk_gib", sa.Integer, nullable=False),
+    sa.Column("extra_iops", sa.Integer, nullable=False),  # above gp3's baseline
+    sa.Column("extra_throughput", sa.Integer, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("closed_at", sa.Double),
+    open_index("pool_usage", "resource"),
+    sparse_index("pool_usage", "closed_at"),
+)

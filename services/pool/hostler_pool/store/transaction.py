@@ -1,0 +1,164 @@
+"""One transaction on the pool's records, and a note of whom to wake once it has committed.
+
+Changing a row locks it. To avoid deadlocks, every transaction takes its locks in one order: the
+pool, then leases, then machines, then volumes.
+"""
+
+from typing import Unpack
+
+from sqlalchemy import Connection, select
+
+from hostler_pool.aws.spec import Spec
+from hostler_pool.store import usage
+from hostler_pool.store.machines import (
+    NO_TASK,
+    Ending,
+    Machine,
+    MachineChanges,
+    MachineState,
+    Purpose,
+)
+from hostler_pool.store.records import (
+    Launch,
+    Lease,
+    LeaseChanges,
+    Pool,
+    PoolChanges,
+    Volume,
+    VolumeChanges,
+    VolumeState,
+)
+from hostler_pool.store.tables import LAUNCHES, LEASES, MACHINES, POOLS, SPECS, VOLUMES
+from hostler_shared.api.leases import ORDINARY_WAITS, LeaseState
+from hostler_shared.clock import NEVER
+
+_ENDS_WITH_THE_STATE = (*NO_TASK, "overdue_at", "silent_since")
+
+
+class Transaction:
+    def __init__(self, connection: Connection, now: float, specs: dict[str, Spec]) -> None:
+        self.connection, self.now, self._specs = connection, now, specs
+        self.pools_to_plan: list[str] = []
+        self.leases_to_announce: list[str] = []
+        self.machines_due = self.volumes_due = self.launches_due = NEVER
+        self.durations: list[tuple[str, str, float]] = []  # pool, step, seconds: for metrics
+
+    def spec(self, id: str) -> Spec:
+        if id not in self._specs:
+            query = select(SPECS.c.document).where(SPECS.c.id == id)
+            document = self.connection.execute(query).scalar_one()
+            # A later release may have written it.
+            self._specs[id] = Spec.model_validate_json(document, extra="ignore")
+        return self._specs[id]
+
+    def pool(self, name: str, *, lock: bool = False) -> Pool:
+        pool = POOLS.get(self.connection, name, lock=lock)
+        assert pool, "a pool's row outlives its machines and leases"
+        return pool
+
+    def change_pool(self, pool: Pool, **changes: Unpack[PoolChanges]) -> Pool:
+        return POOLS.change(self.connection, pool, **changes)
+
+    def reconsider(self, pool: str) -> None:
+        """The pool's rules have changed: have its leased machines checked against them."""
+        leased = select(MACHINES.c.id).where(
+            MACHINES.c.closed_at.is_(None),
+            MACHINES.c.pool == pool,
+            MACHINES.c.state == MachineState.LEASED,
+        )
+        MACHINES.wake(self.connection, self.connection.scalars(leased).all(), self.now)
+        self.machines_due = self.now
+        self.pools_to_plan.append(pool)
+
+    def add_machines(self, machines: list[Machine]) -> None:
+        MACHINES.insert(self.connection, machines)
+        self.machines_due = min([self.machines_due, *(each.due_at or NEVER for each in machines)])
+
+    def add_launch(self, launch: Launch) -> None:
+        LAUNCHES.insert(self.connection, [launch])
+        self.launches_due = self.now
+
+    def add_volume(self, volume: Volume) -> None:
+        VOLUMES.insert(self.connection, [volume])
+        self.volumes_due = min(self.volumes_due, volume.due_at or NEVER)
+
+    def change_machine(
+        self, /, machine: Machine, *, wake: float = NEVER, **changes: Unpack[MachineChanges]
+    ) -> Machine:
+        values: dict[str, object] = dict(changes)
+        if moved := changes.get("state", machine.state) != machine.state:
+            values = {"since": self.now, **dict.fromkeys(_ENDS_WITH_THE_STATE)} | values
+            if changes["state"] == MachineState.TERMINATED:
+                values["closed_at"] = self.now
+        changed = MACHINES.change(self.connection, machine, wake=wake, **values)
+        self.machines_due = min(self.machines_due, wake)
+        if moved and _adds_supply_or_room(changed):
+            self.pools_to_plan.append(machine.pool)
+        if moved and changed.state != MachineState.TERMINATING:  # billed as before, until gone
+            was = (
+                "any" if machine.state == MachineState.TERMINATING else usage.machine_kind(machine)
+            )
+            self._bill(changed, was, usage.machine_kind(changed))
+        return changed
+
+    def change_volume(
+        self,
+        /,
+        volume: Volume,
+        state: VolumeState,
+        *,
+        wake: float = NEVER,
+        **changes: Unpack[VolumeChanges],
+    ) -> Volume:
+        closed_at = self.now if state == VolumeState.DELETED else None
+        changed = VOLUMES.change(
+            self.connection,
+            volume,
+            wake=wake,
+            state=state,
+            since=self.now,
+            closed_at=closed_at,
+            **changes,
+        )
+        self.volumes_due = min(self.volumes_due, wake)
+        if state == VolumeState.READY or volume.state == VolumeState.DETACHING:
+            self.pools_to_plan.append(volume.pool)
+        self._bill(changed, usage.volume_kind(volume), usage.volume_kind(changed))
+        return changed
+
+    def change_lease(self, lease: Lease, **changes: Unpack[LeaseChanges]) -> Lease:
+        closed_at = self.now if changes.get("state") == LeaseState.CLOSED else lease.closed_at
+        changed = LEASES.change(self.connection, lease, closed_at=closed_at, **changes)
+        if _scaler_must_hear(lease, changed):
+            self.leases_to_announce.append(lease.id)
+        return changed
+
+    def lease_of(self, machine: Machine) -> Lease | None:
+        return LEASES.get(self.connection, machine.lease, lock=True) if machine.lease else None
+
+    def volume_of(self, machine: Machine) -> Volume | None:
+        """Its data volume's record, if that volume is or will be warm stock."""
+        if machine.data_volume:
+            return VOLUMES.get(self.connection, machine.data_volume, lock=True)
+        return None
+
+    def _bill(self, resource: Machine | Volume, was: str | None, kind: str | None) -> None:
+        if was and was != kind:
+            usage.close(self.connection, resource.id, self.now)
+        if kind and was != kind:
+            usage.begin(self.connection, resource, kind, self.spec(resource.spec), self.now)
+
+
+def _adds_supply_or_room(machine: Machine) -> bool:
+    if machine.state == MachineState.TERMINATED:
+        return machine.purpose == Purpose.JOB  # no other counts towards `max`
+    return machine.state in (MachineState.READY, MachineState.STOPPED)
+
+
+def _scaler_must_hear(old: Lease, new: Lease) -> bool:
+    """It knows of the changes that it asked for itself."""
+    if new.state == LeaseState.WAITING:
+        return not (old.cause in ORDINARY_WAITS and new.cause in ORDINARY_WAITS)
+    if new.state == LeaseState.CLOSED:
+        return new.cause != Ending.RELEASED
+    return new.state == LeaseState.ASSIGNED or new.recall != old.recall

@@ -1,0 +1,55 @@
+"""The record of what was billed and when, from which spend is worked out."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam
+
+from hostler_pool.aws.spec import Spec
+from hostler_pool.store.machines import Machine, MachineState, Purpose
+from hostler_pool.store.records import Volume, VolumeState
+from hostler_pool.store.tables import USAGE
+from hostler_shared.config.disks import BASELINE_IOPS, BASELINE_THROUGHPUT, Disk
+
+_OPEN = USAGE.insert().inline()
+_CLOSE = USAGE.update().where(USAGE.c.resource == bindparam("_id"), USAGE.c.closed_at.is_(None))
+
+
+def machine_kind(machine: Machine) -> str | None:
+    """How a machine is billed. An orphan's disks and history are unknown, so it is left out."""
+    if machine.state in (MachineState.LAUNCHING, MachineState.TERMINATED) or not machine.spec:
+        return None
+    if machine.state in (MachineState.STOPPING, MachineState.STOPPED, MachineState.STARTING):
+        return "stopped"
+    return "running" if machine.purpose == Purpose.JOB else "warming"
+
+
+def volume_kind(volume: Volume) -> str | None:
+    """An attached volume is billed with its machine."""
+    return "volume" if volume.state in (VolumeState.DETACHING, VolumeState.READY) else None
+
+
+def close(connection: Connection, resource: str, now: float) -> None:
+    connection.execute(_CLOSE, {"_id": resource, "closed_at": now})
+
+
+def begin(
+    connection: Connection, resource: Machine | Volume, kind: str, spec: Spec, now: float
+) -> None:
+    disks: Sequence[Disk] = [spec.settings.data_disk] if spec.settings.data_disk else []
+    instance_type = market = None
+    if isinstance(resource, Machine):
+        disks = [spec.settings.root_disk, *disks]
+        if kind != "stopped":
+            instance_type, market = resource.instance_type, resource.market
+    span = {
+        "resource": resource.id,
+        "pool": resource.pool,
+        "kind": kind,
+        "instance_type": instance_type,
+        "market": market,
+        "disk_gib": sum(disk.size for disk in disks),
+        "extra_iops": sum(disk.iops - BASELINE_IOPS for disk in disks),
+        "extra_throughput": sum(disk.throughput - BASELINE_THROUGHPUT for disk in disks),
+        "started_at": now,
+    }
+    connection.execute(_OPEN, span)

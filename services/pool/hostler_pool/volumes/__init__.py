@@ -1,0 +1,1 @@
+"""Warm data volumes, while no machine has them."""

@@ -1,0 +1,38 @@
+"""The steps of a data volume while no instance has it."""
+
+from contextlib import suppress
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import Missing, NotYet
+from hostler_pool.aws.volumes import Volumes
+from hostler_pool.store.records import Volume, VolumeState
+from hostler_pool.store.store import PoolStore
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
+
+
+async def step_volume(store: PoolStore, volumes: Volumes, volume: Volume) -> Outcome[Volume]:
+    now = store.clock.now()
+    match volume.state:
+        case VolumeState.DETACHING | VolumeState.READY:  # a ready one is woken only in doubt
+            attachment = await volumes.attachment(volume.id)
+            if attachment and attachment.instance_id is None and attachment.settled:
+                if volume.state == VolumeState.DETACHING:
+                    await store.write(Transaction.change_volume, volume, VolumeState.READY)
+                return DONE
+            if attachment and now < volume.since + timeouts.DETACH:
+                return Requeue(now + timeouts.POLL)
+            return Proceed(await store.write(_write_off, volume))
+        case VolumeState.DELETING:
+            try:
+                with suppress(Missing):
+                    await volumes.delete(volume.id)
+            except NotYet:
+                return Requeue(now + timeouts.SLOW_POLL)
+            await store.write(Transaction.change_volume, volume, VolumeState.DELETED)
+    return DONE
+
+
+def _write_off(tx: Transaction, volume: Volume) -> Volume:
+    tx.pools_to_plan.append(volume.pool)
+    return tx.change_volume(volume, VolumeState.DELETING)

@@ -1,0 +1,1 @@
+"""Removing what the records do not account for, and old records."""

@@ -1,0 +1,1 @@
+"""The services that the scaler calls: GitHub and the pool."""

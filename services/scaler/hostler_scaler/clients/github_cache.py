@@ -1,0 +1,142 @@
+"""Questions to GitHub whose answers many runners or jobs can share."""
+
+import asyncio
+import math
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from hostler_scaler import timeouts
+from hostler_scaler.clients.registry import RunnerRegistry
+from hostler_shared.clock import Clock
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
+from hostler_shared.github import GitHub, Registered, Run, RunnerGroup
+from hostler_shared.github.client import PAGE_SIZE
+from hostler_shared.messages import JobEvent
+from hostler_shared.scopes import Scope
+
+T = TypeVar("T")
+
+_REPOSITORY_GROUP = 1  # the API wants a group for repository runners too, and they have just one
+_WORTH_A_LISTING = 3  # look-ups in a row, beyond the pages that it would take
+
+
+class NoSuchGroup(HostlerError):
+    cause = Cause.RUNNER_GROUP
+
+
+@dataclass
+class _Answer:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    value: Any = None
+    good_until: float = -math.inf  # On the steady clock.
+
+
+class GitHubCache:
+    def __init__(
+        self, github: GitHub, clock: Clock, registry: RunnerRegistry | None = None
+    ) -> None:
+        self._github, self._clock, self._registry = github, clock, registry or github
+        self._answers: dict[Hashable, _Answer] = {}
+        self._group_ids: dict[tuple[str, str], int] = {}
+        self._looks: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._pages: defaultdict[str, int] = defaultdict(int)
+
+    async def runner(self, scope: str, id: int) -> Registered | None:
+        """When many are asked after at once, one listing answers for them. It can omit runners
+        and be seconds old, so only `busy` and `online` are taken from it."""
+        now, looks = self._clock.steady(), self._looks[scope]
+        looks.append(now)
+        while looks[0] < now - timeouts.LISTING_LIFE:
+            looks.popleft()
+        if len(looks) > self._pages[scope] + _WORTH_A_LISTING:
+            listing = await self._shared(scope, timeouts.LISTING_LIFE, lambda: self._listing(scope))
+            if (listed := listing.get(id)) and listed.online:
+                return listed
+        return await self._registry.get_runner(scope, id)
+
+    async def _listing(self, scope: str) -> dict[int, Registered]:
+        runners = await self._registry.list_runners(scope)
+        self._pages[scope] = len(runners) // PAGE_SIZE
+        return {runner.id: runner for runner in runners}
+
+    async def group_id(self, scope: str, name: str) -> int:
+        if Scope(scope).is_repository:
+            return _REPOSITORY_GROUP
+        if (scope, name) not in self._group_ids:
+            groups = await self._groups(scope, None)
+            if (group := _named(groups, name)) is None:
+                known = ", ".join(each.name for each in groups)
+                raise NoSuchGroup(f"{scope} has no runner group {name}; it has {known}")
+            self._group_ids[scope, name] = group.id
+        return self._group_ids[scope, name]
+
+    def forget_groups(self) -> None:
+        """After a refused registration, whose group may have been deleted and made again."""
+        self._group_ids.clear()
+
+    async def group_for(self, repository: str, name: str) -> RunnerGroup | str:
+        """The organization's group, or in words why it does not serve this repository."""
+        owner = Scope(repository).owner
+        # By id, since an inherited group of the same name may admit what the pool's does not.
+        group = _named(await self._groups(owner, None), name)
+        if group is None:
+            return f"{owner} has no runner group {name}"
+        if all(each.id != group.id for each in await self._groups(owner, repository)):
+            return f"the runner group {name} does not give {repository} access"
+        if not group.allows_public_repositories and await self._shared(
+            ("public", repository), timeouts.HELD_CHECK, lambda: self._github.is_public(repository)
+        ):
+            return f"the runner group {name} gives no access to public repositories"
+        return group
+
+    async def run(self, repository: str, run_id: int) -> Run:
+        return await self._shared(
+            ("run", run_id), timeouts.LOOKUP_LIFE, lambda: self._github.get_run(repository, run_id)
+        )
+
+    async def run_jobs(self, repository: str, run_id: int) -> list[JobEvent]:
+        return await self._shared(
+            ("jobs", run_id),
+            timeouts.LOOKUP_LIFE,
+            lambda: self._github.run_jobs(repository, run_id, "lookup"),
+        )
+
+    async def _groups(self, organization: str, visible_to: str | None) -> list[RunnerGroup]:
+        return await self._shared(
+            ("groups", organization, visible_to),
+            timeouts.REFUSED_REGISTRATION,
+            lambda: self._github.runner_groups(organization, visible_to),
+        )
+
+    async def _shared(self, key: Hashable, life: float, ask: Callable[[], Awaitable[T]]) -> T:
+        if key not in self._answers:
+            now = self._clock.steady()
+            self._answers = {
+                known: answer
+                for known, answer in self._answers.items()
+                if answer.good_until > now or answer.turn.locked()
+            }
+        answer = self._answers.setdefault(key, _Answer())
+        async with answer.turn:
+            if answer.good_until <= self._clock.steady():
+                answer.value = await ask()
+                answer.good_until = self._clock.steady() + life
+        value: T = answer.value
+        return value
+
+
+def _named(groups: list[RunnerGroup], name: str) -> RunnerGroup | None:
+    """The organization's own group comes before one of the same name that it inherits.
+
+    The default group can be renamed, and `Default` still means it.
+    """
+    name = name.lower()
+    matches = [
+        group
+        for group in groups
+        if group.name.lower() == name or (name == "default" and group.default)
+    ]
+    return min(matches, key=lambda each: (each.inherited, each.name.lower() != name), default=None)

@@ -1,0 +1,1 @@
+"""The record of each job: events, labels, look-ups and re-runs."""

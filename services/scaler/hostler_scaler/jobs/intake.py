@@ -1,0 +1,104 @@
+"""Taking messages off the bus. An event changes a record and wakes the planner, and no more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import structlog
+from sqlalchemy import Connection, exc
+
+from hostler_scaler.context import Context
+from hostler_scaler.jobs.events import merge
+from hostler_scaler.runners.transitions import follow_job
+from hostler_scaler.store.records import SUPPLY, Job, JobState, Runner
+from hostler_scaler.store.tables import JOBS, RUNNERS
+from hostler_shared.clock import NEVER
+from hostler_shared.config import Config
+from hostler_shared.errors import Unavailable
+from hostler_shared.messages import JobEvent
+
+log = structlog.get_logger()
+
+_ATTEMPTS = 5
+
+Change = tuple[Job | None, Job]
+
+
+async def take_job_events(context: Context, events: Sequence[JobEvent]) -> None:
+    for _ in range(_ATTEMPTS):
+        try:
+            now = context.clock.now()
+            changes, pools = await context.store.database.transact(
+                _record, events, context.config, now
+            )
+            break
+        except exc.IntegrityError:  # another replica has just met the same job
+            continue
+    else:
+        raise Unavailable("the jobs keep being inserted by another replica")
+
+    for event in events:
+        context.metrics.events.labels(event.origin).inc()
+    for old, job in changes:
+        log.info("job", job=job.id, status=job.state, pool=job.pool, runner=job.runner)
+        context.store.jobs.wake(job.due_at or NEVER)
+        if job.instance_id:
+            context.store.runners.wake()
+        _measure(context, old, job, now)
+    for pool in pools:
+        context.store.planner.wake(pool)
+
+
+def _record(
+    connection: Connection, events: Sequence[JobEvent], config: Config, now: float
+) -> tuple[list[Change], list[str]]:
+    """Returns the jobs that changed, and the pools whose plan that may change."""
+    before = JOBS.get_many(connection, (event.id for event in events), lock=True)
+    after = dict(before)
+    for event in events:
+        after[event.id] = merge(after.get(event.id), event, config, now)
+    changed = {id: job for id, job in sorted(after.items()) if job is not before.get(id)}
+
+    names = (job.runner for job in changed.values() if job.runner)
+    runners = RUNNERS.get_many(connection, names, lock=True)
+    followed = {}
+    for id, job in changed.items():
+        if runner := runners.get(job.runner):
+            changed[id] = _with_machine(job, runner, config, now)
+            followed[runner.id] = follow_job(runner, job, now)
+
+    JOBS.insert(connection, [job for id, job in changed.items() if id not in before])
+    JOBS.overwrite(connection, [(before[id], job) for id, job in changed.items() if id in before])
+    RUNNERS.overwrite(
+        connection, [(runners[id], new) for id, new in followed.items() if new is not runners[id]]
+    )
+    changes = [(before.get(id), job) for id, job in changed.items()]
+    pools = {runner.pool for runner in runners.values() if runner.state in SUPPLY}
+    pools |= {job.pool for old, job in changes if job.pool and _changes_demand(old, job, config)}
+    return changes, sorted(pools)
+
+
+def _changes_demand(old: Job | None, job: Job, config: Config) -> bool:
+    settings = config.pools.get(job.pool or "")
+    capped = settings is not None and settings.max_per_repository is not None
+    return capped or JobState.QUEUED in (job.state, old and old.state)
+
+
+def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
+    # The first look at a runner comes a minute after its config. Up to then it may be booting.
+    was_idle = runner.checked_at is not None
+    source = "idle" if was_idle and (runner.handed_at or now) < job.queued_at else runner.source
+    job = replace(job, instance_id=runner.instance_id, source=job.source or source)
+    settings = config.pools.get(runner.pool)
+    lost = job.conclusion in ("failure", "cancelled") and runner.market == "spot"
+    if lost and settings and job.run_attempt <= settings.rerun_interrupted:
+        return replace(job, may_rerun=True, due_at=now)
+    return job
+
+
+def _measure(context: Context, old: Job | None, job: Job, now: float) -> None:
+    if job.pool and old is None and job.state == JobState.QUEUED and job.origin != "webhook":
+        context.metrics.recovered.labels(job.origin).inc()
+        context.metrics.recovery.observe(now - job.queued_at)
+    if job.source and job.started_at and not (old and old.source):
+        wait = max(0.0, job.started_at - job.queued_at)
+        context.metrics.wait.labels(job.pool or "", job.source).observe(wait)

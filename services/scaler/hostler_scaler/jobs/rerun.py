@@ -1,0 +1,61 @@
+"""Running a job again after its spot machine was interrupted."""
+
+import structlog
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.store.records import Job
+from hostler_scaler.store.store import change_job
+from hostler_shared.clock import NEVER
+from hostler_shared.github import GitHubError
+
+log = structlog.get_logger()
+
+
+async def step_rerun(context: Context, job: Job) -> float:
+    now = context.clock.now()
+    if not await _was_interrupted(context, job.runner):
+        if now < job.updated_at + timeouts.INTERRUPTION_NEWS:
+            return now + timeouts.RUN_END_CHECK
+        return await _done(context, job, None)
+
+    try:
+        run = await context.github.get_run(job.repository, job.run_id)
+        if run.attempt > job.run_attempt:  # for another of its jobs, or by a person
+            return await _done(context, job, "interrupted; its run has been started again")
+        if not run.ended:  # until then GitHub refuses, and more jobs may yet be interrupted
+            return now + timeouts.RUN_END_CHECK
+        if run.conclusion == "cancelled" or await _cancelled_by_a_person(context, job):
+            return await _done(context, job, "interrupted; not re-run, since its run was cancelled")
+        await context.github.rerun_failed_jobs(job.repository, job.run_id)
+    except GitHubError as error:
+        return await _done(context, job, f"interrupted; GitHub refused a re-run: {error}")
+    log.info("re-ran an interrupted run", run=job.run_id, repository=job.repository)
+    return await _done(context, job, "interrupted; the failed jobs of its run are re-run")
+
+
+async def _was_interrupted(context: Context, runner: str | None) -> bool:
+    lease = await context.leases.get(runner) if runner and context.store.is_ours(runner) else None
+    return lease is not None and lease.cause == "interrupted"
+
+
+async def _cancelled_by_a_person(context: Context, job: Job) -> bool:
+    """GitHub does not say who cancelled a job. One that was not itself interrupted, nor went
+    down with one as in a fail-fast matrix, is taken to be a person's doing."""
+    interrupted_at, cancelled_at = [], []
+    for each in await context.cache.run_jobs(job.repository, job.run_id):
+        if each.conclusion in ("failure", "cancelled") and each.completed_at:
+            if await _was_interrupted(context, each.runner_name):
+                interrupted_at.append(each.completed_at)
+            elif each.conclusion == "cancelled":
+                cancelled_at.append(each.completed_at)
+    return not all(
+        any(0 <= cancelled - interrupted <= timeouts.FAIL_FAST for interrupted in interrupted_at)
+        for cancelled in cancelled_at
+    )
+
+
+async def _done(context: Context, job: Job, note: str | None) -> float:
+    now = context.clock.now()
+    await context.store.database.transact(change_job, job, now, note, may_rerun=False)
+    return NEVER

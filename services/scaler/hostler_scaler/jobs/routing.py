@@ -1,0 +1,67 @@
+"""Moving a job to another matching pool when the first one's runner group shuts it out."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.jobs.labels import matching_pools
+from hostler_scaler.store.records import Job, JobState, Routing
+from hostler_scaler.store.store import change_job
+from hostler_scaler.store.tables import JOBS
+from hostler_shared.github import Forbidden, NotFound
+
+
+class Route(NamedTuple):
+    pool: str | None  # The best pool whose group admits the job.
+    refusal: str | None  # Why the group of its present pool does not.
+
+
+async def step_routing(context: Context, job: Job) -> float:
+    """For a new job whose pools have different groups. Its runner waits briefly for the answer."""
+    route = await find_route(context, job)
+    await context.store.database.transact(follow_route, job.id, route, context.clock.now())
+    for pool in filter(None, (job.pool, route.pool)):
+        context.store.planner.wake(pool)
+    return context.clock.now() + timeouts.JOB_CHECK
+
+
+async def find_route(context: Context, job: Job) -> Route:
+    if (refusal := await _refusal(context, job, job.pool)) is None:
+        return Route(job.pool, None)
+    for pool in matching_pools(job.labels, context.config):
+        if pool != job.pool and await _refusal(context, job, pool) is None:
+            return Route(pool, refusal)
+    return Route(None, refusal)
+
+
+def follow_route(connection: Connection, id: int, route: Route, now: float) -> None:
+    job = JOBS.get(connection, id, lock=True)
+    if job is None:
+        return
+    if route.pool not in (None, job.pool) and job.state in (JobState.WAITING, JobState.QUEUED):
+        note = f"{route.refusal}, so it moves to pool {route.pool}"
+        change_job(
+            connection,
+            job,
+            now,
+            note,
+            pool=route.pool,
+            routing=Routing.MOVED,
+            hold=None,
+            not_before=None,
+        )
+    elif job.routing == Routing.PENDING:
+        change_job(connection, job, now, routing=None, not_before=None)
+
+
+async def _refusal(context: Context, job: Job, pool: str | None) -> str | None:
+    settings = context.config.pools.get(pool or "")
+    if settings is None or job.scope == job.repository:
+        return None
+    try:
+        group = await context.cache.group_for(job.repository, settings.runner_group)
+    except (Forbidden, NotFound):  # Without the right to ask, the group is taken to admit it.
+        return None
+    return group if isinstance(group, str) else None

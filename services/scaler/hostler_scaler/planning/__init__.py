@@ -1,0 +1,1 @@
+"""How many runners each pool needs. All but `planner` are pure functions."""

@@ -1,0 +1,59 @@
+"""Which of a pool's queued jobs a new runner would really help."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hostler_scaler import timeouts
+from hostler_scaler.store.records import Hold
+from hostler_shared.api.delays import Delay
+
+
+class Queued(NamedTuple):
+    id: int
+    scope: str
+    repository: str
+    run_id: int
+    queued_at: float
+    hold: str | None = None
+    not_before: float | None = None
+
+
+class Running(NamedTuple):
+    repository: str
+    run_id: int
+    started_at: float
+
+
+class Demand(NamedTuple):
+    jobs: list[Queued]  # oldest first
+    left_out: dict[int, str]  # the cause, by job
+    crowded: set[str]  # repositories with jobs beyond `max_per_repository`
+
+
+def real_demand(
+    queued: Sequence[Queued], running: Sequence[Running], cap: int | None, now: float
+) -> Demand:
+    shut_out = {job.repository for job in queued if job.hold == Hold.RUNNER_GROUP}
+    busy = Counter(job.repository for job in running)
+    # A run with held jobs keeps one runner, so that the next can start when GitHub lets it. If
+    # several start, the hold is lifting, and the run's share doubles.
+    starts = Counter(job.run_id for job in running if job.started_at > now - timeouts.RAMP_WINDOW)
+    spares = Counter[int]()
+
+    demand = Demand([], {}, set())
+    for job in sorted(queued, key=lambda job: (job.queued_at, job.id)):
+        if job.repository in shut_out:
+            demand.left_out[job.id] = Hold.RUNNER_GROUP
+        elif now < (job.not_before or 0) <= now + timeouts.LONGEST_PASSED_OVER_PAUSE:
+            demand.left_out[job.id] = Delay.PASSED_OVER
+        elif job.hold and spares[job.run_id] >= max(1, 2 * starts[job.run_id] - 1):
+            demand.left_out[job.id] = job.hold
+        elif cap is not None and busy[job.repository] >= cap:
+            demand.left_out[job.id] = Delay.REPOSITORY_CAP
+            demand.crowded.add(job.repository)
+        else:
+            spares[job.run_id] += job.hold is not None
+            busy[job.repository] += 1
+            demand.jobs.append(job)
+    return demand

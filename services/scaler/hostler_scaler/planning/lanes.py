@@ -1,0 +1,62 @@
+"""Sorting a pool's jobs and runners by which can take which."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from hostler_scaler.planning.demand import Demand, Queued, real_demand
+from hostler_scaler.planning.plan import Snapshot
+from hostler_scaler.store.records import Runner, RunnerState
+
+_READINESS = {RunnerState.IDLE: 0, RunnerState.STARTING: 1, RunnerState.WAITING: 2}
+
+
+@dataclass
+class Lane:
+    """Jobs, and the runners that can take them: a scope's, or one repository's within it."""
+
+    scope: str
+    pin: str | None
+    jobs: list[Queued] = field(default_factory=list)  # oldest first
+    runners: list[Runner] = field(default_factory=list)  # readiest first
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return self.scope, self.pin
+
+
+def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
+    now, cap = snapshot.now, snapshot.settings.max_per_repository
+    demand = real_demand(snapshot.queued, snapshot.running, cap, now)
+    home = Lane(snapshot.idle_scope, None)
+    lanes = {home.key: home}
+
+    def lane(scope: str, pin: str | None) -> Lane:
+        return lanes.setdefault((scope, pin), Lane(scope, pin))
+
+    by_readiness = sorted(
+        snapshot.runners,
+        key=lambda each: (_READINESS[RunnerState(each.state)], each.wanted_since, each.id),
+    )
+    for runner in by_readiness:
+        if (runner.kept_until or 0) <= now and not is_misshapen(runner, snapshot):
+            lane(runner.scope, runner.pin).runners.append(runner)
+
+    # While a repository has jobs beyond its cap, they would take any runner of the organization.
+    # So every new runner there is registered on the one repository that it is meant for.
+    contested = {job.scope for job in snapshot.queued if job.repository in demand.crowded}
+    room = defaultdict(int, {key: len(each.runners) for key, each in lanes.items()})
+    for job in demand.jobs:
+        pinned = room[job.scope, job.repository] > 0 or (
+            job.scope in contested
+            and job.scope != job.repository
+            and not (job.repository in demand.crowded and room[job.scope, None] > 0)
+        )
+        pin = job.repository if pinned else None
+        room[job.scope, pin] -= 1
+        lane(job.scope, pin).jobs.append(job)
+    return demand, list(lanes.values())
+
+
+def is_misshapen(runner: Runner, snapshot: Snapshot) -> bool:
+    """It has the labels of an earlier config, and would sit idle beside jobs it cannot take."""
+    return runner.state == RunnerState.IDLE and runner.shape != snapshot.shape

@@ -1,0 +1,106 @@
+"""One planning pass: read a pool's jobs and runners under its lock, plan, and write it down."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, bindparam
+
+from hostler_scaler.planning.demand import Queued, Running
+from hostler_scaler.planning.plan import Plan, Snapshot
+from hostler_scaler.planning.supply import make_plan
+from hostler_scaler.runners.shape import runner_shape
+from hostler_scaler.runners.transitions import begin_retirement, new_runner
+from hostler_scaler.store.records import (
+    SUPPLY,
+    Hold,
+    JobState,
+    PoolLock,
+)
+from hostler_scaler.store.store import ScalerStore, change_job, change_runner
+from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS
+from hostler_shared.clock import NEVER
+from hostler_shared.config import Config, LiveConfig
+from hostler_shared.passes import rest_after
+from hostler_shared.storage.rows import Stale
+from hostler_shared.storage.tables import insert_if_absent
+from hostler_shared.targets import Targets
+
+_IN_POOL = JOBS.c.closed_at.is_(None) & (JOBS.c.pool == bindparam("pool"))
+_QUEUED = sa.select(*JOBS.c[Queued._fields]).where(_IN_POOL, JOBS.c.state == JobState.QUEUED)
+_RUNNING = sa.select(*JOBS.c[Running._fields]).where(_IN_POOL, JOBS.c.state == JobState.IN_PROGRESS)
+_SUPPLY = RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), RUNNERS.c.state.in_(SUPPLY))
+
+
+async def plan_pool(store: ScalerStore, live: LiveConfig, name: str) -> float:
+    config, clock = live.current, store.clock
+    if name not in config.pools:  # the pool service recalls the runners of a pool that is removed
+        return NEVER
+    snapshot, plan = await store.database.transact(
+        _plan, config, name, clock.now, store.new_runner_name
+    )
+    store.queue_lengths[name] = len(snapshot.queued)
+    if plan.additions or plan.retirements or plan.checks:
+        store.runners.wake()
+    if plan.holds:
+        store.jobs.wake()
+    await rest_after(len(snapshot.queued) + len(snapshot.runners), clock)
+    net = snapshot.now + store.database.poll_seconds
+    return min(plan.due_at, config.pools[name].next_change(snapshot.now), net)
+
+
+def lock_pool(connection: Connection, name: str) -> PoolLock:
+    while (lock := POOL_LOCKS.get(connection, name, lock=True)) is None:
+        insert_if_absent(connection, POOL_LOCKS.table, vars(PoolLock(id=name, state="open")))
+    return lock
+
+
+def read_pool(
+    connection: Connection, config: Config, name: str, now: float, *, idle_disabled: bool = False
+) -> Snapshot:
+    settings, in_pool = config.pools[name].at(now), {"pool": name}
+    # Runners first. If a job starts between the two reads, the plan then errs towards too few,
+    # and the pass that the job's event brings on makes that good. `_plan` retires none on that.
+    runners = RUNNERS.find(connection, _SUPPLY, **in_pool)
+    queued = [Queued(*row) for row in connection.execute(_QUEUED, in_pool)]
+    running = []
+    if settings.max_per_repository or any(job.hold for job in queued):
+        running = [Running(*row) for row in connection.execute(_RUNNING, in_pool)]
+    targets = Targets.of(settings)
+    return Snapshot(
+        now=now,
+        settings=settings,
+        idle_scope=settings.idle_scope or config.github.scopes[0],
+        targets=replace(targets, idle=0) if idle_disabled else targets,
+        shape=runner_shape(name, config),
+        queued=queued,
+        running=running,
+        runners=runners,
+    )
+
+
+def _plan(
+    connection: Connection,
+    config: Config,
+    name: str,
+    time: Callable[[], float],
+    new_name: Callable[[], str],
+) -> tuple[Snapshot, Plan]:
+    lock, now = lock_pool(connection, name), time()
+    snapshot = read_pool(connection, config, name, now, idle_disabled=lock.idle_disabled)
+    plan = make_plan(snapshot)
+    if plan.retirements:
+        still_there = {runner.id for runner in RUNNERS.find(connection, _SUPPLY, pool=name)}
+        if any(runner.id not in still_there for runner in snapshot.runners):
+            raise Stale("a runner has taken a job since it was counted")
+
+    RUNNERS.insert(connection, [new_runner(new_name(), name, want, now) for want in plan.additions])
+    for runner, retire_reason in plan.retirements:
+        begin_retirement(connection, runner, retire_reason, now)
+    for runner in plan.displacers:
+        change_runner(connection, runner, now, "an idle runner makes room", checked_at=now)
+    RUNNERS.wake(connection, (runner.id for runner in plan.checks), now)
+    for job in JOBS.get_many(connection, plan.holds, lock=True).values():
+        note = "matching runners are idle, and GitHub has given it to none"
+        change_job(connection, job, now, note, wake=now, hold=Hold.NOT_TAKEN)
+    return snapshot, plan

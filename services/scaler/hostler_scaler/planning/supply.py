@@ -1,0 +1,138 @@
+"""The plan for one pool: `queued jobs + idle target - runners starting or idle`, in each scope.
+
+GitHub gives a runner any matching job, so runners are counted against jobs and never bound to one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hostler_scaler import timeouts
+from hostler_scaler.planning.lanes import Lane, is_misshapen, sort_into_lanes
+from hostler_scaler.planning.plan import Plan, Snapshot
+from hostler_scaler.runners.transitions import Want
+from hostler_scaler.store.records import RetireReason, Runner, RunnerState
+from hostler_shared.api.delays import Delay
+from hostler_shared.clock import NEVER
+
+
+def make_plan(snapshot: Snapshot) -> Plan:
+    plan, now = Plan(), snapshot.now
+    _, lanes = sort_into_lanes(snapshot)
+    # Runners that wait at the cap for a real job. They go before another scope's idle ones.
+    starved = [
+        runner
+        for lane in lanes
+        for runner in lane.runners[: len(lane.jobs)]
+        if runner.cause == Delay.CAP
+    ]
+    for lane in lanes:
+        others = [runner for runner in starved if (runner.scope, runner.pin) != lane.key]
+        if trial := _trial_of(lane, plan, now):
+            _keep_only_trial(snapshot, plan, lane, trial)
+        else:
+            _balance(snapshot, plan, lane, others)
+        _watch_idle_runners(snapshot, plan, lane)
+    _limit_additions(snapshot, plan)
+
+    for runner in snapshot.runners:
+        if is_misshapen(runner, snapshot):
+            plan.retirements.append((runner, RetireReason.RECALLED))
+        elif runner.kept_until and runner.kept_until > now:
+            plan.look_again(runner.kept_until)
+    for job in snapshot.queued:
+        if job.not_before and job.not_before > now:
+            plan.look_again(job.not_before)
+    return plan
+
+
+def _trial_of(lane: Lane, plan: Plan, now: float) -> Runner | None:
+    """The runner that has been blocked longest, if the lane's registrations keep failing."""
+    blocked = [each for each in lane.runners if each.blocked_at is not None]
+    first = min(blocked, key=lambda each: (each.blocked_at, each.id), default=None)
+    if first and now < (lasting_at := (first.blocked_at or now) + timeouts.BLOCKED):
+        plan.look_again(lasting_at)
+        return None
+    return first
+
+
+def _keep_only_trial(snapshot: Snapshot, plan: Plan, lane: Lane, trial: Runner) -> None:
+    """Those that are already registered are balanced as usual, and no others are added."""
+    waiting = [each for each in lane.runners if each.state == RunnerState.WAITING]
+    plan.retirements += ((each, RetireReason.SURPLUS) for each in waiting if each is not trial)
+    kept = [each for each in lane.runners if each.state != RunnerState.WAITING]
+    additions = list(plan.additions)
+    _balance(snapshot, plan, replace(lane, runners=[*kept, trial]), ())
+    plan.additions = additions
+
+
+def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
+    """Leases beyond `max` could only wait behind the others. A lane whose registrations fail
+    gets only the room that the other lanes leave."""
+    waiting = [each for each in snapshot.runners if each.state == RunnerState.WAITING]
+    blocked = [(each.scope, each.pin) for each in waiting if each.blocked_at is not None]
+    failing, wanted = set(blocked), len(plan.additions)
+    room = snapshot.settings.max + snapshot.targets.idle + 1 - len(waiting)
+    plan.additions.sort(key=lambda want: (want.job is None, want.since))
+    first = [want for want in plan.additions if (want.scope, want.pin) not in failing]
+    last = [want for want in plan.additions if (want.scope, want.pin) in failing]
+    plan.additions = first[: max(room + len(blocked), 0)] + last[: max(room - len(first), 0)]
+    if len(plan.additions) < wanted:
+        plan.look_again(snapshot.now + timeouts.LEASE_CHECK)
+
+
+def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runner]) -> None:
+    now = snapshot.now
+    idle = snapshot.targets.idle if lane.key == (snapshot.idle_scope, None) else 0
+    provided_for = {runner.for_job for runner in lane.runners}
+    unprovided = [job for job in lane.jobs if job.id not in provided_for]
+    wants = [Want(job.queued_at, lane.scope, lane.pin, job.id) for job in unprovided]
+    missing = len(lane.jobs) - len(lane.runners)
+    plan.additions += wants[len(wants) - missing :] if missing > 0 else []
+    if not starved:
+        plan.additions += [Want(now, lane.scope)] * (idle + min(missing, 0))
+
+    displacers = [
+        runner
+        for runner in starved
+        if (runner.checked_at or 0) + timeouts.DISPLACEMENT <= now and runner not in plan.displacers
+    ]
+    for position, runner in reversed(list(enumerate(lane.runners))[len(lane.jobs) :]):
+        surplus = position >= len(lane.jobs) + idle
+        kept_until = (runner.handed_at or 0) + snapshot.targets.min_running_time
+        if runner.state == RunnerState.WAITING:
+            retire = surplus or bool(starved)
+        elif displacers:
+            plan.displacers.append(displacers.pop(0))
+            retire = True
+        else:
+            retire = surplus and kept_until <= now
+        if retire:
+            plan.retirements.append((runner, RetireReason.SURPLUS))
+        elif surplus:
+            plan.look_again(kept_until)
+    if starved:
+        plan.look_again(now + timeouts.DISPLACEMENT)
+
+
+def _watch_idle_runners(snapshot: Snapshot, plan: Plan, lane: Lane) -> None:
+    """A job that stays queued beside an idle runner means that one of the two is not real."""
+    idle = [runner for runner in lane.runners if runner.state == RunnerState.IDLE]
+    if not idle or not lane.jobs:
+        return
+    witnessed_until = max(
+        (each.checked_at or 0 for each in idle if (each.checked_at or 0) > each.since), default=0
+    )
+    suspect_from = NEVER
+    for job in lane.jobs:
+        if job.hold is None and job.queued_at + timeouts.PATIENCE <= witnessed_until:
+            plan.holds.append(job.id)
+        elif job.hold is None:
+            suspect_from = min(suspect_from, job.queued_at + timeouts.PATIENCE)
+    for runner in idle:
+        due_at = max(suspect_from, (runner.checked_at or 0) + timeouts.STARTING_CHECK)
+        if due_at <= snapshot.now:
+            plan.checks.append(runner)
+        else:
+            plan.look_again(due_at)
+    if plan.holds:
+        plan.look_again(snapshot.now)

@@ -1,0 +1,136 @@
+"""Checking that a registered runner is what the record says: starting, idle or busy."""
+
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.runners.retirement import replace_in_place, retire
+from hostler_scaler.store.records import JobState, RetireReason, Runner, RunnerChanges, RunnerState
+from hostler_scaler.store.store import change_job
+from hostler_scaler.store.tables import JOBS
+from hostler_shared.api.leases import RUNNER_EXITED, Activity, LeaseState, LeaseView
+from hostler_shared.github import Registered
+from hostler_shared.steps import Outcome, Proceed, Requeue
+
+
+async def step_unoccupied(context: Context, runner: Runner) -> Outcome[Runner]:
+    """For a runner that is starting or idle."""
+    lease = await context.leases.get(runner.id)
+    if lease is None or lease.state == LeaseState.CLOSED:
+        return Proceed(await _machine_lost(context, runner, lease))
+    if lease.recall == RUNNER_EXITED and runner.state == RunnerState.IDLE:
+        return await replace_in_place(context, runner, lease.detail)
+    if lease.recall:
+        return Proceed(
+            await retire(context, runner, RetireReason.RECALLED, lease.detail or lease.recall)
+        )
+
+    seen, now = await _look(context, runner), context.clock.now()
+    if seen and seen.busy:
+        return Proceed(await _taken_by_unknown_job(context, runner))
+    if seen and seen.online:
+        await context.leases.report(runner.id, Activity(kind="idle", at=now))
+        note = "online" if runner.state == RunnerState.STARTING else None
+        await context.store.change(runner, note, state=RunnerState.IDLE, checked_at=now)
+        if note or context.store.queue_lengths.get(runner.pool):
+            context.store.planner.wake(runner.pool)
+        # Each sighting also puts off `max_job_time`.
+        return Requeue(
+            now + min(timeouts.IDLE_CHECK, _setting(context, runner, "max_job_time") / 2)
+        )
+
+    if runner.state == RunnerState.IDLE:
+        if seen is None:
+            return Proceed(await retire(context, runner, RetireReason.GONE))
+        await context.store.change(runner, "offline", state=RunnerState.STARTING)
+    elif context.store.runners.is_overdue(runner.since, _setting(context, runner, "boot_timeout")):
+        never_online = seen is not None and runner.checked_at is None
+        return Proceed(
+            await retire(
+                context, runner, RetireReason.NEVER_ONLINE if never_online else RetireReason.GONE
+            )
+        )
+    return Requeue(now + timeouts.STARTING_CHECK)
+
+
+async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
+    now = context.clock.now()
+    if runner.reported:
+        lease = await context.leases.get(runner.id)
+    else:
+        started = Activity(kind="job_started", at=runner.busy_at or now)
+        lease = await context.leases.report(runner.id, started)
+        runner = await context.store.change(runner, reported=True)
+    if lease is None or lease.state == LeaseState.CLOSED:
+        # Without a lease the pool has lost its records, and will wait for the job by itself.
+        return Proceed(await _machine_lost(context, runner, lease))
+    if lease.recall == RUNNER_EXITED:
+        return Proceed(await retire(context, runner, RetireReason.GONE, lease.detail))
+    if now < (due_at := max(runner.since, runner.busy_at or 0) + timeouts.STARTING_CHECK):
+        return Requeue(
+            now + timeouts.BUSY_CHECK if runner.job_id else due_at + timeouts.FIRST_CHECK
+        )
+
+    seen = await _look(context, runner)
+    if seen is None:
+        return Proceed(await retire(context, runner, RetireReason.GONE))
+    has_job = await context.store.database.transact(_has_job, runner)
+    if runner.job_id and not has_job and seen.busy:  # Its job has ended, so it is about to go.
+        return Requeue(now + timeouts.FIRST_CHECK)
+    if not seen.busy and not has_job:
+        changes: RunnerChanges = {
+            "state": RunnerState.IDLE,
+            "job_id": None,
+            "busy_at": None,
+            "reported": False,
+            "checked_at": now,
+        }
+        return Proceed(await context.store.change(runner, "not busy after all", **changes))
+    return Requeue(now + (timeouts.BUSY_CHECK if runner.job_id else timeouts.HELD_CHECK))
+
+
+def _has_job(connection: Connection, runner: Runner) -> bool:
+    """GitHub's `busy` flag is sometimes wrong, so a job that is on record counts for more."""
+    job = JOBS.get(connection, runner.job_id) if runner.job_id else None
+    return job is not None and job.state == JobState.IN_PROGRESS and job.runner == runner.id
+
+
+async def _look(context: Context, runner: Runner) -> Registered | None:
+    assert runner.registered_on is not None
+    assert runner.github_id is not None
+    return await context.cache.runner(runner.registered_on, runner.github_id)
+
+
+async def _machine_lost(context: Context, runner: Runner, lease: LeaseView | None) -> Runner:
+    return await retire(context, runner, RetireReason.MACHINE_LOST, lease.cause if lease else None)
+
+
+async def _taken_by_unknown_job(context: Context, runner: Runner) -> Runner:
+    """Either an `in_progress` event was lost, or a job that Hostler never heard of took it.
+
+    The job that it most likely took is looked up, which settles which.
+    """
+    now = context.clock.now()
+    await context.store.database.transact(_suspect_oldest, runner, now)
+    context.store.jobs.wake()
+    note = "took a job that no event has named"
+    return await context.store.change(runner, note, state=RunnerState.BUSY, busy_at=now)
+
+
+def _suspect_oldest(connection: Connection, runner: Runner, now: float) -> None:
+    queued = JOBS.open.where(
+        JOBS.c.pool == runner.pool,
+        JOBS.c.state == JobState.QUEUED,
+        JOBS.c.scope == runner.scope,
+        JOBS.c.taken_runner.is_(None),
+    )
+    oldest = queued.order_by(JOBS.c.queued_at, JOBS.c.id).limit(1).with_for_update(skip_locked=True)
+    for job in JOBS.find(connection, oldest):
+        # Until the answer comes, no replacement is started for a job that may be running.
+        not_before = max(job.not_before or 0, now + timeouts.LOOKUP)
+        change_job(connection, job, now, wake=now, taken_runner=runner.id, not_before=not_before)
+
+
+def _setting(context: Context, runner: Runner, name: str) -> float:
+    settings = context.config.pools.get(runner.pool)
+    return float(getattr(settings, name)) if settings else timeouts.UNKNOWN_POOL

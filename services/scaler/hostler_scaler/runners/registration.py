@@ -1,0 +1,206 @@
+"""A runner's first step: get a machine, register, and hand the config over."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+from sqlalchemy import Connection
+
+from hostler_scaler import timeouts
+from hostler_scaler.clients.github_cache import NoSuchGroup
+from hostler_scaler.context import Context
+from hostler_scaler.runners.blocking import UnknownPool, note_blocked, note_cause
+from hostler_scaler.runners.retirement import retire
+from hostler_scaler.runners.shape import runner_shape
+from hostler_scaler.store.records import RetireReason, Runner, RunnerState
+from hostler_scaler.store.tables import RUNNERS
+from hostler_shared.api.leases import ORDINARY_WAITS, LeaseRequest, LeaseState, LeaseView
+from hostler_shared.clock import MINUTE
+from hostler_shared.config import Config
+from hostler_shared.errors import Unavailable
+from hostler_shared.github import (
+    Conflict,
+    GitHubError,
+    Registration,
+)
+from hostler_shared.pacing import Pacer
+from hostler_shared.peer import Refused
+from hostler_shared.steps import Outcome, Proceed, Requeue
+
+log = structlog.get_logger()
+
+# Configs that exist and are not yet with a machine. Few, so that none expires in a queue.
+_IN_HAND = 32
+
+
+class Registrar:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._in_hand = asyncio.Semaphore(_IN_HAND)
+        self._pacers: dict[tuple[str, float], Pacer] = {}
+        self._no_pins_until = 0.0  # On the steady clock. GitHub has refused a repository runner.
+
+    async def step_waiting(self, runner: Runner) -> Outcome[Runner]:
+        try:
+            outcome = await self._advance(runner, self._context.config)
+        except (GitHubError, Unavailable, NoSuchGroup, UnknownPool) as error:
+            return Requeue(await note_blocked(self._context, runner, error))
+        self._context.runtime.failures.worked("registration", runner.id)
+        return outcome
+
+    async def _advance(self, runner: Runner, config: Config) -> Outcome[Runner]:
+        context = self._context
+        if runner.pool not in config.pools:
+            if context.clock.now() > runner.created_at + timeouts.UNKNOWN_POOL:
+                return Proceed(
+                    await retire(context, runner, RetireReason.SURPLUS, "its pool is unknown")
+                )
+            return Requeue(
+                context.clock.now() + timeouts.LEASE_CHECK
+            )  # Another replica has a newer config.
+        # This comes first, so that no machine is launched for a runner that has no group.
+        group = await context.cache.group_id(runner.scope, config.pools[runner.pool].runner_group)
+        if runner.pin and not runner.registered_on:
+            place = await self._place_of(runner.pin, runner, config)
+            runner = await context.store.change(runner, registered_on=place)
+        scope = runner.registered_on or runner.scope
+        wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
+        if (lease := await context.leases.request(runner.id, wanted)) is None:
+            raise UnknownPool(f"the pool service has no pool {runner.pool}")
+        return await self._follow(runner, lease, config, group)
+
+    async def _follow(
+        self, runner: Runner, lease: LeaseView, config: Config, group: int
+    ) -> Outcome[Runner]:
+        context = self._context
+        match lease.state:
+            case LeaseState.WAITING:
+                cause = None if lease.cause in ORDINARY_WAITS else lease.cause
+                await note_cause(context, runner, cause, lease.detail)
+                # Within one process a lease event cannot be lost.
+                patience = min(context.store.database.poll_seconds, timeouts.LONGEST_LEASE_CHECK)
+                return Requeue(context.clock.now() + max(patience, timeouts.LEASE_CHECK))
+            case LeaseState.ASSIGNED if lease.recall:
+                return Proceed(await retire(context, runner, RetireReason.RECALLED, lease.recall))
+            case LeaseState.ASSIGNED:
+                async with self._in_hand:
+                    return await self._register(runner, lease, config, group)
+            case LeaseState.ACTIVE:  # handed over just before a crash
+                return Requeue(await self._started(runner))
+            case LeaseState.DELIVERING:
+                return Proceed(await retire(context, runner, RetireReason.CONFIG_LOST))
+        if runner.blocked_at is None:
+            return Proceed(await retire(context, runner, RetireReason.MACHINE_LOST, lease.cause))
+        # It has given its machine back, and only finds out when registrations work again.
+        runner = await context.store.change(
+            runner, registered_on=runner.registered_on or runner.scope
+        )
+        registration = await self._create(runner, config, group)
+        runner = await context.store.change(runner, github_id=registration.id)
+        return Proceed(
+            await retire(context, runner, RetireReason.RECALLED, "registration works again")
+        )
+
+    async def _register(
+        self, runner: Runner, lease: LeaseView, config: Config, group: int
+    ) -> Outcome[Runner]:
+        context = self._context
+        await self._pacer(runner.scope, config).take()
+        runner = await context.store.change(
+            runner,
+            registered_on=runner.registered_on or runner.scope,
+            shape=runner_shape(runner.pool, config),
+            instance_id=lease.instance_id,
+            market=lease.market,
+            source=lease.source,
+        )
+        try:
+            registration = await self._create(runner, config, group)
+        except GitHubError:
+            if runner.registered_on == runner.scope:
+                raise
+            log.warning("max_per_repository needs the right to add repository runners")
+            self._no_pins_until = context.clock.steady() + timeouts.HOUSEKEEPING
+            return Proceed(
+                await retire(
+                    context, runner, RetireReason.RECALLED, "not allowed on the repository"
+                )
+            )
+
+        machine = f"{lease.instance_id} ({lease.instance_type}, {lease.source})"
+        runner = await context.store.change(runner, f"got {machine}", github_id=registration.id)
+        for pause in timeouts.HANDOVER_PAUSES:
+            try:
+                handed = await context.leases.hand_over(runner.id, registration.config)
+            except Refused as refusal:
+                return Proceed(
+                    await retire(context, runner, RetireReason.CONFIG_LOST, str(refusal))
+                )
+            except Unavailable as error:
+                context.runtime.failed("hand-over", error, runner.id)
+                await context.clock.sleep(pause)
+            else:
+                context.runtime.failures.worked("hand-over", runner.id)
+                if handed and handed.state == LeaseState.ACTIVE:
+                    return Requeue(await self._started(runner))
+                break
+        return Proceed(await retire(context, runner, RetireReason.CONFIG_LOST))
+
+    async def _create(self, runner: Runner, config: Config, group: int) -> Registration:
+        registry, scope = self._context.registry, str(runner.registered_on)
+        labels = config.labels_of(runner.pool)
+        if scope != runner.scope:
+            group = await self._context.cache.group_id(scope, "")
+        with suppress(Conflict):
+            return await registry.register_runner(scope, runner.id, labels, group)
+        # An earlier attempt's reply was lost, and GitHub does not give a config out twice.
+        if earlier := await registry.find_runner(scope, runner.id):
+            await registry.delete_runner(scope, earlier.id)
+        try:
+            return await registry.register_runner(scope, runner.id, labels, group)
+        except Conflict as error:
+            raise Unavailable("GitHub does not list the earlier registration yet") from error
+
+    async def _place_of(self, repository: str, runner: Runner, config: Config) -> str:
+        """A repository runner is in no group, so it is made only where the group admits all of
+        that repository's jobs anyway."""
+        if self._context.clock.steady() >= self._no_pins_until:
+            name = config.pools[runner.pool].runner_group
+            with suppress(GitHubError):  # The organization's runners serve it just as well.
+                group = await self._context.cache.group_for(repository, name)
+                if not isinstance(group, str) and not group.restricted_to_workflows:
+                    return repository
+        return runner.scope
+
+    async def _started(self, runner: Runner) -> float:
+        context, now = self._context, self._context.clock.now()
+        await context.store.change(
+            runner,
+            "its config is with the machine",
+            state=RunnerState.STARTING,
+            handed_at=now,
+            checked_at=None,
+            blocked_at=None,
+            cause=None,
+            detail=None,
+        )
+        if runner.blocked_at:
+            context.store.planner.wake(runner.pool)
+        log.info("runner starting", instance=runner.instance_id, job=runner.for_job)
+        return now + timeouts.FIRST_CHECK
+
+    def _pacer(self, scope: str, config: Config) -> Pacer:
+        per_minute = config.github.registrations_per_minute
+        key = self._context.registry.account(scope), per_minute
+        if key not in self._pacers:
+            # The burst comes out of the minute's allowance, which GitHub counts in a window.
+            burst = max(1.0, per_minute / 45)
+            rate = max(per_minute - burst, per_minute / 2) / MINUTE
+            self._pacers[key] = Pacer(self._context.clock, rate, burst)
+        return self._pacers[key]
+
+
+def wake_waiting_runners(connection: Connection, now: float) -> None:
+    """At start-up, since an embedded bus loses the lease events that were under way."""
+    waiting = RUNNERS.find(connection, RUNNERS.open.where(RUNNERS.c.state == RunnerState.WAITING))
+    RUNNERS.wake(connection, (runner.id for runner in waiting), now)

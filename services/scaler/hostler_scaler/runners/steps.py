@@ -1,0 +1,21 @@
+"""Which step a runner takes next."""
+
+from hostler_scaler.context import Context
+from hostler_scaler.runners.liveness import step_busy, step_unoccupied
+from hostler_scaler.runners.registration import Registrar
+from hostler_scaler.runners.retirement import step_retiring
+from hostler_scaler.store.records import Runner, RunnerState
+from hostler_shared.steps import DONE, Outcome
+
+
+async def step_runner(context: Context, registrar: Registrar, runner: Runner) -> Outcome[Runner]:
+    match runner.state:
+        case RunnerState.WAITING:
+            return await registrar.step_waiting(runner)
+        case RunnerState.STARTING | RunnerState.IDLE:
+            return await step_unoccupied(context, runner)
+        case RunnerState.BUSY:
+            return await step_busy(context, runner)
+        case RunnerState.RETIRING:
+            return await step_retiring(context, runner)
+    return DONE

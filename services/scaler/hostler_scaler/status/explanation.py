@@ -1,0 +1,110 @@
+"""A job's story: what has happened, what it waits for, and what happens next."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hostler_scaler.jobs.labels import nearest_pool
+from hostler_scaler.planning.lanes import sort_into_lanes
+from hostler_scaler.planning.planner import read_pool
+from hostler_scaler.status.reasons import Reason, reason_for
+from hostler_scaler.store.records import Hold, Job, JobState, Routing, Runner, RunnerState
+from hostler_scaler.store.tables import RUNNERS
+from hostler_shared.api.delays import Delay
+from hostler_shared.api.jobs import JobView, TimelineEntry
+from hostler_shared.config import Config
+
+
+class Explainer:
+    """Explains jobs as of one moment, reading each pool once however many of its jobs."""
+
+    def __init__(self, connection: Connection, config: Config, now: float) -> None:
+        self._connection, self._config, self._now = connection, config, now
+        self._pools: dict[str, dict[int, Reason]] = {}
+
+    def view(self, job: Job, *, timeline: bool = True, attempts: bool = False) -> JobView:
+        reason = self.reason(job)
+        entries = [TimelineEntry(at=at, origin=by, text=text) for at, by, text in job.timeline]
+        if attempts:
+            entries = sorted(entries + self._attempts(job), key=lambda entry: entry.at)
+        fields = vars(job) | {
+            "status": job.state,
+            "timeline": entries if timeline else [],
+            "cause": reason and reason.cause,
+            "reason": reason and reason.text,
+            "next": reason and reason.next,
+        }
+        return JobView.model_validate(fields)
+
+    def reason(self, job: Job) -> Reason | None:
+        if job.state in (JobState.IN_PROGRESS, JobState.COMPLETED):
+            return None
+        if job.pool not in self._config.pools:
+            return _no_pool(job, self._config)
+        if job.state == JobState.WAITING:
+            return reason_for(Delay.APPROVAL)
+        if job.routing == Routing.PENDING:
+            return reason_for(Delay.PLANNING)
+        if job.hold == Hold.RUNNER_GROUP:
+            return reason_for(job.hold, _last_note(job))
+        if job.pool not in self._pools:
+            self._pools[job.pool] = self._queue_of(job.pool)
+        return self._pools[job.pool].get(job.id) or reason_for(Delay.PLANNING)
+
+    def _queue_of(self, pool: str) -> dict[int, Reason]:
+        """The oldest job is the likeliest to get the readiest runner, and so on down."""
+        demand, lanes = sort_into_lanes(read_pool(self._connection, self._config, pool, self._now))
+        reasons = {id: reason_for(cause) for id, cause in demand.left_out.items()}
+        for lane in lanes:
+            for position, job in enumerate(lane.jobs):
+                runner = (
+                    lane.runners[min(position, len(lane.runners) - 1)] if lane.runners else None
+                )
+                if job.hold and not (runner and runner.cause):
+                    reasons[job.id] = reason_for(job.hold)
+                elif runner and (position < len(lane.runners) or runner.cause):
+                    reasons[job.id] = _waiting_for(runner)
+        return reasons
+
+    def _attempts(self, job: Job) -> list[TimelineEntry]:
+        query = RUNNERS.all.where((RUNNERS.c.for_job == job.id) | (RUNNERS.c.id == job.runner))
+        entries: list[TimelineEntry] = []
+        for runner in RUNNERS.find(
+            self._connection, query.order_by(RUNNERS.c.created_at).limit(100)
+        ):
+            notes: list[Any] = [
+                [runner.created_at, f"asked pool {runner.pool} for a machine"],
+                *runner.history,
+            ]
+            if runner.job_id not in (None, job.id):
+                notes.append([runner.busy_at, f"took job {runner.job_id} instead"])
+            entries += (
+                TimelineEntry(at=at, origin="scaler", text=f"runner {runner.id}: {text}")
+                for at, text in notes
+            )
+        return entries
+
+
+def _waiting_for(runner: Runner) -> Reason:
+    if runner.state == RunnerState.WAITING:
+        return reason_for(runner.cause or Delay.LAUNCHING, runner.detail)
+    cause = Delay.RUNNER_ONLINE if runner.state == RunnerState.IDLE else Delay.RUNNER_STARTING
+    return reason_for(cause, runner.instance_id)
+
+
+def _last_note(job: Job) -> str | None:
+    return next((text for _, by, text in reversed(job.timeline) if by == "scaler"), None)
+
+
+def _no_pool(job: Job, config: Config) -> Reason:
+    following = "Hostler starts nothing for it. Change runs-on, or a pool's labels."
+    if config.github.scope_of(job.repository) is None:
+        text = f"{job.repository} is not listed under `github` in the config"
+    elif not job.labels:
+        text = "no pool matches: it has no labels, as when runs-on names only a group"
+    elif nearest := nearest_pool(job.labels, config):
+        name, lacking = nearest
+        text = f"no pool matches: the nearest is {name}, which lacks {', '.join(lacking)}"
+    else:
+        text = "no pool matches: the config has none"
+    return Reason("no_pool", text, following)

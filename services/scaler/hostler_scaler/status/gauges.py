@@ -1,0 +1,41 @@
+"""Bringing the scaler's gauges up to date for a scrape."""
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from hostler_scaler.context import Context
+from hostler_scaler.store.records import JobState, RunnerState
+from hostler_scaler.store.tables import JOBS, RUNNERS
+
+
+def queues(connection: Connection) -> dict[str, tuple[int, float]]:
+    """For each pool with queued jobs: how many, and when the oldest was queued."""
+    query = sa.select(JOBS.c.pool, sa.func.count(), sa.func.min(JOBS.c.queued_at))
+    query = query.where(JOBS.c.closed_at.is_(None), JOBS.c.state == JobState.QUEUED)
+    rows = connection.execute(query.group_by(JOBS.c.pool))
+    return {pool: (count, oldest) for pool, count, oldest in rows if pool}
+
+
+def runner_counts(connection: Connection) -> dict[tuple[str, str], int]:
+    """By pool and state."""
+    query = sa.select(RUNNERS.c.pool, RUNNERS.c.state, sa.func.count())
+    query = query.where(RUNNERS.c.closed_at.is_(None)).group_by(RUNNERS.c.pool, RUNNERS.c.state)
+    return {(pool, state): count for pool, state, count in connection.execute(query)}
+
+
+async def measure(context: Context) -> None:
+    metrics, now = context.metrics, context.clock.now()
+    for budget in context.github.budgets():
+        metrics.github_remaining.labels(budget.account, budget.bucket).set(budget.remaining)
+        metrics.github_limit.labels(budget.account, budget.bucket).set(budget.limit)
+    queued = await context.store.database.transact(queues)
+    runners = await context.store.database.transact(runner_counts)
+    for gauge in (metrics.queued, metrics.queue_age, metrics.runners):
+        gauge.clear()
+    for pool in context.config.pools:
+        count, oldest = queued.get(pool, (0, now))
+        metrics.queued.labels(pool).set(count)
+        metrics.queue_age.labels(pool).set(now - oldest)
+        for state in RunnerState:
+            if state != RunnerState.CLOSED:
+                metrics.runners.labels(pool, state).set(runners.get((pool, state), 0))

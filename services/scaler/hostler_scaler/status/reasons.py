@@ -1,0 +1,68 @@
+"""Why a job waits, in words. A failure takes its words from the table of failures."""
+
+from typing import NamedTuple, assert_never
+
+from hostler_shared.api.delays import Delay
+from hostler_shared.failures import failure_of, known_cause
+
+
+class Reason(NamedTuple):
+    cause: str
+    text: str
+    next: str | None
+
+
+def reason_for(cause: str, detail: str | None = None) -> Reason:
+    following: str | None
+    if failure := known_cause(cause):
+        text, following = failure_of(failure).summary, failure_of(failure).remedy
+    elif cause in tuple(Delay):
+        text, following = _words(Delay(cause))
+    else:  # A later release of the pool service may have causes of its own.
+        text, following = cause, None
+    return Reason(cause, f"{text}: {detail}" if detail else text, following)
+
+
+def _words(delay: Delay) -> tuple[str, str]:
+    """What the job waits for, and what happens next."""
+    match delay:
+        case Delay.APPROVAL:
+            return (
+                "it waits for approval, or for its turn in a concurrency group",
+                "It gets a runner once GitHub queues it.",
+            )
+        case Delay.PLANNING:
+            return "a runner has yet to be asked for", "The planner is about to."
+        case Delay.LAUNCHING | Delay.STARTING | Delay.PREPARING | Delay.RESETTING:
+            return "a machine is being made ready", "A runner is registered when it is."
+        case Delay.RUNNER_STARTING:
+            return (
+                "a runner is starting",
+                "It takes the job once it is online, and is replaced if it is not by boot_timeout.",
+            )
+        case Delay.RUNNER_ONLINE:
+            return "a matching runner is online", "GitHub should assign the job in seconds."
+        case Delay.CAP:
+            return (
+                "the pool is at its max",
+                "It is served, oldest job first, as machines come free.",
+            )
+        case Delay.PAUSED:
+            return "the pool is paused", "Run `hostler resume` on it."
+        case Delay.NOT_TAKEN:
+            return (
+                "matching runners were idle and GitHub gave it to none, as with max-parallel",
+                "Hostler keeps a runner ready for its run, and adds more as its jobs start.",
+            )
+        case Delay.PASSED_OVER:
+            return (
+                "jobs that Hostler was not told of keep taking its runners",
+                "Another is started after a pause. Check which repositories can use these runners.",
+            )
+        case Delay.REPOSITORY_CAP:
+            return (
+                "its repository is at max_per_repository",
+                "It is served when one of that repository's jobs ends.",
+            )
+        case _:
+            assert_never(delay)

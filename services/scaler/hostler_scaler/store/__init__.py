@@ -1,0 +1,1 @@
+"""The scaler's records, tables and transactions."""

@@ -1,0 +1,88 @@
+"""The scaler's way to its database, and the loops that a committed change wakes."""
+
+import re
+from typing import Unpack
+
+from sqlalchemy import Connection
+
+from hostler_scaler.store.records import (
+    SUPPLY,
+    Job,
+    JobChanges,
+    Runner,
+    RunnerChanges,
+    RunnerState,
+    noted,
+)
+from hostler_scaler.store.tables import CONCERNS, JOBS, RUNNERS
+from hostler_shared.clock import NEVER
+from hostler_shared.concern_board import ConcernBoard
+from hostler_shared.passes import Passes
+from hostler_shared.runtime import Runtime
+from hostler_shared.storage.database import Database
+from hostler_shared.worker import Worker
+
+_NAME_LENGTH = 12
+
+
+class ScalerStore:
+    def __init__(self, runtime: Runtime, database: Database) -> None:
+        self.database, self.clock, self._token = database, runtime.clock, runtime.token
+        self._name_prefix = f"hostler-{runtime.config.current.name}-"
+        self.planner = Passes("planning", runtime)
+        self.runners = Worker("runner", RUNNERS, runtime, database)
+        self.jobs = Worker("job", JOBS, runtime, database)
+        self.concerns = ConcernBoard(runtime, database, CONCERNS)
+        self.queue_lengths: dict[str, int] = {}  # By pool, as last planned.
+
+    def new_runner_name(self) -> str:
+        return self._name_prefix + self._token(_NAME_LENGTH)
+
+    def is_ours(self, runner_name: str) -> bool:
+        """The whole name counts: the prefix of deployment `ci` also begins those of `ci-2`."""
+        pattern = f"{re.escape(self._name_prefix)}[a-z0-9]{{{_NAME_LENGTH}}}"
+        return re.fullmatch(pattern, runner_name) is not None
+
+    async def change(
+        self, runner: Runner, note: str | None = None, **changes: Unpack[RunnerChanges]
+    ) -> Runner:
+        now = self.clock.now()
+        changed = await self.database.transact(change_runner, runner, now, note, **changes)
+        if (runner.state in SUPPLY) != (changed.state in SUPPLY):
+            self.planner.wake(runner.pool)
+        return changed
+
+
+def change_runner(
+    connection: Connection,
+    /,
+    runner: Runner,
+    now: float,
+    note: str | None = None,
+    *,
+    wake: float = NEVER,
+    **changes: Unpack[RunnerChanges],
+) -> Runner:
+    values: dict[str, object] = dict(changes)
+    if (state := changes.get("state", runner.state)) != runner.state:
+        values |= {"since": now, "closed_at": now if state == RunnerState.CLOSED else None}
+    if note:
+        values["history"] = noted(runner.history, now, note)
+    return RUNNERS.change(connection, runner, wake=wake, **values)
+
+
+def change_job(
+    connection: Connection,
+    /,
+    job: Job,
+    now: float,
+    note: str | None = None,
+    *,
+    wake: float = NEVER,
+    **changes: Unpack[JobChanges],
+) -> Job:
+    """For the scaler's own conclusions. A job's state changes only by `jobs.events.merge`."""
+    values: dict[str, object] = dict(changes)
+    if note:
+        values["timeline"] = noted(job.timeline, now, "scaler", note)
+    return JOBS.change(connection, job, wake=wake, **values)

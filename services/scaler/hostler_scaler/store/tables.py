@@ -1,0 +1,40 @@
+"""The scaler's tables."""
+
+import sqlalchemy as sa
+
+from hostler_scaler.store import records
+from hostler_shared.concern_board import concern_columns
+from hostler_shared.storage.rows import Store, open_index, sparse_index
+from hostler_shared.storage.tables import table_of
+
+metadata = sa.MetaData()
+
+JOBS = Store(
+    table_of(
+        records.Job,
+        "scaler_jobs",
+        metadata,
+        open_index("scaler_jobs", "pool", "state"),
+        sa.Index("scaler_jobs_run_id", "run_id"),
+        sa.Index("scaler_jobs_updated_at", "updated_at"),
+        key=int,
+    ),
+    records.Job,
+    records.JOB_MOVES,
+    past_times=("observed_at", "updated_at", "disputed_at", "missing_since"),
+)
+RUNNERS = Store(
+    table_of(
+        records.Runner,
+        "scaler_runners",
+        metadata,
+        open_index("scaler_runners", "pool", "state"),
+        sparse_index("scaler_runners", "for_job"),
+    ),
+    records.Runner,
+    records.RUNNER_MOVES,
+    past_times=("created_at", "since", "handed_at", "checked_at", "blocked_at"),
+)
+CONCERNS = sa.Table("scaler_concerns", metadata, *concern_columns())
+
+POOL_LOCKS = Store(table_of(records.PoolLock, "scaler_pools", metadata), records.PoolLock, {})

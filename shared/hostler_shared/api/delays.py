@@ -1,0 +1,21 @@
+"""The causes of waiting that are no failures. Those that are stand in `failures`."""
+
+from enum import StrEnum, auto
+
+
+class Delay(StrEnum):
+    """A cause of waiting that is no failure."""
+
+    APPROVAL = auto()
+    PLANNING = auto()
+    LAUNCHING = auto()
+    STARTING = auto()
+    PREPARING = auto()
+    RESETTING = auto()
+    RUNNER_STARTING = auto()
+    RUNNER_ONLINE = auto()
+    CAP = auto()
+    PAUSED = auto()
+    NOT_TAKEN = auto()
+    PASSED_OVER = auto()
+    REPOSITORY_CAP = auto()
