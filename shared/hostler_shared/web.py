@@ -17,6 +17,7 @@ from hostler_shared.release import RELEASE
 from hostler_shared.runtime import Runtime, Service
 
 CHECK_SECONDS = 3.0
+_SHUTDOWN_SECONDS = 1.0  # A loop may end just before a shutdown reaches it, which is no fault.
 
 
 class Health(BaseModel):
@@ -88,6 +89,7 @@ async def _forever(loop: Callable[[], Awaitable[None]]) -> None:
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
+    await asyncio.sleep(_SHUTDOWN_SECONDS)
     raise HostlerError("a background loop has ended by itself")
 
 
