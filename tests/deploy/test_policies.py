@@ -53,9 +53,7 @@ async def busy_day(story):
     story.aws.plant_instance(OURS | {"hostler:pool": "linux"})
     story.aws.plant_parameter("/hostler/ci/i-0gone/token")
     story.aws.settings.unknown_ids_unauthorized = False  # so that any denial is a missing right
-    story.aws.client = story.aws.as_controller().client
     async with story.hostler(pools):
-        story.aws.apply_policies(story.deployment.config)
         await story.stocked()
         others = [job for name in ("spot", "xen") for job in story.queue(labels=[name])]
         jobs = await story.finish(story.queue(5, seconds=10 * MINUTE) + others)

@@ -31,6 +31,8 @@ def test_the_promises_hold_when_replicas_share_a_real_postgresql(seed, postgres_
 def test_a_seed_replays_exactly():
     first, second = [], []
     for faults in (first, second):
-        chaos.run_seed(len(chaos.TROUBLES) + 1, on_fault=lambda *fault, faults=faults: faults.append(fault))
+        chaos.run_seed(
+            len(chaos.TROUBLES) + 1, on_fault=lambda *fault, faults=faults: faults.append(fault)
+        )
     assert len(first) > 5
     assert first == second

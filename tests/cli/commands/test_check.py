@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from tests.support.onboarding import HEADER, hostler
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 EXAMPLES = sorted((ROOT / "examples").glob("*.yaml"))
 SCHEMA = json.loads((ROOT / "docs/hostler.schema.json").read_text())
 POOL = {"image": "ami-0123", "instance_types": ["c7i.2xlarge"]}

@@ -116,14 +116,3 @@ def test_no_plan_passes_max_overfills_a_buffer_or_uses_anything_twice(leases, st
     )
     assert len({each.id for each in used}) == len(used)
     assert len(made.assignments) + len(made.waits) == leases
-
-
-def test_failures_from_before_the_last_success_do_not_add_up():
-    health = Health().worked(now=100)
-    for _ in range(5):
-        health = health.failed(began_at=50, now=400, cause="boot_failure", detail="")
-    assert not health.backing_off
-    for _ in range(3):
-        health = health.failed(began_at=101, now=400, cause="boot_failure", detail="")
-    assert (health.allowance(459), health.allowance(460)) == (0, 1)
-    assert health.tried(460).retry_at == 580

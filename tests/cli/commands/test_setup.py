@@ -10,7 +10,7 @@ from tests.support.onboarding import LINK, click_through
 from tests.support.processes import BARE_ENVIRONMENT, http_client, until
 from tests.support.servers import free_port
 
-PAGE = Path(__file__).parents[2] / "docs/setup.md"
+PAGE = Path(__file__).parents[3] / "docs/setup.md"
 
 
 async def test_the_rehearsal_ends_with_a_finished_job(tmp_path):
