@@ -50,6 +50,7 @@ async def one_round(cluster: Cluster) -> dict[str, float]:
 
     stopwatch = Stopwatch(cluster)
     for _ in range(SINGLE_JOBS):
+        await cluster.outside.clock.sleep(1)
         cluster.queue(seconds=0.1)
         await cluster.finished(MINUTE)
     pairs = zip(stopwatch.posted, stopwatch.asked, strict=True)

@@ -3,11 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from hostler_shared.clock import NEVER, Clock, StepDetector
 from hostler_shared.errors import HostlerError
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.rows import Stale
+
+SOON_SECONDS = 1.0
 
 _MANY_ROWS = 200
 _REST_PER_ROW = 0.0005
@@ -22,14 +25,23 @@ class Passes:
     def __init__(self, activity: str, runtime: Runtime) -> None:
         self._activity, self._runtime = activity, runtime
         self._alarms: dict[str, asyncio.Event] = {}
+        self._delayed: dict[str, asyncio.TimerHandle] = {}
         self._new_keys: asyncio.Queue[str] = asyncio.Queue()
 
     def wake(self, key: str) -> None:
+        if delayed := self._delayed.pop(key, None):
+            delayed.cancel()
         if key in self._alarms:
             self._alarms[key].set()
         else:
             self._alarms[key] = asyncio.Event()
             self._new_keys.put_nowait(key)
+
+    def wake_soon(self, key: str) -> None:
+        """For a change that is unlikely to alter the plan, and so can share the next pass."""
+        if key not in self._delayed:
+            wake = partial(self.wake, key)
+            self._delayed[key] = self._runtime.clock.call_later(SOON_SECONDS, wake)
 
     async def run(self, one_pass: Callable[[str], Awaitable[float]]) -> None:
         """`one_pass` returns the time of the next, at the latest."""

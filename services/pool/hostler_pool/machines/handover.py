@@ -18,7 +18,7 @@ from hostler_pool.machines.orphans import disown
 from hostler_pool.pools.feedback import note_failure, note_success
 from hostler_pool.pools.health import Part, health_of
 from hostler_pool.store.machines import Machine, MachineState, Source
-from hostler_pool.store.records import Lease
+from hostler_pool.store.records import Lease, Pool
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.errors import HostlerError, Unavailable
@@ -69,7 +69,8 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
         words = f"the config could not be handed over: {error}"
         raise (Unavailable(words) if _may_pass(error) else Problem(409, words)) from error
     log.info("config handed over", runner=name, instance=machine.instance)
-    return await context.store.write_afresh(_end_handover, lease.pool, name)
+    pool = await context.store.recent_pool(lease.pool)
+    return await context.store.write_afresh(_end_handover, pool, name)
 
 
 def _may_pass(error: HostlerError) -> bool:
@@ -120,9 +121,9 @@ def _begin_handover(tx: Transaction, name: str, token: str) -> tuple[Lease, Mach
     return lease, machine
 
 
-def _end_handover(tx: Transaction, pool: str, name: str) -> Lease:
-    if health_of(tx.pool(pool), Part.HANDOVER).failures:
-        note_success(tx, pool, Part.HANDOVER)
+def _end_handover(tx: Transaction, pool: Pool, name: str) -> Lease:
+    if health_of(pool, Part.HANDOVER).failures:
+        note_success(tx, pool.id, Part.HANDOVER)
     return leases.end_delivery(tx, find_lease(tx, name))
 
 

@@ -52,6 +52,7 @@ class Plan:
     retirements: list[tuple[Machine, str]] = field(default_factory=list)
     discards: list[Volume] = field(default_factory=list)
     trials: set[Part | Offering] = field(default_factory=set)  # Failing parts that are tried.
+    gathering_until: float | None = None  # Leases wait until then to share the next launch.
     due_at: float = NEVER  # the next pass, if nothing happens before
 
     def look_again(self, at: float) -> None:

@@ -28,6 +28,7 @@ from hostler_pool.store.store import PoolStore
 from hostler_pool.store.tables import LEASES, MACHINES, POOLS, VOLUMES
 from hostler_pool.store.transaction import Transaction
 from hostler_pool.volumes import transitions as volumes
+from hostler_shared.api.delays import Delay
 from hostler_shared.api.leases import LeaseState
 from hostler_shared.clock import NEVER
 from hostler_shared.passes import rest_after
@@ -53,9 +54,12 @@ async def plan_pool(
             return NEVER  # an orphan's tag can name any pool
     snapshot, plan = await store.write(_plan, pool, token)
     store.pools_as_last_planned[pool] = snapshot.rules.pool
+    store.at_cap[pool] = any(wait.cause == Delay.CAP for _, wait in plan.waits)
     for _, machine in plan.assignments:
         metrics.leases.labels(pool, machine.source).inc()
     await rest_after(len(snapshot.leases) + len(snapshot.machines), store.clock)
+    if plan.gathering_until:  # Any further lease would only join those that wait for the launch.
+        await store.clock.sleep(min(plan.gathering_until - store.clock.now(), timeouts.LAUNCH_GAP))
     return min(plan.due_at, store.clock.now() + store.database.poll_seconds)
 
 

@@ -120,6 +120,7 @@ class _Server:
         self._room -= 1
         if isinstance(choice, Order) and self._gathering:
             self._plan.look_again(self._gap_ends)
+            self._plan.gathering_until = self._gap_ends
             self._allowance[Part.MACHINES] -= 1
             return _launching(lease)
         self._spend(Part.MACHINES)

@@ -40,6 +40,7 @@ class PoolStore:
         self.concerns = ConcernBoard(runtime, database, CONCERNS)
         self.lease_news = asyncio.Event()
         self.pools_as_last_planned: dict[str, Pool] = {}
+        self.at_cap: dict[str, bool] = {}  # Whether a lease waited for room, as last planned.
         self._specs: dict[str, Spec] = {}
         self._unannounced: list[str] = []
 
@@ -58,6 +59,8 @@ class PoolStore:
         self.launches.wake(tx.launches_due)
         for pool in tx.pools_to_plan:
             self.planner.wake(pool)
+        for pool in tx.pools_with_room:
+            (self.planner.wake if self.at_cap.get(pool) else self.planner.wake_soon)(pool)
         for pool, step, seconds in tx.durations:
             self._metrics.step_seconds.labels(pool, step).observe(seconds)
         if tx.leases_to_announce:

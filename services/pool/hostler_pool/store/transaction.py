@@ -39,6 +39,8 @@ class Transaction:
     def __init__(self, connection: Connection, now: float, specs: dict[str, Spec]) -> None:
         self.connection, self.now, self._specs = connection, now, specs
         self.pools_to_plan: list[str] = []
+        self.pools_with_room: list[str] = []  # That matters at once only if a lease waits for it.
+        self._pools: dict[str, Pool] = {}
         self.leases_to_announce: list[str] = []
         self.machines_due = self.volumes_due = self.launches_due = NEVER
         self.durations: list[tuple[str, str, float]] = []  # pool, step, seconds: for metrics
@@ -52,12 +54,15 @@ class Transaction:
         return self._specs[id]
 
     def pool(self, name: str, *, lock: bool = False) -> Pool:
-        pool = POOLS.get(self.connection, name, lock=lock)
-        assert pool, "a pool's row outlives its machines and leases"
-        return pool
+        if lock or name not in self._pools:
+            pool = POOLS.get(self.connection, name, lock=lock)
+            assert pool, "a pool's row outlives its machines and leases"
+            self._pools[name] = pool
+        return self._pools[name]
 
     def change_pool(self, pool: Pool, **changes: Unpack[PoolChanges]) -> Pool:
-        return POOLS.change(self.connection, pool, **changes)
+        self._pools[pool.id] = POOLS.change(self.connection, pool, **changes)
+        return self._pools[pool.id]
 
     def reconsider(self, pool: str) -> None:
         """The pool's rules have changed: have its leased machines checked against them."""
@@ -92,8 +97,10 @@ class Transaction:
                 values["closed_at"] = self.now
         changed = MACHINES.change(self.connection, machine, wake=wake, **values)
         self.machines_due = min(self.machines_due, wake)
-        if moved and _adds_supply_or_room(changed):
+        if moved and changed.state in (MachineState.READY, MachineState.STOPPED):
             self.pools_to_plan.append(machine.pool)
+        elif moved and changed.state == MachineState.TERMINATED and changed.purpose == Purpose.JOB:
+            self.pools_with_room.append(machine.pool)
         if moved and changed.state != MachineState.TERMINATING:  # billed as before, until gone
             was = (
                 "any" if machine.state == MachineState.TERMINATING else usage.machine_kind(machine)
@@ -147,12 +154,6 @@ class Transaction:
             usage.close(self.connection, resource.id, self.now)
         if kind and was != kind:
             usage.begin(self.connection, resource, kind, self.spec(resource.spec), self.now)
-
-
-def _adds_supply_or_room(machine: Machine) -> bool:
-    if machine.state == MachineState.TERMINATED:
-        return machine.purpose == Purpose.JOB  # no other counts towards `max`
-    return machine.state in (MachineState.READY, MachineState.STOPPED)
 
 
 def _scaler_must_hear(old: Lease, new: Lease) -> bool:

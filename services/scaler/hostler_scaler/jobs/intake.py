@@ -44,8 +44,10 @@ async def take_job_events(context: Context, events: Sequence[JobEvent]) -> None:
         if job.instance_id:
             context.store.runners.wake()
         _measure(context, old, job, now)
+    # A job that starts on its own pool's runner lowers demand and supply alike.
+    balanced = all(_is_plain_start(old, job) for old, job in changes)
     for pool in pools:
-        context.store.planner.wake(pool)
+        (context.store.planner.wake_soon if balanced else context.store.planner.wake)(pool)
 
 
 def _record(
@@ -75,6 +77,11 @@ def _record(
     pools = {runner.pool for runner in runners.values() if runner.state in SUPPLY}
     pools |= {job.pool for old, job in changes if job.pool and _changes_demand(old, job, config)}
     return changes, sorted(pools)
+
+
+def _is_plain_start(old: Job | None, job: Job) -> bool:
+    was_demand = old is not None and old.state == JobState.QUEUED and old.hold is None
+    return was_demand and job.state == JobState.IN_PROGRESS and job.instance_id is not None
 
 
 def _changes_demand(old: Job | None, job: Job, config: Config) -> bool:
