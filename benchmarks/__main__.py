@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("sources", "capacity", "recovery", "costs", "chaos", "refusals"),  # under virtual time
-    *("study", "faults", "webhook", "latency", "intake", "scale", "memory", "soak"),
+    *("study", "faults", "webhook", "latency", "overhead", "intake", "scale", "memory", "soak"),
 )
 VARIANTS = {"soak": "memory --soak 100000"}
 

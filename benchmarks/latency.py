@@ -25,7 +25,6 @@ from tests.support.cluster import Cluster, quick_outside, unpaced_settings
 from tests.support.deliveries import SECRET
 from tests.support.servers import PostgreSQL, RabbitMQ
 
-TARGET_MS = 250
 WARM_UP_JOBS = 20  # the first launch also makes a template, and the first calls open connections
 
 
@@ -78,8 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     waits = [(call - post) * 1000 for post, call in zip(posted, asked, strict=True)]
     print(
         f"Webhook to first EC2 call, {options.rate:g} jobs a second: "
-        f"p50 {percentile(waits, 0.5):.0f} ms, p99 {percentile(waits, 0.99):.0f} ms "
-        f"(target: p99 {TARGET_MS} ms at 20 a second)"
+        f"p50 {percentile(waits, 0.5):.0f} ms, p99 {percentile(waits, 0.99):.0f} ms"
     )
 
 

@@ -65,7 +65,7 @@ async def one_round(cluster: Cluster) -> dict[str, float]:
 async def measure(release: Path | None) -> dict[str, list[dict[str, float]]]:
     environments: dict[str, dict[str, str]] = {"this version": {}}
     if release:
-        programs = release.resolve(strict=True) / ".venv" / "bin"
+        programs = release / ".venv" / "bin"
         environments["the release"] = {"PATH": f"{programs}:{BARE_ENVIRONMENT['PATH']}"}
     settings = unpaced_settings(linux={"max": 4 * BURST_JOBS, "reuse": False})
     async with AsyncExitStack() as stack:
@@ -88,7 +88,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, help="a checkout with its own .venv")
     configure_logs("error")
-    rounds = uvloop.run(measure(parser.parse_args().release))
+    release = parser.parse_args().release
+    if release and not (release / ".venv" / "bin" / "hostler").exists():
+        parser.error(f"{release} has no .venv/bin/hostler")
+    rounds = uvloop.run(measure(release and release.resolve()))
     for key, (title, target) in FIGURES.items():
         print(f"{title} (target: {target})")
         for name, measured in rounds.items():

@@ -6,7 +6,7 @@ import tempfile
 import time
 from statistics import median
 
-ONE_REPLAY_SECONDS, REPORT_SECONDS = 20, 360
+REPORT_SECONDS = 360
 SIZES = {"cold": 0, "running": 16, "reuse": 30, "stopped": 26, "volumes": 26}
 RUNS = 3
 
@@ -23,8 +23,7 @@ def main() -> None:
     for policy, size in SIZES.items():
         taken = [seconds(f"--policy={policy}", f"--size={size}") for _ in range(RUNS)]
         print(
-            f"`{policy}` at size {size}: median {median(taken):.1f} s, slowest {max(taken):.1f} s "
-            f"(target: {ONE_REPLAY_SECONDS} s)"
+            f"`{policy}` at size {size}: median {median(taken):.1f} s, slowest {max(taken):.1f} s"
         )
     print(f"The default report: {seconds():.0f} s (target: {REPORT_SECONDS} s)")
 

@@ -45,6 +45,7 @@ class JobEvent(Message):
     conclusion: Text | None = None
     """GitHub's, or `run_ended` for a job that it still calls queued although its run is over."""
     runner_name: Text | None = None
+    runner_id: Id | None = None
     created_at: Epoch
     started_at: Epoch | None = None
     """None until a runner takes the job, although GitHub sets it from the start."""

@@ -24,6 +24,7 @@ PROBE = MINUTE  # How long a command that only asks or tells something may run.
 READY_COMMAND = 5 * MINUTE  # A wait for the agent is sent anew this often, whatever SSM says.
 ORDERS = 45.0  # Nearly every runner has started by then, unless its agent has not seen its tags.
 LAST_WORD = 2 * MINUTE  # For a machine past max_job_time to say that its job is younger.
+LONGEST_WITNESS = 6 * HOUR  # Otherwise daily restarts would keep a frozen machine for good.
 CANCELLED_SILENCE = 5 * MINUTE  # GitHub gives a cancelled job this long to clean up.
 SILENT = MINUTE  # A machine that has not answered for this long is a concern.
 JOB_GRACE = 2 * MINUTE  # on top of max_job_time, for the job's start to be reported

@@ -61,6 +61,7 @@ class WorkflowJob(BaseModel):
                 url=self.html_url or "",
                 conclusion=self.conclusion,
                 runner_name=self.runner_name or None,
+                runner_id=self.runner_id or None,
                 created_at=created_at.timestamp() if created_at else now,
                 started_at=self.started_at.timestamp() if taken and self.started_at else None,
                 completed_at=self.completed_at.timestamp() if self.completed_at else None,

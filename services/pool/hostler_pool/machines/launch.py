@@ -133,8 +133,10 @@ def _record(
         )
     for machine in machines[len(instances) :]:
         _give_up(tx, machine)
-    if launch.purpose == Purpose.JOB or len(instances) < len(machines):
+    if len(instances) < len(machines):
         tx.pools_to_plan.append(launch.pool)
+    elif launch.purpose == Purpose.JOB:  # Only the leases' reasons for waiting have changed.
+        tx.pools_to_plan_soon.append(launch.pool)
 
 
 def _give_up(tx: Transaction, machine: Machine) -> None:

@@ -20,17 +20,29 @@ async def step_overtime(context: Context, machine: Machine, limit: float) -> Out
     if machine.overdue_at is None:
         machine = await context.store.change(machine, overdue_at=now, **NO_TASK)
     unanswered_for = min(silence(machine, now), now - (machine.overdue_at or now))
-    if machine.extensions < MAX_EXTENSIONS and unanswered_for < timeouts.LAST_WORD:
-        machine, status = await probe(context, machine)
-        if status is None or status.phase is None:
-            return Requeue(context.clock.now() + (timeouts.POLL if status else timeouts.SOON))
-        # A runner that is listening may take a job at any moment.
-        age = 0.0 if status.phase == Phase.LISTENING else status.job_seconds
-        if age is not None and age < limit:
-            extensions, active_at = machine.extensions + 1, context.clock.now() - age
-            return Proceed(
-                await context.store.change(
-                    machine, active_at=active_at, extensions=extensions, overdue_at=None
-                )
+    # Without the machine's word, only time that this process has itself seen pass will do.
+    since = machine.active_at or machine.since
+    witnessed = context.store.machines.is_overdue(since, min(limit, timeouts.LONGEST_WITNESS))
+    if machine.extensions >= MAX_EXTENSIONS or (witnessed and unanswered_for >= timeouts.LAST_WORD):
+        return await _end(context, machine)
+    machine, status = await probe(context, machine)
+    now = context.clock.now()
+    if status is None:
+        return Requeue(now + timeouts.SOON)
+    if status.phase is None:
+        return Requeue(now + (timeouts.POLL if witnessed else timeouts.SLOW_POLL))
+    # A runner that is listening may take a job at any moment.
+    age = 0.0 if status.phase == Phase.LISTENING else status.job_seconds
+    if age is not None and age < limit:
+        return Proceed(
+            await context.store.change(
+                machine, active_at=now - age, extensions=machine.extensions + 1, overdue_at=None
             )
+        )
+    if status.phase == Phase.BUSY and age is None and not witnessed:  # It is release 0.1's agent.
+        return Requeue(now + timeouts.SLOW_POLL)
+    return await _end(context, machine)
+
+
+async def _end(context: Context, machine: Machine) -> Outcome[Machine]:
     return Proceed(await context.store.write(retire, machine, Ending.MAX_JOB_TIME))

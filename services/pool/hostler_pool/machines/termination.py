@@ -24,7 +24,9 @@ async def step_terminating(context: Context, machine: Machine) -> Outcome[Machin
     instances = context.cloud.instances
     if machine.root_unclaimed:
         return await _settle_root(context, machine)
-    instance = await instances.get(machine.instance)
+    instance = (
+        None if await _is_single_use(context, machine) else await instances.get(machine.instance)
+    )
     if orphan := await disown_if_outdated(context, machine, instance):
         return Proceed(orphan)
     asked_at = context.clock.now()
@@ -42,6 +44,13 @@ async def step_terminating(context: Context, machine: Machine) -> Outcome[Machin
     context.metrics.retired.labels(machine.pool, cause).inc()
     log.info("terminated", pool=machine.pool, cause=cause)
     return DONE
+
+
+async def _is_single_use(context: Context, machine: Machine) -> bool:
+    """Whether its one runner is done and it can never have had another, so EC2 need not be asked."""
+    if machine.cause != Ending.FINISHED or machine.market == "spot":
+        return False
+    return not (await context.store.spec(machine.spec)).settings.reuse
 
 
 async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:

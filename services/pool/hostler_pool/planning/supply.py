@@ -12,7 +12,6 @@ from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, 
 from hostler_pool.store.records import Lease, Mode, VolumeState
 from hostler_shared.api.delays import Delay
 from hostler_shared.api.leases import ORDINARY_WAITS
-from hostler_shared.clock import NEVER
 from hostler_shared.failures import Cause
 
 # While this many launches are unanswered, further leases gather into the next batch.
@@ -74,10 +73,12 @@ class _Server:
             and rules.target(Source.VOLUME)
         ]
         launching = {each.launch for each in self._coming if each.state == MachineState.LAUNCHING}
+        self._gathering_until: float | None = None
         # A time further off than any gap was set before the clock went back.
-        gap_ends = pool.launch_after or now
-        self._gap_ends = gap_ends if now < gap_ends < now + timeouts.POLL else NEVER
-        self._gathering = len(launching) >= MAX_OPEN_LAUNCHES or self._gap_ends != NEVER
+        if now < (pool.launch_after or now) < now + timeouts.POLL:
+            self._gathering_until = pool.launch_after
+        elif len(launching) >= MAX_OPEN_LAUNCHES:
+            self._gathering_until = now + timeouts.SOON
         self._leaving = snapshot.leaving
 
     def serve(self, lease: Lease) -> None:
@@ -118,9 +119,9 @@ class _Server:
 
         source, choice = option
         self._room -= 1
-        if isinstance(choice, Order) and self._gathering:
-            self._plan.look_again(self._gap_ends)
-            self._plan.gathering_until = self._gap_ends
+        if isinstance(choice, Order) and self._gathering_until:
+            self._plan.look_again(self._gathering_until)
+            self._plan.gathering_until = self._gathering_until
             self._allowance[Part.MACHINES] -= 1
             return _launching(lease)
         self._spend(Part.MACHINES)

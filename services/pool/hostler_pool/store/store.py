@@ -59,7 +59,7 @@ class PoolStore:
         self.launches.wake(tx.launches_due)
         for pool in tx.pools_to_plan:
             self.planner.wake(pool)
-        for pool in tx.pools_with_room:
+        for pool in tx.pools_to_plan_soon:
             (self.planner.wake if self.at_cap.get(pool) else self.planner.wake_soon)(pool)
         for pool, step, seconds in tx.durations:
             self._metrics.step_seconds.labels(pool, step).observe(seconds)

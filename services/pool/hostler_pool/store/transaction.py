@@ -39,7 +39,7 @@ class Transaction:
     def __init__(self, connection: Connection, now: float, specs: dict[str, Spec]) -> None:
         self.connection, self.now, self._specs = connection, now, specs
         self.pools_to_plan: list[str] = []
-        self.pools_with_room: list[str] = []  # That matters at once only if a lease waits for it.
+        self.pools_to_plan_soon: list[str] = []  # At once only if a lease waits at the cap.
         self._pools: dict[str, Pool] = {}
         self.leases_to_announce: list[str] = []
         self.machines_due = self.volumes_due = self.launches_due = NEVER
@@ -100,7 +100,7 @@ class Transaction:
         if moved and changed.state in (MachineState.READY, MachineState.STOPPED):
             self.pools_to_plan.append(machine.pool)
         elif moved and changed.state == MachineState.TERMINATED and changed.purpose == Purpose.JOB:
-            self.pools_with_room.append(machine.pool)
+            self.pools_to_plan_soon.append(machine.pool)
         if moved and changed.state != MachineState.TERMINATING:  # billed as before, until gone
             was = (
                 "any" if machine.state == MachineState.TERMINATING else usage.machine_kind(machine)

@@ -62,9 +62,10 @@ def _record(
 
     names = (job.runner for job in changed.values() if job.runner)
     runners = RUNNERS.get_many(connection, names, lock=True)
+    registrations = {event.id: event.runner_id for event in events if event.runner_id}
     followed = {}
     for id, job in changed.items():
-        if runner := runners.get(job.runner):
+        if (runner := runners.get(job.runner)) and _is_same(runner, registrations.get(id)):
             changed[id] = _with_machine(job, runner, config, now)
             followed[runner.id] = follow_job(runner, job, now)
 
@@ -77,6 +78,11 @@ def _record(
     pools = {runner.pool for runner in runners.values() if runner.state in SUPPLY}
     pools |= {job.pool for old, job in changes if job.pool and _changes_demand(old, job, config)}
     return changes, sorted(pools)
+
+
+def _is_same(runner: Runner, github_id: int | None) -> bool:
+    """After a restore, a runner is registered again under a name that has already had a job."""
+    return github_id is None or runner.github_id in (None, github_id)
 
 
 def _is_plain_start(old: Job | None, job: Job) -> bool:
