@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import permutations
 from pathlib import Path
 
+from hostler_pool.agent.linux.userdata import render
 from hostler_pool.agent.protocol import AgentSettings
-from hostler_pool.agent.userdata import render
 from hostler_shared.config import Config, ConfigError, load_config
 from hostler_shared.errors import HostlerError
 

@@ -5,6 +5,8 @@ A name whose arguments or result have changed points at an adapter in its packag
 
 # For each old module, the modules that now hold its names. They are searched in order.
 MOVED: dict[str, tuple[str, ...]] = {
+    "hostler_pool.agent.protocol": ("hostler_pool.agent.linux.commands",),
+    "hostler_pool.agent.userdata": ("hostler_pool.agent.linux.userdata",),
     "hostler_pool.allocator": (),
     "hostler_pool.aws.models": ("hostler_pool.compat",),
     "hostler_pool.definitions": ("hostler_pool.pools.definitions",),

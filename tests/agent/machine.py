@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hostler_pool.agent import protocol
-from hostler_pool.agent.userdata import render
+from hostler_pool.agent.linux import commands as linux
+from hostler_pool.agent.linux.userdata import render
 from tests.agent.endpoints import INSTANCE_ID, runner_release
 
 STANDINS = Path(__file__).parent / "standins/programs.sh"
@@ -171,7 +172,7 @@ class Machine:
         self.install(**settings)
         with (self.world / "console").open("w") as console:
             self.agent = subprocess.Popen(
-                [f"{self.root}{protocol.AGENT}", "boot"],
+                [f"{self.root}{linux.AGENT}", "boot"],
                 env=self.environment,
                 stdout=console,
                 stderr=console,
@@ -209,7 +210,7 @@ class Machine:
     def command(self, text):
         """Run one of the pool's SSM commands."""
         return subprocess.run(
-            ["bash", "-c", text.replace(protocol.AGENT, f"{self.root}{protocol.AGENT}")],
+            ["bash", "-c", text.replace(linux.AGENT, f"{self.root}{linux.AGENT}")],
             env=self.environment,
             capture_output=True,
             text=True,

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hostler_pool.agent.protocol import DATA_DEVICE, DATA_ORDER, SEAL, data_order, order_command
+from hostler_pool.agent.linux.commands import DATA_DEVICE, SEAL, data_order, order_command
+from hostler_pool.agent.protocol import DATA_ORDER
 from tests.agent.machine import ebs, nvme_root
 
 VOLUME = "vol-0123456789abcdef0"

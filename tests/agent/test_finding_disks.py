@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from hostler_pool.agent.protocol import DATA_ORDER, data_order, order_command
+from hostler_pool.agent.linux.commands import data_order, order_command
+from hostler_pool.agent.protocol import DATA_ORDER
 from tests.agent.machine import XEN_ROOT, Disk, ebs, instance_store, nvme_root
 
 VOLUME = "vol-0123456789abcdef0"

@@ -5,7 +5,9 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from hostler_pool.agent import protocol
-from hostler_pool.agent.protocol import AWAIT_READY, FINISHED_TAG, SEAL, STATUS, TOKEN_ORDER
+from hostler_pool.agent.linux import commands as linux
+from hostler_pool.agent.linux.commands import AWAIT_READY, SEAL, STATUS
+from hostler_pool.agent.protocol import FINISHED_TAG, TOKEN_ORDER
 from tests.agent.endpoints import CREDENTIALS, LATEST_RUNNER, LOST_REPLY, THROTTLED
 from tests.agent.machine import BAKED_RUNNER, CONFIG, TOKEN, XEN_ROOT, Run, wait_until
 
@@ -142,7 +144,7 @@ def test_on_xen_the_token_comes_by_command(machine):
     machine.tag(TOKEN_ORDER, "as-it-was-at-start")
     machine.put_config()
     machine.boot()
-    assert machine.command(protocol.order_command({TOKEN_ORDER: TOKEN})).returncode == 0
+    assert machine.command(linux.order_command({TOKEN_ORDER: TOKEN})).returncode == 0
     assert machine.finished() == "exited 0 after a job"
 
 
@@ -152,7 +154,7 @@ def test_on_nitro_a_token_by_command_counts_when_the_tag_gives_none(machine, tag
         machine.tag(TOKEN_ORDER, tag)
     machine.put_config()
     machine.boot()
-    answer = machine.command(f"{protocol.order_command({TOKEN_ORDER: TOKEN})} && {AWAIT_READY}")
+    answer = machine.command(f"{linux.order_command({TOKEN_ORDER: TOKEN})} && {AWAIT_READY}")
     assert answer.returncode == 0
     assert machine.finished() == "exited 0 after a job"
 
@@ -160,7 +162,7 @@ def test_on_nitro_a_token_by_command_counts_when_the_tag_gives_none(machine, tag
 def test_a_spent_tag_and_a_spent_stored_token_are_each_tried_once(machine, endpoints):
     machine.tag(TOKEN_ORDER, "taken-back")
     machine.boot()
-    machine.command(protocol.order_command({TOKEN_ORDER: "also-taken-back"}))
+    machine.command(linux.order_command({TOKEN_ORDER: "also-taken-back"}))
     wait_until(lambda: len(endpoints.calls) == 2)
     machine.let_it_poll()
     assert (machine.phase(), endpoints.actions()) == ("ready", ["GetParameter"] * 2)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hostler_pool.agent.protocol import AWAIT_READY
+from hostler_pool.agent.linux.commands import AWAIT_READY
 from tests.agent.endpoints import ECR_PASSWORD
 
 ECR = "123456789012.dkr.ecr.eu-west-1.amazonaws.com"

@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from hostler_pool.agent.protocol import AGENT, AWAIT_READY, FINISHED_TAG, SEAL, STATUS
+from hostler_pool.agent.linux.commands import AGENT, AWAIT_READY, SEAL, STATUS
+from hostler_pool.agent.protocol import FINISHED_TAG
 from tests.agent.endpoints import LATEST_RUNNER
 from tests.agent.machine import wait_until
 

@@ -2,7 +2,8 @@ import resource
 
 import pytest
 
-from hostler_pool.agent.protocol import FINISHED_TAG, SEAL, STATUS
+from hostler_pool.agent.linux.commands import SEAL, STATUS
+from hostler_pool.agent.protocol import FINISHED_TAG
 from tests.agent.endpoints import LATEST_RUNNER
 from tests.agent.machine import wait_until
 

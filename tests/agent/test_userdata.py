@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hostler_pool.agent.protocol import AgentSettings
-from hostler_pool.agent.userdata import (
+from hostler_pool.agent.linux.userdata import (
     MAX_BYTES,
     UnusableSetting,
     UserDataTooLarge,
     read_settings,
     render,
 )
+from hostler_pool.agent.protocol import AgentSettings
 from tests.agent.machine import script_of
 
 PLAIN = AgentSettings("ci", "us-east-1")

@@ -4,7 +4,8 @@ import uuid
 from contextlib import contextmanager
 
 from hostler_pool.agent import protocol
-from hostler_pool.agent.userdata import render
+from hostler_pool.agent.linux import commands as linux
+from hostler_pool.agent.linux.userdata import render
 from tests.agent.endpoints import INSTANCE_ID
 from tests.agent.machine import CONFIG, script_of
 from tests.machine.guest import Guest
@@ -61,10 +62,10 @@ class Instance:
 
     def settled(self):
         """What the pool's AWAIT_READY prints."""
-        return self.guest.run(protocol.AWAIT_READY).stdout.strip()
+        return self.guest.run(linux.AWAIT_READY).stdout.strip()
 
     def status(self):
-        return self.guest.output(protocol.STATUS)
+        return self.guest.output(linux.STATUS)
 
     def finished(self):
         """Wait for the finish tag, take it off as the pool would, and return the status."""

@@ -2,7 +2,8 @@
 
 import pytest
 
-from hostler_pool.agent.protocol import FINISHED_TAG, SEAL, TOKEN_ORDER, order_command
+from hostler_pool.agent.linux.commands import SEAL, order_command
+from hostler_pool.agent.protocol import FINISHED_TAG, TOKEN_ORDER
 from tests.agent.machine import CONFIG
 from tests.machine.guest import NETWORK, PATIENCE_SECONDS
 from tests.machine.instance import new_instance

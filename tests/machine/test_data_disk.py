@@ -2,7 +2,8 @@
 
 import pytest
 
-from hostler_pool.agent.protocol import DATA_ORDER, SEAL, TOKEN_ORDER, data_order
+from hostler_pool.agent.linux.commands import SEAL, data_order
+from hostler_pool.agent.protocol import DATA_ORDER, TOKEN_ORDER
 from tests.machine.guest import PATIENCE_SECONDS, blank_disk
 from tests.machine.instance import new_instance
 from tests.machine.mocks import IMAGE

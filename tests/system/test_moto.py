@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 import boto3
 
-from hostler_pool.agent.protocol import DATA_DEVICE, DATA_ORDER, TOKEN_ORDER, parameter_name
+from hostler_pool.agent.linux.commands import DATA_DEVICE
+from hostler_pool.agent.protocol import DATA_ORDER, TOKEN_ORDER, parameter_name
 from hostler_pool.pools.timings import WARM, with_sample
 from hostler_pool.store.tables import POOLS
 from hostler_shared.storage.database import open_database

@@ -15,6 +15,7 @@ from typing import Any
 from hostler.doctor.findings import Check, Finding, grant, remedy_for
 from hostler.doctor.launches import Launch, launches_of
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Denied, Missing, WouldSucceed
 from hostler_pool.aws.fleet import fleet_request, template_data
@@ -184,7 +185,7 @@ class Rehearsal:
             "GetConsoleOutput": one,
             "CreateTags": tagging,
             "DeleteTags": tagging,
-            "AttachVolume": {**one, **volume, "Device": protocol.DATA_DEVICE},
+            "AttachVolume": {**one, **volume, "Device": linux.DATA_DEVICE},
             "DetachVolume": {**one, **volume},
             "DeleteVolume": volume,
         }

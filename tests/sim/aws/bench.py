@@ -11,8 +11,9 @@ import pytest
 from botocore.exceptions import ClientError
 
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
+from hostler_pool.agent.linux.userdata import render
 from hostler_pool.agent.protocol import AgentSettings
-from hostler_pool.agent.userdata import render
 from hostler_sim import virtual_time
 from hostler_sim.aws import Settings, SimAws
 from hostler_sim.violations import Violations
@@ -72,7 +73,7 @@ class Bench:
     def template(self, name="linux", data_disk=None, image="ami-0123", **agent):
         settings = AgentSettings("ci", "us-east-1", data_disk=bool(data_disk), **agent)
         mapped = isinstance(data_disk, dict)  # True means that one will be attached later
-        disks = [{"DeviceName": protocol.DATA_DEVICE, "Ebs": data_disk}] if mapped else []
+        disks = [{"DeviceName": linux.DATA_DEVICE, "Ebs": data_disk}] if mapped else []
         self.ec2.create_launch_template(
             LaunchTemplateName=name,
             TagSpecifications=tag_specifications(OURS, "launch-template"),
@@ -133,7 +134,7 @@ class Bench:
     def tags(self, instance_id):
         return {tag["Key"]: tag["Value"] for tag in self.describe(instance_id)["Tags"]}
 
-    def disk(self, instance_id, device=protocol.DATA_DEVICE):
+    def disk(self, instance_id, device=linux.DATA_DEVICE):
         mappings = self.describe(instance_id)["BlockDeviceMappings"]
         return next(m["Ebs"] for m in mappings if m["DeviceName"] == device)
 
@@ -141,7 +142,7 @@ class Bench:
         self.ec2.create_tags(Resources=[resource_id], Tags=pairs(tags))
 
     def order_data(self, instance_id, mode):
-        order = protocol.data_order(self.disk(instance_id)["VolumeId"], mode)
+        order = linux.data_order(self.disk(instance_id)["VolumeId"], mode)
         self.tag(instance_id, {protocol.DATA_ORDER: order})
 
     def hand_over(self, instance_id, by_command=False):
@@ -156,7 +157,7 @@ class Bench:
             Tags=pairs({"InstanceId": instance_id}),
         )
         if by_command:
-            self.send(instance_id, protocol.order_command({protocol.TOKEN_ORDER: token}))
+            self.send(instance_id, linux.order_command({protocol.TOKEN_ORDER: token}))
         else:
             self.tag(instance_id, {protocol.TOKEN_ORDER: token})
         return name
@@ -191,7 +192,7 @@ class Bench:
         return lambda: self.ssm.get_command_invocation(**ids)
 
     async def status(self, instance_id):
-        invocation = self.send(instance_id, protocol.STATUS)
+        invocation = self.send(instance_id, linux.STATUS)
         await self.settle(1)
         return invocation()["StandardOutputContent"].strip()
 

@@ -7,20 +7,16 @@ cannot write. The agent answers only when asked, through an SSM command.
 import base64
 import gzip
 import re
-import shlex
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Literal, Self
 
 from hostler_shared.config import Config
-
-AGENT = "/usr/local/sbin/hostler-agent"
 
 TOKEN_ORDER = "hostler:token"  # the last part of the name of this machine's parameter
 DATA_ORDER = "hostler:data"  # see `data_order`
 FINISHED_TAG = "EphemeralRunnerFinished"  # the one tag that the agent writes
 
-DATA_DEVICE = "/dev/sdf"
 DiskMode = Literal["wipe", "prune", "keep"]
 
 
@@ -54,6 +50,14 @@ class AgentSettings:
             scratch=pool.instance_store == "scratch",
             runner_download_url=config.github.runner_download_url,
         )
+
+
+class Question(Enum):
+    """What the pool can ask of an agent by command."""
+
+    STATUS = auto()  # It prints a `Status`.
+    AWAIT_READY = auto()  # It waits, and succeeds when the agent is ready or fails if it gave up.
+    SEAL = auto()  # It waits likewise, and then makes the data disk safe to detach.
 
 
 class Phase(StrEnum):
@@ -93,25 +97,6 @@ class Status:
         """How long its job has run, by the machine's own monotonic clock."""
         found = re.fullmatch(r"busy ([0-9]{1,9})", self.text)
         return int(found[1]) if found else None
-
-
-STATUS = f"{AGENT} status"
-
-# A stock image's SSM agent can answer before cloud-init has written ours.
-_WAIT_FOR_AGENT = f"until [ -x {AGENT} ]; do sleep 1; done; "
-AWAIT_READY = f"{_WAIT_FOR_AGENT}{AGENT} await-ready"  # exits 0 when ready, 1 if it gave up
-SEAL = f"{AWAIT_READY} && {AGENT} seal"  # then stops Docker and unmounts the data disk
-
-
-def order_command(orders: dict[str, str]) -> str:
-    """Give orders by SSM. Tags may show late in the metadata, and on Xen they never change."""
-    pairs = [f"{key}={value}" for key, value in orders.items()]
-    return f"{_WAIT_FOR_AGENT}{AGENT} order {shlex.join(pairs)}"
-
-
-def data_order(volume_id: str, mode: DiskMode) -> str:
-    """Name the data disk. The device is for Xen guests, which cannot see volume ids."""
-    return f"{volume_id} {DATA_DEVICE} {mode}"
 
 
 def parameter_path(deployment: str) -> str:

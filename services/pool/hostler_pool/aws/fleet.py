@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hostler_pool.agent.protocol import DATA_DEVICE
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Missing, TemplateMissing, classify
 from hostler_pool.aws.gateway import Aws, Document
@@ -88,7 +87,7 @@ def template_data(spec: Spec, *, data_disk: bool) -> Document:
     settings, profile = spec.settings, spec.settings.instance_profile or ""
     disks = [_mapping(spec.built.image.root_device, settings.root_disk)]
     if data_disk and settings.data_disk:
-        disks.append(_mapping(DATA_DEVICE, settings.data_disk))
+        disks.append(_mapping(spec.platform.data_device, settings.data_disk))
     data = {
         "ImageId": spec.built.image.id,
         "IamInstanceProfile": {"Arn" if profile.startswith("arn:") else "Name": profile},

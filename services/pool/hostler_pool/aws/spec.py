@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from hostler_pool.agent.linux.platform import LINUX
+from hostler_pool.agent.platform import Platform
 from hostler_pool.agent.protocol import AgentSettings
-from hostler_pool.agent.userdata import render
 from hostler_pool.aws import tags
 from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
 from hostler_pool.aws.placement import UnfitSettings, find_placement
@@ -72,6 +73,10 @@ class Spec(BaseModel):
         return _digest(self.model_dump_json())
 
     @property
+    def platform(self) -> Platform:
+        return LINUX
+
+    @property
     def built(self) -> Build:
         assert self.build, "nothing is launched from a spec without a build"
         return self.build
@@ -109,7 +114,7 @@ class Spec(BaseModel):
 async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) -> Spec:
     """Fill in the build. Raises, naming the cause, if nothing could be launched from it."""
     settings = spec.settings
-    user_data = user_data or base64.b64encode(render(spec.agent)).decode()
+    user_data = user_data or base64.b64encode(spec.platform.user_data(spec.agent)).decode()
     image = await catalog.image(settings.image)
     place = await find_placement(settings, image, catalog)
     if settings.root_disk.size < image.root_gib:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.protocol import TOKEN_ORDER
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Missing, NotYet
@@ -76,14 +77,16 @@ class Ssm:
         )
         return [each["Name"] for each in found if each["Name"].startswith(f"{path}/")]
 
-    async def send(self, instance_id: str, script: str, seconds: float) -> str:
+    async def send(
+        self, instance_id: str, script: str, seconds: float, document: str = LINUX.command_document
+    ) -> str:
         """Raises `NotYet` until the instance's SSM agent has registered."""
         reply = await self._aws.call(
             "ssm",
             "SendCommand",
             secrets=_ORDERED_TOKEN.findall(script),
             InstanceIds=[instance_id],
-            DocumentName="AWS-RunShellScript",
+            DocumentName=document,
             Parameters={"commands": [script], "executionTimeout": [str(min(int(seconds), 172800))]},
             TimeoutSeconds=_DELIVERY_SECONDS,
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hostler_pool import timeouts
 from hostler_pool.agent import protocol
-from hostler_pool.agent.protocol import Phase, Status
+from hostler_pool.agent.protocol import Phase, Question, Status
 from hostler_pool.aws.errors import Missing, NotYet
 from hostler_pool.aws.spec import Spec
 from hostler_pool.aws.ssm import Answer
@@ -23,12 +23,11 @@ async def give_order(
     """`also` holds further tags to set. On Xen this raises `NotYet` until the machine is up."""
     await context.cloud.instances.tag(machine.instance, {key: value, **(also or {})})
     if (await context.store.spec(machine.spec)).is_xen(machine.instance_type):
-        command = protocol.order_command({key: value})
-        await context.cloud.ssm.send(machine.instance, command, timeouts.PROBE)
+        await _send(context, machine, None, {key: value}, timeouts.PROBE)
 
 
-def with_orders(script: str, machine: Machine, spec: Spec) -> str:
-    """The script, after the orders that the machine's tags hold, in case those do not show.
+def standing_orders(machine: Machine, spec: Spec) -> dict[str, str]:
+    """The orders that the machine's tags hold, to go with a command in case those do not show.
 
     An earlier job could intercept a command, so only a machine that has had none gets its token.
     """
@@ -36,14 +35,18 @@ def with_orders(script: str, machine: Machine, spec: Spec) -> str:
     if (disk := spec.settings.data_disk) and machine.data_volume:
         used: protocol.DiskMode = disk.after_job if machine.resets else "wipe"
         mode = "keep" if machine.has_warm_volume else used
-        orders[protocol.DATA_ORDER] = protocol.data_order(machine.data_volume, mode)
+        orders[protocol.DATA_ORDER] = spec.platform.data_order(machine.data_volume, mode)
     if machine.token and not machine.resets:
         orders[protocol.TOKEN_ORDER] = machine.token
-    return f"{protocol.order_command(orders)} && {script}" if orders else script
+    return orders
 
 
 async def ask(
-    context: Context, machine: Machine, script: str, seconds: float
+    context: Context,
+    machine: Machine,
+    question: Question,
+    seconds: float,
+    orders: Mapping[str, str],
 ) -> tuple[Machine, Answer | None]:
     """Send the command, or look for its answer. It may run for `seconds`.
 
@@ -53,7 +56,7 @@ async def ask(
     ssm, now = context.cloud.ssm, context.clock.now()
     if not (machine.awaits(Task.COMMAND) and machine.task and machine.task_at):
         try:
-            command = await ssm.send(machine.instance, script, seconds)
+            command = await _send(context, machine, question, orders, seconds)
         except (NotYet, Missing):
             return machine, None
         sent = requested(Task.COMMAND, context.clock.now(), command)
@@ -67,13 +70,27 @@ async def ask(
     return machine, None
 
 
+async def _send(
+    context: Context,
+    machine: Machine,
+    question: Question | None,
+    orders: Mapping[str, str],
+    seconds: float,
+) -> str:
+    platform = await context.store.platform(machine)
+    script = platform.command(question, orders)
+    return await context.cloud.ssm.send(
+        machine.instance, script, seconds, platform.command_document
+    )
+
+
 async def probe(
-    context: Context, machine: Machine, script: str = protocol.STATUS
+    context: Context, machine: Machine, orders: Mapping[str, str] | None = None
 ) -> tuple[Machine, Status | None]:
     """The agent's status, which has no phase if it gave no clear answer. None while it yet may."""
     if machine.silent_since is None:
         machine = await context.store.change(machine, silent_since=context.clock.now())
-    machine, answer = await ask(context, machine, script, timeouts.PROBE)
+    machine, answer = await ask(context, machine, Question.STATUS, timeouts.PROBE, orders or {})
     if answer is None:
         return machine, None if machine.task else Status("")
     status = Status(answer.output if answer.succeeded else "")

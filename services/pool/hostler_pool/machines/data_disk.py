@@ -33,7 +33,7 @@ async def step_data_disk(context: Context, machine: Machine, spec: Spec) -> Outc
                 changed = await _attach(context, machine, spec, str(machine.data_volume))
             case _:
                 volume_id = str(machine.data_volume)
-                changed = await _announce(context, machine, volume_id, machine.data_mode)
+                changed = await _announce(context, machine, spec, volume_id)
     except (NotYet, Missing):
         changed = None
     return Proceed(changed) if changed else Requeue(now + timeouts.SOON)
@@ -42,9 +42,11 @@ async def step_data_disk(context: Context, machine: Machine, spec: Spec) -> Outc
 async def _identify(context: Context, machine: Machine, spec: Spec) -> Machine | None:
     """Find the volume that the launch made."""
     instance = await context.cloud.instances.get(machine.instance)
-    if not (instance and (volume_id := instance.volumes.get(protocol.DATA_DEVICE))):
+    if not (instance and (volume_id := instance.volumes.get(spec.platform.data_device))):
         return None
-    await give_order(context, machine, protocol.DATA_ORDER, protocol.data_order(volume_id, "wipe"))
+    await give_order(
+        context, machine, protocol.DATA_ORDER, spec.platform.data_order(volume_id, "wipe")
+    )
 
     def record(tx: Transaction) -> Machine:
         changed = tx.change_machine(machine, data_volume=volume_id)
@@ -75,7 +77,7 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
     volumes = context.cloud.volumes
     if not machine.awaits(Task.ATTACH):
         try:
-            await volumes.attach(volume_id, machine.instance, protocol.DATA_DEVICE)
+            await volumes.attach(volume_id, machine.instance, spec.platform.data_device)
         except Refusal as refusal:
             booting = context.clock.now() < machine.in_service_at + timeouts.SURELY_BOOTING
             if booting and isinstance(refusal, NotYet):
@@ -89,13 +91,17 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
                     retire, machine, Cause.ATTACH_FAILURE, str(refusal)
                 )
         machine = await context.store.change(machine, **requested(Task.ATTACH, context.clock.now()))
-    await context.cloud.instances.delete_with_instance(machine.instance, protocol.DATA_DEVICE, True)
+    await context.cloud.instances.delete_with_instance(
+        machine.instance, spec.platform.data_device, True
+    )
     # On Nitro the agent waits for the volume's id to appear. On Xen it has only the device.
     if spec.is_xen(machine.instance_type):
         attachment = await volumes.attachment(volume_id)
         if not (attachment and attachment.instance_id and attachment.settled):
             return None
-    await give_order(context, machine, protocol.DATA_ORDER, protocol.data_order(volume_id, "keep"))
+    await give_order(
+        context, machine, protocol.DATA_ORDER, spec.platform.data_order(volume_id, "keep")
+    )
 
     def record(tx: Transaction) -> Machine:
         tx.durations.append((machine.pool, "attach", tx.now - machine.since))
@@ -106,9 +112,7 @@ async def _attach(context: Context, machine: Machine, spec: Spec, volume_id: str
     return await context.store.write(record)
 
 
-async def _announce(
-    context: Context, machine: Machine, volume_id: str, mode: str | None
-) -> Machine:
-    order = protocol.data_order(volume_id, "prune" if mode == "prune" else "wipe")
+async def _announce(context: Context, machine: Machine, spec: Spec, volume_id: str) -> Machine:
+    order = spec.platform.data_order(volume_id, "prune" if machine.data_mode == "prune" else "wipe")
     await give_order(context, machine, protocol.DATA_ORDER, order)
     return await context.store.change(machine, data_mode=None)

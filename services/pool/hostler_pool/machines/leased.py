@@ -2,11 +2,10 @@
 `max_job_time`."""
 
 from hostler_pool import timeouts
-from hostler_pool.agent import protocol
 from hostler_pool.agent.protocol import Phase, Status
 from hostler_pool.context import Context
 from hostler_pool.leases import transitions as leases
-from hostler_pool.machines.commands import probe, with_orders
+from hostler_pool.machines.commands import probe, standing_orders
 from hostler_pool.machines.overtime import step_overtime
 from hostler_pool.machines.retirement import retire
 from hostler_pool.pools.definitions import rules_for
@@ -71,8 +70,8 @@ async def _check_orders(context: Context, machine: Machine) -> Outcome[Machine]:
         if lease is None or lease.state != LeaseState.ACTIVE:  # Its parameter may not exist yet.
             return Requeue(now + timeouts.ORDERS)
         machine = await context.store.change(machine, ordered_at=now)
-    script = with_orders(protocol.STATUS, machine, await context.store.spec(machine.spec))
-    machine, status = await probe(context, machine, script)
+    orders = standing_orders(machine, await context.store.spec(machine.spec))
+    machine, status = await probe(context, machine, orders)
     if status is None:
         return Requeue(context.clock.now() + timeouts.SOON)
     ending = status.text if status.phase in (Phase.EXITED, Phase.FAILED) else None

@@ -1,11 +1,11 @@
 """From a running instance to one that wants a runner's config, or is fit to be stock."""
 
 from hostler_pool import timeouts
-from hostler_pool.agent import protocol
+from hostler_pool.agent.protocol import Question
 from hostler_pool.aws.spec import Spec
 from hostler_pool.context import Context
 from hostler_pool.machines import data_disk
-from hostler_pool.machines.commands import ask, next_look, with_orders
+from hostler_pool.machines.commands import ask, next_look, standing_orders
 from hostler_pool.machines.retirement import agent_failure, fail, retire, time_out
 from hostler_pool.pools.feedback import measure, note_success
 from hostler_pool.pools.health import Health, Part
@@ -34,7 +34,7 @@ async def step_preparing(context: Context, machine: Machine) -> Outcome[Machine]
         expected = Timings(pool.timings, spec.settings, now).prepare(machine.source)
         if machine.source == Source.REUSED and machine.has_warm_volume:
             expected = 0.0  # the usual time may be that of pulling again
-        outcome = await _confirm(context, machine, protocol.AWAIT_READY, expected)
+        outcome = await _confirm(context, machine, Question.AWAIT_READY, expected)
         if outcome is not None:
             return outcome
     await context.store.write(_become_ready, machine)
@@ -71,12 +71,12 @@ async def step_warming(context: Context, machine: Machine) -> Outcome[Machine]:
     if machine.purpose != Purpose.JOB:
         pool = await context.store.recent_pool(machine.pool)
         expected = Timings(pool.timings, spec.settings, context.clock.now()).warm()
-    script = protocol.SEAL if machine.purpose == Purpose.VOLUME else protocol.AWAIT_READY
-    if (outcome := await _confirm(context, machine, script, expected)) is not None:
+    question = Question.SEAL if machine.purpose == Purpose.VOLUME else Question.AWAIT_READY
+    if (outcome := await _confirm(context, machine, question, expected)) is not None:
         return outcome
     if machine.purpose == Purpose.VOLUME:
         instances = context.cloud.instances
-        await instances.delete_with_instance(machine.instance, protocol.DATA_DEVICE, False)
+        await instances.delete_with_instance(machine.instance, spec.platform.data_device, False)
     return Proceed(await context.store.write(_become_stock, machine))
 
 
@@ -96,7 +96,7 @@ def _become_stock(tx: Transaction, machine: Machine) -> Machine:
 
 
 async def _confirm(
-    context: Context, machine: Machine, script: str, expected: float
+    context: Context, machine: Machine, question: Question, expected: float
 ) -> Outcome[Machine] | None:
     """Run the script on the machine. Until it has succeeded, say what the step is to return."""
     spec, now = await context.store.spec(machine.spec), context.clock.now()
@@ -109,8 +109,8 @@ async def _confirm(
             await time_out(context, machine, Cause.BOOT_FAILURE, "it could not be asked")
         )
     was_sent = machine.task is not None
-    script = with_orders(script, machine, spec)
-    machine, answer = await ask(context, machine, script, timeouts.READY_COMMAND)
+    orders = standing_orders(machine, spec)
+    machine, answer = await ask(context, machine, question, timeouts.READY_COMMAND, orders)
     now = context.clock.now()
     if answer and answer.succeeded:
         return None

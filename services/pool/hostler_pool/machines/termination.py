@@ -47,7 +47,7 @@ async def step_terminating(context: Context, machine: Machine) -> Outcome[Machin
 
 
 async def _is_single_use(context: Context, machine: Machine) -> bool:
-    """Whether its one runner is done and it can never have had another, so EC2 need not be asked."""
+    """Whether its one runner is done, and it cannot have had another that is on no record."""
     if machine.cause != Ending.FINISHED or machine.market == "spot":
         return False
     return not (await context.store.spec(machine.spec)).settings.reuse

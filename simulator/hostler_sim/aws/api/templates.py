@@ -4,7 +4,7 @@ import base64
 import copy
 import re
 
-from hostler_pool.agent.userdata import read_settings
+from hostler_pool.agent.linux.userdata import read_settings
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.listing import page, select, tag_fields
 from hostler_sim.aws.api.tags import shown_tags, specified_tags

@@ -4,12 +4,13 @@ import shlex
 from collections.abc import Callable
 
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from hostler_pool.agent.protocol import Phase
 from hostler_sim.aws.guest.invocation import Invocation
 from hostler_sim.aws.guest.runner import Runner
 from hostler_sim.aws.guest.state import AgentState
 
-_ORDER = protocol.order_command({})
+_ORDER = linux.order_command({})
 _EXIT_FAILED = 1
 _EXIT_REFUSED = 2
 _EXIT_NOT_FOUND = 127
@@ -61,10 +62,10 @@ class Shell:
         self._waiting.clear()
 
     def _run(self, invocation: Invocation, command: str) -> None:
-        if command in (protocol.AWAIT_READY, protocol.SEAL):
-            self._waiting.append((invocation, command == protocol.SEAL))
+        if command in (linux.AWAIT_READY, linux.SEAL):
+            self._waiting.append((invocation, command == linux.SEAL))
             self.answer_waiting()
-        elif command == protocol.STATUS and self._state.instance.agent:
+        elif command == linux.STATUS and self._state.instance.agent:
             invocation.end(self._clock.now(), 0, f"{self._status()}\n")
         else:
             invocation.end(self._clock.now(), _EXIT_NOT_FOUND, stderr="command not found\n")

@@ -1,4 +1,5 @@
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     launched,
     on_bench,
@@ -13,9 +14,9 @@ async def test_commands_need_a_booted_guest_and_wait_for_the_pull(b):
     b.template(docker_images=("big",))
     [machine] = launched(b.fleet())
     with refused("InvalidInstanceId"):
-        b.send(machine, protocol.STATUS)
+        b.send(machine, linux.STATUS)
     await b.settle(60)
-    invocation = b.send(machine, protocol.AWAIT_READY)
+    invocation = b.send(machine, linux.AWAIT_READY)
     with refused("InvocationDoesNotExist"):
         invocation()
     await b.settle(1)
@@ -31,7 +32,7 @@ async def test_a_hung_boot_never_registers_with_ssm(b):
     b.template()
     machine = await b.booted()
     with refused("InvalidInstanceId"):
-        b.send(machine, protocol.STATUS)
+        b.send(machine, linux.STATUS)
     assert "blocked" in b.ec2.get_console_output(InstanceId=machine)["Output"]
 
 
@@ -42,7 +43,7 @@ async def test_a_frozen_guest_neither_answers_nor_tags(b):
     runner = await b.start_job(machine)
     b.aws.freeze(machine)
     runner.finish()
-    invocation = b.send(machine, protocol.STATUS, TimeoutSeconds=30)
+    invocation = b.send(machine, linux.STATUS, TimeoutSeconds=30)
     await b.settle(30 + 3599)
     assert invocation()["Status"] == "InProgress"
     await b.settle(2)
@@ -60,7 +61,7 @@ async def test_an_undelivered_command_is_in_progress_until_both_timeouts_have_pa
     b.template()
     machine = await b.booted()
     b.aws.faults.undelivered_rate = 1.0
-    invocation = b.send(machine, protocol.STATUS, run_seconds=100, TimeoutSeconds=30)
+    invocation = b.send(machine, linux.STATUS, run_seconds=100, TimeoutSeconds=30)
     await b.settle(129)
     assert progress(invocation) == ("InProgress", "Delayed")
     await b.settle(2)
@@ -74,7 +75,7 @@ async def test_only_a_live_guest_enforces_the_execution_timeout(b):
     b.template(data_disk=True)  # it prepares until it is given a disk
     live, frozen = await b.booted(), await b.booted()
     first, second = (
-        b.send(each, protocol.AWAIT_READY, run_seconds=20, TimeoutSeconds=60)
+        b.send(each, linux.AWAIT_READY, run_seconds=20, TimeoutSeconds=60)
         for each in (live, frozen)
     )
     await b.settle(5)
@@ -85,7 +86,7 @@ async def test_only_a_live_guest_enforces_the_execution_timeout(b):
     await b.settle(60)
     assert progress(second) == ("TimedOut", "DeliveryTimedOut")
     with refused("InvalidParameters"):
-        b.send(live, protocol.STATUS, run_seconds=0)
+        b.send(live, linux.STATUS, run_seconds=0)
 
 
 @on_bench
@@ -94,9 +95,9 @@ async def test_commands_sent_soon_after_a_reset_are_accepted_and_never_run(b):
     b.template()
     machine = await b.booted()
     b.reset(machine)
-    during = b.send(machine, protocol.STATUS)
+    during = b.send(machine, linux.STATUS)
     await b.settle()
-    after = b.send(machine, protocol.STATUS)
+    after = b.send(machine, linux.STATUS)
     await b.settle(400)
     assert progress(during) == progress(after) == ("InProgress", "Delayed")
     assert await b.status(machine) == "ready"
@@ -108,7 +109,7 @@ async def test_a_node_that_still_seems_online_gets_the_commands_that_have_not_ex
     b.template()
     machine = await b.booted()
     b.reset(machine)
-    expired, patient = (b.send(machine, protocol.STATUS, TimeoutSeconds=wait) for wait in (30, 600))
+    expired, patient = (b.send(machine, linux.STATUS, TimeoutSeconds=wait) for wait in (30, 600))
     await b.settle()
     assert (progress(expired), progress(patient)) == (
         ("InProgress", "Delayed"),

@@ -1,6 +1,6 @@
 import pytest
 
-from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     on_bench,
     refused,
@@ -82,7 +82,7 @@ async def test_terminating_after_a_bad_reset(b, fault, before, after, left):
     await b.settle()
     assert b.task_state(task) == before
     with refused("InvalidInstanceId"):
-        b.send(machine, protocol.STATUS)
+        b.send(machine, linux.STATUS)
     b.ec2.terminate_instances(InstanceIds=[machine])
     await b.settle()
     assert (b.task_state(task), len(b.aws.live("ci").volumes)) == (after, left)

@@ -1,6 +1,7 @@
 import pytest
 
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     CONFIG,
     launched,
@@ -81,7 +82,7 @@ async def test_xen_ignores_tags_and_takes_orders_by_command(b):
     token = b.hand_over(machine).rpartition("/")[2]
     await b.settle()
     assert b.runners.started == []
-    invocation = b.send(machine, protocol.order_command({protocol.TOKEN_ORDER: token}))
+    invocation = b.send(machine, linux.order_command({protocol.TOKEN_ORDER: token}))
     await b.settle(3)
     assert (invocation()["Status"], len(b.runners.started)) == ("Success", 1)
 

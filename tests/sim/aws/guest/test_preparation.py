@@ -1,6 +1,6 @@
 import pytest
 
-from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     launched,
     on_bench,
@@ -15,7 +15,7 @@ async def warmed(b):
     machine = await b.booted("t3.medium", tags={"hostler:purpose": "stock"})
     assert await b.status(machine) == "preparing"
     b.order_data(machine, "wipe")
-    sealed = b.send(machine, protocol.SEAL)
+    sealed = b.send(machine, linux.SEAL)
     await b.settle(600)
     assert sealed()["Status"] == "Success"
     return machine
@@ -46,7 +46,7 @@ async def test_a_failed_step_is_named_to_the_command_and_the_console(b, fault, l
     setattr(b.aws.faults, fault, 1.0)
     b.template(docker_images=("big",), user_script="x", ready_check="x", final_types=("m7i.large",))
     machine = await b.booted("m7i.large")
-    invocation = b.send(machine, protocol.AWAIT_READY)
+    invocation = b.send(machine, linux.AWAIT_READY)
     await b.settle(1)
     assert invocation()["Status"] == "Failed"
     assert invocation()["StandardOutputContent"].startswith(line)
@@ -89,7 +89,7 @@ async def test_a_warm_volume_brings_its_images_to_a_new_machine(b):
     b.ec2.detach_volume(VolumeId=volume)
     b.template("bare", data_disk=True, docker_images=("big",))
     machine = await b.booted(template="bare")
-    b.ec2.attach_volume(VolumeId=volume, InstanceId=machine, Device=protocol.DATA_DEVICE)
+    b.ec2.attach_volume(VolumeId=volume, InstanceId=machine, Device=linux.DATA_DEVICE)
     b.order_data(machine, "keep")
     await b.settle(10)
     await b.start_job(machine)

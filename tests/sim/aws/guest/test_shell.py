@@ -1,6 +1,7 @@
 import pytest
 
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     on_bench,
 )
@@ -21,9 +22,9 @@ async def test_status_gives_the_age_of_the_job(b, released, line):
 @pytest.mark.parametrize(
     ("command", "line"),
     [
-        (protocol.STATUS, "preparing\n"),
-        (protocol.AWAIT_READY, "ready\n"),
-        (protocol.SEAL, "ready\n"),
+        (linux.STATUS, "preparing\n"),
+        (linux.AWAIT_READY, "ready\n"),
+        (linux.SEAL, "ready\n"),
     ],
     ids=["status", "await-ready", "seal"],
 )
@@ -31,9 +32,9 @@ async def test_status_gives_the_age_of_the_job(b, released, line):
 async def test_an_order_can_precede_a_command_and_both_can_be_repeated(b, command, line):
     b.template(data_disk={"VolumeSize": 100})
     machine = await b.booted()
-    orders = {protocol.DATA_ORDER: protocol.data_order(b.disk(machine)["VolumeId"], "wipe")}
+    orders = {protocol.DATA_ORDER: linux.data_order(b.disk(machine)["VolumeId"], "wipe")}
     for expected in (line, "ready\n"):
-        invocation = b.send(machine, f"{protocol.order_command(orders)} && {command}")
+        invocation = b.send(machine, f"{linux.order_command(orders)} && {command}")
         await b.settle(5)
         assert (invocation()["Status"], invocation()["StandardOutputContent"]) == (
             "Success",

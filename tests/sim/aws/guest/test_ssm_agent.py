@@ -3,7 +3,7 @@ import contextlib
 import pytest
 from botocore.exceptions import ClientError
 
-from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from tests.sim.aws.bench import (
     launched,
     on_bench,
@@ -13,7 +13,7 @@ from tests.sim.aws.bench import (
 async def minutes_until_registered(b, machine):
     for minutes in range(60):
         with contextlib.suppress(ClientError):
-            b.send(machine, protocol.STATUS)
+            b.send(machine, linux.STATUS)
             return minutes
         await b.settle(60)
     return None

@@ -1,6 +1,6 @@
 import pytest
 
-from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from hostler_sim.outside import simulated_config
 from tests.sim.aws.bench import (
     OURS,
@@ -30,7 +30,7 @@ async def test_a_call_on_what_is_gone_is_denied_and_only_a_listing_says_not_foun
     with refused("UnauthorizedOperation"):
         b.ec2.delete_volume(VolumeId=volume)
     with refused("AccessDeniedException"):
-        b.send(machine, protocol.STATUS)
+        b.send(machine, linux.STATUS)
     with refused("InvalidInstanceID.NotFound"):
         b.describe(machine)
 

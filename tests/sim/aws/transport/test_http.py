@@ -9,7 +9,7 @@ import pytest
 import uvicorn
 from botocore.config import Config
 
-from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands as linux
 from hostler_shared.clock import Clock
 from hostler_sim.world import Timings, World
 from tests.sim.aws.bench import Bench, launched, refused
@@ -45,7 +45,7 @@ async def test_both_transports_give_the_same_replies(b):
         b.order_data(machine, "wipe")
         b.reset(machine)
         b.ssm.put_parameter(Name="/p/a", Value="é", Type="String")
-        return machine, b.send(machine, protocol.STATUS)()
+        return machine, b.send(machine, linux.STATUS)()
 
     machine, invocation = await asyncio.to_thread(act)
     assert invocation["StandardOutputContent"] == "ready\n"

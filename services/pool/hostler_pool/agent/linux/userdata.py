@@ -11,6 +11,7 @@ from itertools import product
 from string import ascii_lowercase
 
 from hostler_pool.agent import protocol
+from hostler_pool.agent.linux import commands
 from hostler_pool.agent.protocol import AgentSettings
 from hostler_shared.errors import HostlerError
 
@@ -117,7 +118,7 @@ def read_settings(user_data: bytes) -> AgentSettings | None:
 def _assignments(settings: AgentSettings) -> str:
     registries = sorted(settings.registry_secrets)
     values = {
-        "AGENT": _quote(protocol.AGENT),
+        "AGENT": _quote(commands.AGENT),
         "TOKEN_ORDER": _quote(protocol.TOKEN_ORDER),
         "DATA_ORDER": _quote(protocol.DATA_ORDER),
         "FINISHED_TAG": _quote(protocol.FINISHED_TAG),
@@ -158,7 +159,7 @@ def _array(texts: Iterable[str]) -> str:
 @cache
 def _program() -> str:
     """Join the sources and shrink them, to leave the room for users' scripts."""
-    directory = files("hostler_pool.agent") / "bash"
+    directory = files("hostler_pool.agent.linux") / "bash"
     lines = (
         line.strip()
         for name in _SOURCES

@@ -1,0 +1,1 @@
+"""The agent for Linux: a bash program that cloud-init installs."""

@@ -1,0 +1,30 @@
+"""Linux, as a `Platform`."""
+
+from collections.abc import Mapping
+
+from hostler_pool.agent.linux import commands, userdata
+from hostler_pool.agent.protocol import AgentSettings, DiskMode, Question
+
+_SCRIPTS = {
+    Question.STATUS: commands.STATUS,
+    Question.AWAIT_READY: commands.AWAIT_READY,
+    Question.SEAL: commands.SEAL,
+}
+
+
+class Linux:
+    command_document = "AWS-RunShellScript"
+    data_device = commands.DATA_DEVICE
+
+    def user_data(self, settings: AgentSettings) -> bytes:
+        return userdata.render(settings)
+
+    def command(self, question: Question | None, orders: Mapping[str, str]) -> str:
+        ordering = [commands.order_command(dict(orders))] if orders else []
+        return " && ".join(ordering + ([_SCRIPTS[question]] if question else []))
+
+    def data_order(self, volume_id: str, mode: DiskMode) -> str:
+        return commands.data_order(volume_id, mode)
+
+
+LINUX = Linux()
