@@ -11,7 +11,7 @@ from hostler_shared.targets import Targets
 
 
 class Rules(rules.Rules):
-    """Its targets come from its settings."""
+    """The rules as released, which derive their targets from the settings."""
 
     def __init__(
         self,

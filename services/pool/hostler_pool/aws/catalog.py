@@ -63,7 +63,7 @@ class Catalog:
             wanted = str(reply["Parameter"]["Value"])
         return {"ImageIds": [wanted]}
 
-    # These ask by filter, since one unknown id or name would fail a request that named it.
+    # The methods below use filters, since a request that names one unknown id fails as a whole.
 
     async def zones(self, subnets: Sequence[str]) -> dict[str, str]:
         """The zone of each subnet that exists."""
@@ -88,7 +88,7 @@ class Catalog:
         }
 
     async def types(self, names: Sequence[str]) -> dict[str, TypeFacts]:
-        """Those that the region has."""
+        """The facts of each named type that exists in the region."""
         found = await self._aws.listing(
             "ec2",
             "DescribeInstanceTypes",

@@ -1,4 +1,4 @@
-"""All of the pool's calls to AWS, in one hand."""
+"""One object that groups the pool's AWS clients."""
 
 from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.fleet import Fleet

@@ -11,7 +11,7 @@ _MAX_MESSAGE = 400  # A denial ends in a kilobyte of encoded detail.
 
 
 class Refusal(HostlerError):
-    """AWS did not do what was asked. Any other failure is `Unavailable`: it may have."""
+    """AWS definitely did not do what was asked. After `Unavailable`, it may have."""
 
     cause = Cause.AWS_REFUSED
 
@@ -59,7 +59,7 @@ class NotYet(Refusal):
 
 
 class WouldSucceed(Refusal):
-    """A dry run's way of saying yes."""
+    """The dry run found that the real call would succeed."""
 
 
 _CODES: dict[type[HostlerError], str] = {
@@ -93,7 +93,7 @@ def cause_of(error: HostlerError) -> Cause:
 
 
 def classify(code: str, message: str, status: int = 400) -> HostlerError:
-    """The code decides before the status does: a stockout comes as a 500."""
+    """The error for a code. A known code outranks the status, since a stockout comes as a 500."""
     kind = _KINDS.get(code)
     if kind is None:
         kind = Unavailable if status >= 500 else Missing if code.endswith(".NotFound") else Refusal

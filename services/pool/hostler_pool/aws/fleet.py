@@ -21,7 +21,7 @@ class Launched(NamedTuple):
 
 @dataclass(frozen=True)
 class FleetResult:
-    """A reply can hold both, and errors alone are no reason to ask again."""
+    """A fleet's reply. It can hold both instances and refusals, and a refusal is not retried."""
 
     instances: Sequence[Launched]
     refusals: Mapping[Offering, HostlerError]
@@ -55,7 +55,7 @@ class Fleet:
         return _read_reply(reply, offerings)
 
     async def _create_template(self, name: str, spec: Spec, data_disk: bool) -> None:
-        with suppress(AlreadyExists):  # its name is a hash of its content
+        with suppress(AlreadyExists):  # Its name holds a hash of its content.
             await self._aws.call(
                 "ec2",
                 "CreateLaunchTemplate",
@@ -97,7 +97,7 @@ def template_data(spec: Spec, *, data_disk: bool) -> Document:
         "MetadataOptions": {
             "HttpEndpoint": "enabled",
             "HttpTokens": "required",
-            "HttpPutResponseHopLimit": 2,  # for jobs in containers
+            "HttpPutResponseHopLimit": 2,  # Jobs in containers need the second hop.
             "InstanceMetadataTags": "enabled",
         },
         "TagSpecifications": _tagging(["instance", "volume"], spec.tags),
@@ -134,7 +134,10 @@ def fleet_request(
     stock: bool,
     data_disk: bool,
 ) -> Document:
-    """`offerings` is in order of preference. None may tie, or EC2 picks the same each time."""
+    """CreateFleet's parameters, with `offerings` in order of preference.
+
+    Each gets its own priority, because among ties EC2 picks the same one every time.
+    """
     market, template = offerings[0].market, spec.template_name(data_disk=data_disk)
     labels = {tags.LAUNCH: token, tags.PURPOSE: "stock" if stock else "job"}
     overrides = [
@@ -144,7 +147,7 @@ def fleet_request(
     request: Document = {
         "ClientToken": token,
         "TagSpecifications": _tagging(["instance"], spec.tags | labels),
-        "Type": "instant",  # one-time: nothing is left behind to refill it
+        "Type": "instant",  # An instant fleet never replaces its instances.
         "LaunchTemplateConfigs": [
             {
                 "LaunchTemplateSpecification": {"LaunchTemplateName": template, "Version": "1"},
@@ -176,7 +179,7 @@ def _read_reply(reply: Document, offerings: Sequence[Offering]) -> FleetResult:
     refusals = {}
     for error in reply.get("Errors", []):
         override, said = _override(error), f"{error.get('ErrorMessage', '')} (CreateFleet)".strip()
-        for offering in offerings:  # an error that names no override is about all of them
+        for offering in offerings:  # An error without an override applies to all.
             if (
                 override.get("InstanceType", offering.instance_type) == offering.instance_type
                 and override.get("SubnetId", offering.subnet) == offering.subnet

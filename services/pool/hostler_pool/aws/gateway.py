@@ -1,4 +1,4 @@
-"""The one way out to AWS: paced, off the event loop, and without the SDK's own retries."""
+"""The gateway for all AWS calls: paced, run in threads, and without the SDK's own retries."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -32,7 +32,7 @@ _THROTTLE_PAUSES = (0.5, 1.0, 2.0)
 _LIMITS: Mapping[str, tuple[float, float]] = {
     "StartInstances": (2, 4),
     "TerminateInstances": (5, 90),
-    "CreateTags": (8, 80),  # the agents' finish tags come out of the same bucket
+    "CreateTags": (8, 80),  # The agents' finish tags share this bucket.
     "DeleteTags": (10, 90),
     "DeleteVolume": (5, 90),
     "PutParameter": (3, 1),
@@ -46,6 +46,7 @@ _DESCRIBE_LIMIT = (20, 90)
 _OTHER_LIMIT = (5, 45)
 # By the prefix of an id: the operation that finds it, and that operation's parameter.
 _LOOKUPS = {"i": ("DescribeInstances", "InstanceIds"), "vol": ("DescribeVolumes", "VolumeIds")}
+_BURSTS_A_SECOND = 3  # A raised limit allows a burst of at least a third of a second's calls.
 
 
 def boto3_transport(session: boto3.Session, endpoint_url: str | None = None) -> Transport:
@@ -127,8 +128,11 @@ class Aws:
         return reply
 
     async def _after_denial(self, call: _Call, denial: Denied) -> Document:
-        """Under a policy with a tag condition, AWS denies a call on a resource that is gone or
-        too new to be known, since it has no tags. The listings have no such condition."""
+        """Tell a real denial from a missing resource.
+
+        Under a policy with a tag condition, AWS denies a call on a resource that is gone or too new
+        to be known, since it has no tags. Listings have no such condition, so one can settle it.
+        """
         if not call.resources or call.operation.startswith("Describe"):
             raise denial
         if unknown := await self._first_unknown(call.resources, denial):
@@ -196,6 +200,6 @@ class Aws:
             default = _DESCRIBE_LIMIT if operation.startswith("Describe") else _OTHER_LIMIT
             rate, burst = _LIMITS.get(operation, default)
             if raised:
-                rate, burst = raised, max(burst, raised / 3)
+                rate, burst = raised, max(burst, raised / _BURSTS_A_SECOND)
             self._pacers[operation, raised] = Pacer(self._runtime.clock, rate, burst)
         return self._pacers[operation, raised]

@@ -1,4 +1,4 @@
-"""Instances, once they are launched."""
+"""Reading and changing instances that have been launched."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Instance:
     spot: bool
     interrupted: bool
     root_device: str
-    volumes: Mapping[str, str]  # by device
+    volumes: Mapping[str, str]  # Volume ids, keyed by device name.
     tags: Mapping[str, str]
     state_reason: str = ""  # EC2's words for why it stopped or ended the instance.
 
@@ -86,7 +86,7 @@ class Instances:
         return found[0] if found else None
 
     async def tagged(self, key: str, value: str) -> list[Instance]:
-        """Those that are not terminated."""
+        """The instances that have this tag and are not terminated."""
         alive = {"Name": "instance-state-name", "Values": list(_POWER)}
         return await self._describe(
             Filters=[tags.having(key, value), alive], MaxResults=1000, urgent=False
@@ -123,7 +123,7 @@ class Instances:
     async def _modify(self, instance_id: str, **attribute: Any) -> None:
         await self._aws.call("ec2", "ModifyInstanceAttribute", InstanceId=instance_id, **attribute)
 
-    # One instance a call: a single bad id or refused start fails a whole batch.
+    # Each call names one instance, since one bad id or refused start fails a whole batch.
 
     async def start(self, instance_id: str) -> None:
         await self._aws.call("ec2", "StartInstances", InstanceIds=[instance_id])

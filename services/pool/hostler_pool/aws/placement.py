@@ -19,7 +19,7 @@ class UnfitSettings(HostlerError):
 
 @dataclass(frozen=True)
 class Placement:
-    zones: dict[str, str]  # By subnet.
+    zones: dict[str, str]  # The zone of each subnet.
     types: dict[str, TypeFacts]
     offered: dict[str, list[str]]  # The zones of each type.
     warm_type: str
@@ -50,7 +50,7 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
     left_out += (f"subnets: this region has no subnet {subnet}" for subnet in gone)
     try:
         offered = await catalog.offered(list(types))
-    except Refusal as refusal:  # A launch finds out too, only more slowly.
+    except Refusal as refusal:  # Without the check, a failed launch shows the same later.
         left_out.append(f"the check of each type's zones: {refusal}")
         offered = {name: sorted(set(zones.values())) for name in types}
     for subnet, zone in list(zones.items()):

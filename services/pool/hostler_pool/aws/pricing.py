@@ -11,7 +11,8 @@ _LINUX_ON_DEMAND = {
     "capacitystatus": "Used",
     "marketoption": "OnDemand",
 }
-# The unit that AWS quotes each gp3 price in, the config's name for it, and how many to the unit.
+# Maps the unit of each gp3 quote to the config's name for the price, and to the divisor that
+# converts the quote to the config's unit.
 _GP3_UNITS = {
     "gb-mo": ("gp3_gb_month", 1),
     "iops-mo": ("gp3_iops_month", 1),

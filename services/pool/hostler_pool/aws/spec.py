@@ -1,4 +1,4 @@
-"""A pool's settings together with what they came to in AWS.
+"""A spec: a pool's settings, with the image, subnets and types that they resolve to in AWS.
 
 Specs are stored under their hash, and each pool's row names the one in force. So replicas that
 briefly hold different configs, or are of different releases, still agree on the generation.
@@ -38,10 +38,10 @@ class Offering(NamedTuple):
 
 class Build(BaseModel):
     image: Image
-    zones: dict[str, str]  # by subnet
+    zones: dict[str, str]  # The zone of each subnet.
     types: dict[str, TypeFacts]
     warm_type: str
-    user_data: str  # base64
+    user_data: str  # It is encoded as base64.
     generation: str
     offered: dict[str, list[str]] | None = None  # Each type's zones. None means all of them.
     left_out: list[str] = []  # The types and subnets of the settings that cannot be used, and why.
@@ -55,7 +55,7 @@ class Spec(BaseModel):
     pool: str
     settings: PoolConfig
     agent: AgentSettings
-    build: Build | None = None  # None until the look-ups have worked
+    build: Build | None = None  # It is None until the look-ups have succeeded.
 
     @classmethod
     def of(cls, config: Config, name: str) -> "Spec":

@@ -11,8 +11,8 @@ from hostler_pool.aws import tags
 from hostler_pool.aws.errors import AlreadyExists, Missing, NotYet
 from hostler_pool.aws.gateway import Aws
 
-MAX_PARAMETER_BYTES = 4096  # the standard tier's
-MAX_PARAMETERS = 10_000  # the standard tier's, for the whole account in a region
+MAX_PARAMETER_BYTES = 4096  # This is the limit of SSM's standard tier.
+MAX_PARAMETERS = 10_000  # The standard tier allows this many per account and region.
 DELETE_BATCH = 10
 
 _ENDED = ("Success", "Failed", "TimedOut", "Cancelled")
@@ -21,6 +21,7 @@ _UNDELIVERED = ("Pending", "Delayed", "DeliveryTimedOut", "Undeliverable")
 _DELIVERY_SECONDS = 30  # The least that SSM allows.
 _ORDERED_TOKEN = re.compile(rf"{TOKEN_ORDER}=(\w+)")
 _OUTPUT_TAIL = 2000
+_MAX_EXECUTION_SECONDS = 172_800  # SSM lets a command run for 48 hours at most.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Ssm:
     async def put_secret(
         self, name: str, value: str, labels: Mapping[str, str], *, slowly: bool
     ) -> None:
-        with suppress(AlreadyExists):  # from an attempt whose reply was lost
+        with suppress(AlreadyExists):  # An earlier attempt succeeded, but its reply was lost.
             await self._aws.call(
                 "ssm",
                 "PutParameter",
@@ -87,7 +88,10 @@ class Ssm:
             secrets=_ORDERED_TOKEN.findall(script),
             InstanceIds=[instance_id],
             DocumentName=document,
-            Parameters={"commands": [script], "executionTimeout": [str(min(int(seconds), 172800))]},
+            Parameters={
+                "commands": [script],
+                "executionTimeout": [str(min(int(seconds), _MAX_EXECUTION_SECONDS))],
+            },
             TimeoutSeconds=_DELIVERY_SECONDS,
         )
         return str(reply["Command"]["CommandId"])
@@ -105,9 +109,8 @@ class Ssm:
         except (NotYet, Missing):
             return Progress(delivered=False)
         status = reply.get("Status")
-        delivered = (reply.get("StatusDetails") or status or "").replace(
-            " ", ""
-        ) not in _UNDELIVERED
+        details = reply.get("StatusDetails") or status or ""
+        delivered = details.replace(" ", "") not in _UNDELIVERED
         if status not in _ENDED:
             return Progress(delivered)
         output = reply.get("StandardOutputContent") or ""

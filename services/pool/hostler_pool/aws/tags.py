@@ -7,18 +7,19 @@ DEPLOYMENT = "hostler:deployment"
 POOL = "hostler:pool"
 GENERATION = "hostler:generation"
 LAUNCH = "hostler:launch"
-PURPOSE = "hostler:purpose"  # what it was launched as: `job` or `stock`
+PURPOSE = "hostler:purpose"  # Its value is what the instance was launched as: `job` or `stock`.
 IMAGES = "hostler:images"
 HANDOVERS = "hostler:handovers"  # How many runners it has been given.
 RESET_REQUESTED = "EBSVolumeReplacementRequestTm"
-PARAMETER_OWNER = "InstanceId"  # the runners' role may read only parameters tagged with its own
+# The runners' role may read only parameters tagged with the caller's own instance id.
+PARAMETER_OWNER = "InstanceId"
 
 _MAX_VALUE = 256
-_MAX_IMAGE_TAGS = 12  # with a pool's 25 and Hostler's own, within EC2's 50
+_MAX_IMAGE_TAGS = 12  # With a pool's 25 tags and Hostler's own, this stays within EC2's 50.
 
 
 def image_tags(images: Sequence[str]) -> dict[str, str]:
-    """The images, separated by spaces, in as many tags as they need and can have."""
+    """Tags that list the images, separated by spaces. Any that do not fit are only counted."""
     values: list[str] = []
     for listed, image in enumerate(images):
         image = image[:_MAX_VALUE]

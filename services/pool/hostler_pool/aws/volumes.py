@@ -9,8 +9,8 @@ from hostler_pool.aws.gateway import Aws
 
 @dataclass(frozen=True)
 class Attachment:
-    instance_id: str | None  # None: the volume is free
-    settled: bool  # neither attaching nor detaching
+    instance_id: str | None  # It is None if the volume is not attached.
+    settled: bool  # The volume is neither attaching nor detaching.
 
 
 class Volumes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 REGION = "us-east-1"
 AS_OF = "July 2026"
 
-INSTANCES: Mapping[str, float] = {  # on demand, an hour
+INSTANCES: Mapping[str, float] = {  # These are hourly on-demand prices.
     "c4.2xlarge": 0.398,
     "c5.2xlarge": 0.34,
     "c5.metal": 4.08,

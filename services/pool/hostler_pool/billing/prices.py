@@ -16,7 +16,7 @@ log = structlog.get_logger()
 
 HOURS_A_MONTH = 730
 _QUOTE_LIFE = DAY
-_PAUSE_AFTER_FAILURE = HOUR  # the permission is optional, so a refusal is no news
+_PAUSE_AFTER_FAILURE = HOUR  # The permission is optional, so refusals are expected.
 
 
 class Unpriced(HostlerError):
@@ -39,7 +39,8 @@ class Shape:
 class PriceList:
     def __init__(self, runtime: Runtime, pricing: Pricing) -> None:
         self._runtime, self._pricing = runtime, pricing
-        self._quotes: dict[str, tuple[float, float | None]] = {}  # good until, and dollars
+        # Each quote is its expiry time and its price in dollars.
+        self._quotes: dict[str, tuple[float, float | None]] = {}
         self._paused_until = 0.0
         self._asking = asyncio.Lock()
 

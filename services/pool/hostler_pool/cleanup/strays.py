@@ -1,7 +1,8 @@
 """Removing volumes, parameters and templates that are ours and that nothing accounts for.
 
-Each must be seen twice. Records are read after the listings, and are written before the calls
-that make things, so whatever is listed and in use is on record. Instances are the survey's.
+A stray must be seen twice before it is removed. Records are written before the calls that create
+things, and read after the listings, so whatever is listed and in use is on record. Stray instances
+are handled in survey.py.
 """
 
 from collections.abc import Sequence
@@ -29,7 +30,7 @@ _MANY_PARAMETERS = MAX_PARAMETERS // 2
 
 @dataclass(frozen=True)
 class Holdings:
-    volumes: Sequence[str]  # unattached
+    volumes: Sequence[str]  # Only unattached volumes are listed.
     parameters: Sequence[str]
     templates: Sequence[str]
 
@@ -66,7 +67,8 @@ class Housekeeper:
             batch = parameters[start : start + DELETE_BATCH]
             with parts.attempt("parameter removal"):
                 await cloud.ssm.delete_parameters(batch)
-                self._removed("parameter", len(batch))  # Their names hold tokens.
+                # Their names hold tokens, so they are not logged.
+                self._removed("parameter", len(batch))
         for name in held.volumes:
             if name in confirmed:
                 with parts.attempt(name), suppress(Missing):

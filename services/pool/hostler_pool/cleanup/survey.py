@@ -1,7 +1,7 @@
 """Comparing EC2's listing of this deployment's instances with the records.
 
-A listing lags and can omit an instance, so nothing is ended on its word. It only marks a machine
-for a closer look.
+A listing lags and can omit an instance, so it never ends a machine. It only marks the machine for a
+direct check.
 """
 
 from collections.abc import Callable, Sequence
@@ -43,7 +43,7 @@ async def survey(context: Context) -> float:
     try:
         instances = await context.cloud.instances.tagged(tags.DEPLOYMENT, context.deployment)
         await context.store.write(_compare, instances, listed_at, context.runtime.token)
-    finally:  # If it fails, the steps' own checks have to do.
+    finally:  # If the survey fails, the steps go ahead and rely on their own checks.
         context.surveyed.set()
     return context.clock.now() + max(timeouts.SURVEY, len(instances) * timeouts.SURVEY_PER_INSTANCE)
 
@@ -64,7 +64,7 @@ def _compare(
             and is_outdated(row.state, row.handovers, listed)
         ):
             outdated[row.id] = listed
-        elif changes := _news_of(row, listed, listed_at):
+        elif changes := _changes_for(row, listed, listed_at):
             news[row.id] = changes
     # Leases are locked before machines.
     leases = (each.lease for each in MACHINES.get_many(tx.connection, outdated).values())
@@ -79,7 +79,7 @@ def _compare(
             adopt(tx, instance, listed_at, f"m-{token(14)}")
 
 
-def _news_of(row: Any, instance: Instance | None, listed_at: float) -> MachineChanges:
+def _changes_for(row: Any, instance: Instance | None, listed_at: float) -> MachineChanges:
     if row.state == MachineState.TERMINATING or listed_at < row.in_service_at + timeouts.USUAL_LAG:
         return {}
     if instance is None:

@@ -13,11 +13,11 @@ from hostler_shared.storage.tables import insert_if_absent
 
 class Loan(NamedTuple):
     lease: Lease
-    machine: Machine | None  # None before it is assigned, and once it has moved on.
+    machine: Machine | None  # It is None before assignment and after the machine is taken back.
 
 
 def request(tx: Transaction, name: str, wanted: LeaseRequest) -> Lease:
-    """It is safe to repeat, also through another replica at the same moment."""
+    """Create the lease, or return it if it exists. Two replicas may do this at the same moment."""
     if lease := LEASES.get(tx.connection, name):
         return lease
     if (pool := POOLS.get(tx.connection, wanted.pool)) is None or pool.removed:

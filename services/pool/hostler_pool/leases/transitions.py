@@ -56,6 +56,9 @@ def close_lease_of(tx: Transaction, machine: Machine, cause: str, detail: str | 
 
 
 def correct_cause(tx: Transaction, machine: Machine, cause: str) -> None:
-    """The scaler re-runs an interrupted job, and EC2 may name the cause only after the release."""
+    """Change a closed lease's cause.
+
+    The scaler re-runs an interrupted job, but EC2 may report the interruption after the release.
+    """
     if lease := tx.lease_of(machine):
         tx.change_lease(lease, cause=cause)

@@ -13,7 +13,8 @@ from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose,
 
 # A step's time varies, but hardly ever ends within this share of its median.
 _EARLIEST_SHARE = 0.72
-# Polls are this share of the time so far apart. That adds half as much to the time, on average.
+# The pause between polls is this share of the time elapsed, so polling adds half of that share to a
+# step's time on average.
 _JOB_POLL_SHARE, _STOCK_POLL_SHARE = 0.04, 0.12
 
 
@@ -87,7 +88,10 @@ async def _send(
 async def probe(
     context: Context, machine: Machine, orders: Mapping[str, str] | None = None
 ) -> tuple[Machine, Status | None]:
-    """The agent's status, which has no phase if it gave no clear answer. None while it yet may."""
+    """Ask the agent for its status.
+
+    The status has no phase if the agent gave no clear answer. It is None while one may still come.
+    """
     if machine.silent_since is None:
         machine = await context.store.change(machine, silent_since=context.clock.now())
     machine, answer = await ask(context, machine, Question.STATUS, timeouts.PROBE, orders or {})
@@ -108,7 +112,7 @@ def phase_of(status: str) -> Phase | None:
 
 
 def next_look(now: float, machine: Machine, expected: float) -> float:
-    """Leave it alone for most of the time that it usually takes, and then poll."""
+    """When to poll next: not until most of the expected time has passed, and often after that."""
     elapsed = now - (machine.since if machine.state == MachineState.WARMING else machine.began_at)
     share = _JOB_POLL_SHARE if machine.purpose == Purpose.JOB else _STOCK_POLL_SHARE
     pause = max(timeouts.SOON, elapsed * share, _EARLIEST_SHARE * expected - elapsed)

@@ -58,7 +58,7 @@ async def _identify(context: Context, machine: Machine, spec: Spec) -> Machine |
 
 
 async def _detach(context: Context, machine: Machine, volume_id: str) -> Machine | None:
-    """The warm volume takes the same device, so no job can start while the used one is there."""
+    """Detach the used volume. The warm one needs its device, so no job can start before then."""
     attachment = await context.cloud.volumes.attachment(volume_id)
     if attachment is None or attachment.instance_id is None:
         return await context.store.write(_discard_spent, machine, volume_id)

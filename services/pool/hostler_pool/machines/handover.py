@@ -27,11 +27,14 @@ from hostler_shared.problems import Problem
 
 log = structlog.get_logger()
 
-_TOKEN_LENGTH = 26  # 134 bits
+_TOKEN_LENGTH = 26  # This gives 134 random bits.
 
 
 async def hand_over(context: Context, name: str, config: str) -> Lease:
-    """The token is on record before the parameter exists, so the pool can always withdraw it."""
+    """Store the config in a parameter, and give the machine the token that names it.
+
+    The token is recorded before the parameter exists, so the pool can always withdraw the config.
+    """
     try:
         packed = protocol.pack_config(config)
     except (binascii.Error, ValueError):
@@ -53,8 +56,8 @@ async def hand_over(context: Context, name: str, config: str) -> Lease:
             protocol.parameter_name(context.deployment, machine.instance, token),
             packed,
             {tags.DEPLOYMENT: context.deployment, tags.PARAMETER_OWNER: machine.instance},
-            # Machines that boot together all delete their parameters at once, and SSM allows
-            # three deletes a second. So fewer configs are laid out ahead of a boot.
+            # Machines that boot together all delete their parameters at once, and SSM allows three
+            # deletes a second. So configs for booting machines are written more slowly.
             slowly=machine.source == Source.COLD
             and context.clock.now() < machine.in_service_at + timeouts.SURELY_BOOTING,
         )
@@ -80,7 +83,7 @@ def _may_pass(error: HostlerError) -> bool:
 async def _check_record(context: Context, machine: Machine) -> None:
     """Refuse to lend a machine that has had a runner of which its row knows nothing."""
     if context.clock.now() < machine.created_at + timeouts.SURELY_BOOTING:
-        return  # No backup is restored as quickly as that.
+        return  # The machine is too new for its row to have come from a backup.
     instance = await context.cloud.instances.get(machine.instance)
     if instance is None or instance.tags.get(protocol.TOKEN_ORDER) == machine.token:
         return
@@ -128,11 +131,11 @@ def _end_handover(tx: Transaction, pool: Pool, name: str) -> Lease:
 
 
 def _handover_failed(tx: Transaction, name: str, error: HostlerError, unsent: str | None) -> None:
-    """`unsent` is the attempt's token, if it failed before the machine could be told of that."""
+    """Record the failure. `unsent` is the attempt's token, if the machine was never told it."""
     lease, machine = find_loan(tx, name)
     if machine is None:
         return
-    if isinstance(error, Missing | NotYet):  # The fault is this one instance's.
+    if isinstance(error, Missing | NotYet):  # Only this instance is at fault.
         tx.change_machine(machine, wake=tx.now, doubted=True)
         return
     note_failure(tx, machine, Cause.HANDOVER_FAILURE, str(error))

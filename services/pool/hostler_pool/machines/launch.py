@@ -1,4 +1,4 @@
-"""Turning a launch on record into instances."""
+"""Sending a recorded launch to EC2, and recording the instances that it made."""
 
 from collections.abc import Sequence
 
@@ -101,7 +101,7 @@ async def _after_failure(
 def _to_avoid(
     result: FleetResult, offerings: Sequence[Offering], wanted: int
 ) -> dict[Offering, HostlerError]:
-    """Unless something is avoided after a shortfall, the same request would follow at once."""
+    """The offerings to avoid. After a shortfall there must be some, or the request would repeat."""
     if result.refusals or len(result.instances) >= wanted:
         return dict(result.refusals)
     return dict.fromkeys(offerings, NoCapacity("EC2 launched too few instances and gave no reason"))
@@ -117,7 +117,7 @@ def _record(
         avoid(tx, launch.pool, refusals)
     LAUNCHES.change(tx.connection, launch, state="closed", closed_at=tx.now)
     machines = MACHINES.find(tx.connection, _MACHINES, pool=launch.pool, launch=launch.id)
-    # A data disk is looked for or attached first, and EC2 does not know a new instance at once.
+    # A data disk's step comes first, and must wait until EC2 knows the new instance's id.
     due_at = tx.now + (timeouts.NEW_ID if tx.spec(launch.spec).settings.data_disk else 0)
     first = launch.choices[0]
     for machine, instance in zip(machines, instances, strict=False):

@@ -1,5 +1,7 @@
-"""Watching a machine that is lent out. The pool may ask for it back, but takes it only at
-`max_job_time`."""
+"""Watching a leased machine.
+
+The pool may ask for it back at any time, but takes it by force only at `max_job_time`.
+"""
 
 from hostler_pool import timeouts
 from hostler_pool.agent.protocol import Phase, Status
@@ -44,18 +46,18 @@ async def step_leased(context: Context, machine: Machine) -> Outcome[Machine]:
 
 
 async def _check_finished(context: Context, machine: Machine) -> Outcome[Machine]:
-    """The finish tag may be late or forged, so it is the agent that is believed."""
+    """Ask the agent whether the runner has ended, since the finish tag may be late or forged."""
     machine, status = await probe(context, machine)
     if status is None:
         return Requeue(context.clock.now() + timeouts.SOON)
     over = status.phase in (Phase.EXITED, Phase.FAILED) or status.runner_left
     return Proceed(
-        await context.store.write(_learn, machine, status, status.text if over else None)
+        await context.store.write(_record_status, machine, status, status.text if over else None)
     )
 
 
 def _orders_due(machine: Machine) -> float:
-    """When to doubt that the agent has seen its orders, which may show late in its metadata."""
+    """When to check that the agent has seen its orders, which may show late in its metadata."""
     if machine.active_at is None or machine.proven or machine.config_claimed or machine.detail:
         return NEVER
     if machine.task:
@@ -79,11 +81,13 @@ async def _check_orders(context: Context, machine: Machine) -> Outcome[Machine]:
     second_time = (machine.ordered_at or now) >= (machine.active_at or now) + 2 * timeouts.ORDERS
     if status.phase == Phase.READY and machine.resets and second_time:
         ending = _ORDERS_UNSEEN
-    return Proceed(await context.store.write(_learn, machine, status, ending))
+    return Proceed(await context.store.write(_record_status, machine, status, ending))
 
 
-def _learn(tx: Transaction, machine: Machine, status: Status, ending: str | None) -> Machine:
-    """`ending` says why the machine will run no job under this lease, if it will not."""
+def _record_status(
+    tx: Transaction, machine: Machine, status: Status, ending: str | None
+) -> Machine:
+    """Record the agent's status. `ending`, if given, says why this lease will run no more jobs."""
     if status.has_had_a_job and not machine.proven:
         note_runner_worked(tx, machine)
     if ending:

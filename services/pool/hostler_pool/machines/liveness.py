@@ -1,4 +1,4 @@
-"""Looking into a machine that a listing showed otherwise than its record does."""
+"""Checking a machine whose record disagreed with a listing."""
 
 from hostler_pool import timeouts
 from hostler_pool.aws.errors import NoCapacity
@@ -22,7 +22,7 @@ RUNNING = (
 
 
 async def check_liveness(context: Context, machine: Machine) -> Machine:
-    now = context.clock.now()  # before the call: the answer may be long in coming
+    now = context.clock.now()  # Read the time first, since the answer may be slow.
     instance = await context.cloud.instances.get(machine.instance)
     if orphan := await disown_if_outdated(context, machine, instance):
         return orphan
@@ -40,7 +40,7 @@ async def check_liveness(context: Context, machine: Machine) -> Machine:
 
 
 async def _is_surely_stopped(context: Context, machine: Machine, seen_at: float) -> bool:
-    """Soon after a start, `stopped` may only be the listing's old news."""
+    """Soon after a start, a listing may still show `stopped` for a running instance."""
     if machine.state not in MAY_HAVE_A_JOB:
         return True
     if seen_at > machine.in_service_at + timeouts.CONSISTENCY:

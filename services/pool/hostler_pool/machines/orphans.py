@@ -66,13 +66,13 @@ def disown(tx: Transaction, machine: Machine, instance: Instance) -> Machine:
 
 
 async def step_orphaned(context: Context, machine: Machine) -> Outcome[Machine]:
-    """Nobody has vouched that its registration is gone, so even an idle runner means busy.
+    """Wait until the orphan has no runner, then retire it. An idle runner may still take a job.
 
     The scaler's housekeeping deletes that registration, and the runner then exits.
     """
     now = context.clock.now()
-    if now < (second_look := machine.since + timeouts.CONSISTENCY):
-        return Requeue(second_look)
+    if now < (recheck_at := machine.since + timeouts.CONSISTENCY):
+        return Requeue(recheck_at)
     instance = await context.cloud.instances.get(machine.instance)
     if instance is None or instance.power != "on" or protocol.TOKEN_ORDER not in instance.tags:
         return Proceed(await context.store.write(retire, machine, Ending.ORPHANED))
@@ -80,7 +80,7 @@ async def step_orphaned(context: Context, machine: Machine) -> Outcome[Machine]:
         token = instance.tags[protocol.TOKEN_ORDER]
         machine = await context.store.change(machine, token=token, handovers=instance.handovers)
     limit = await context.store.write(_max_job_time, machine.pool)
-    deadline = (machine.active_at or second_look + timeouts.HANDOVER) + limit + timeouts.JOB_GRACE
+    deadline = (machine.active_at or recheck_at + timeouts.HANDOVER) + limit + timeouts.JOB_GRACE
     if now >= deadline:
         return await step_overtime(context, machine, limit)
     if machine.task is None:
@@ -108,7 +108,7 @@ def adopt(tx: Transaction, instance: Instance, listed_at: float, machine_id: str
     if tx.connection.scalar(
         sa.select(MACHINES.c.id).where(MACHINES.c.instance_id == instance.id, recent)
     ):
-        return  # just terminated, and still listed
+        return  # It was just terminated, and the listing is out of date.
     log.warning("found an instance that is on no record", instance=instance.id)
     now = tx.now
     orphan = Machine(

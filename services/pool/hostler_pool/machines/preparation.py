@@ -1,4 +1,4 @@
-"""From a running instance to one that wants a runner's config, or is fit to be stock."""
+"""Preparing a running instance until it can take a runner's config or be kept as stock."""
 
 from hostler_pool import timeouts
 from hostler_pool.agent.protocol import Question
@@ -33,7 +33,7 @@ async def step_preparing(context: Context, machine: Machine) -> Outcome[Machine]
     if machine.task or _must_confirm(machine, spec) or Health.read(pool.health).is_wary(now):
         expected = Timings(pool.timings, spec.settings, now).prepare(machine.source)
         if machine.source == Source.REUSED and machine.has_warm_volume:
-            expected = 0.0  # the usual time may be that of pulling again
+            expected = 0.0  # The measured time may include pulls, which this machine skips.
         outcome = await _confirm(context, machine, Question.AWAIT_READY, expected)
         if outcome is not None:
             return outcome
@@ -42,13 +42,14 @@ async def step_preparing(context: Context, machine: Machine) -> Outcome[Machine]
 
 
 def _must_confirm(machine: Machine, spec: Spec) -> bool:
-    """A runner's config may expire within minutes, so none is spent on a machine with work left.
+    """Whether to wait for the agent to say that it is ready.
 
-    A boot alone is short enough to overlap with the registration.
+    A runner's config may expire within minutes, so none is given to a machine with work left. A
+    boot alone is short enough to overlap with the registration.
     """
     settings = spec.settings
     if settings.ready_check or spec.is_xen(machine.instance_type):
-        return True  # on Xen, the token will need the SSM agent
+        return True  # On Xen the token is sent through the SSM agent.
     if machine.source == Source.STOPPED:
         return False
     pulls = settings.docker_images and not machine.has_warm_volume
@@ -67,7 +68,7 @@ async def step_warming(context: Context, machine: Machine) -> Outcome[Machine]:
     spec = await context.store.spec(machine.spec)
     if data_disk.is_pending(machine, spec):
         return await data_disk.step_data_disk(context, machine, spec)
-    expected = 0.0  # a machine that comes back from service is warm already
+    expected = 0.0  # A machine that comes back from service is already warm.
     if machine.purpose != Purpose.JOB:
         pool = await context.store.recent_pool(machine.pool)
         expected = Timings(pool.timings, spec.settings, context.clock.now()).warm()
@@ -98,7 +99,7 @@ def _become_stock(tx: Transaction, machine: Machine) -> Machine:
 async def _confirm(
     context: Context, machine: Machine, question: Question, expected: float
 ) -> Outcome[Machine] | None:
-    """Run the script on the machine. Until it has succeeded, say what the step is to return."""
+    """Run the script on the machine. Returns None once it succeeds, else the step's outcome."""
     spec, now = await context.store.spec(machine.spec), context.clock.now()
     settings = spec.settings
     if machine.task is None and now < machine.began_at + min(expected, timeouts.SLOW_POLL) / 2:

@@ -1,5 +1,7 @@
-"""Taking a machine back. Unknown means busy: without proof that no job is running, it is left
-alone until `max_job_time`."""
+"""Taking a released machine back.
+
+Without proof that no job is running, it counts as busy and is left alone until `max_job_time`.
+"""
 
 from hostler_pool import timeouts
 from hostler_pool.agent.protocol import Phase, Status
@@ -61,7 +63,7 @@ async def step_reclaiming(context: Context, machine: Machine) -> Outcome[Machine
 async def _conclude(
     context: Context, machine: Machine, release: Release, status: Status
 ) -> Machine:
-    """For a machine that has said that no job is running."""
+    """Reuse or retire a machine whose agent has said that no job is running."""
     if status.has_had_a_job:
         return await context.store.write(take_back, machine, release)
     if status.phase == Phase.FAILED:
@@ -86,7 +88,7 @@ def _prove(tx: Transaction, machine: Machine) -> Machine:
 
 
 def take_back(tx: Transaction, machine: Machine, release: Release) -> Machine:
-    """For a machine that has no job, and may have had one."""
+    """Reset or retire a machine that has no job now, but may have had one."""
     rules = rules_for(tx, machine.pool)
     if cause := Ending.UNUSED if release.surplus else rules.why_not_reuse(machine):
         return retire(tx, machine, cause)
@@ -96,7 +98,7 @@ def take_back(tx: Transaction, machine: Machine, release: Release) -> Machine:
 def take_back_unused(
     tx: Transaction, machine: Machine, release: Release, false_start: bool = False
 ) -> Machine:
-    """For a machine that has provably had no job, and so can be given another runner as it is."""
+    """Take back a machine that has provably had no job, and so needs no reset."""
     if release.surplus:
         return retire(tx, machine, Ending.UNUSED)
     return tx.change_machine(

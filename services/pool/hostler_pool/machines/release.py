@@ -1,4 +1,4 @@
-"""What the scaler says of a machine that it has borrowed. Each call is safe to repeat."""
+"""Handling the scaler's activity reports and releases. Each call is safe to repeat."""
 
 from hostler_pool import timeouts
 from hostler_pool.agent.protocol import Status

@@ -29,7 +29,7 @@ from hostler_pool.volumes import transitions as volumes
 from hostler_shared.failures import Cause
 from hostler_shared.steps import Outcome, Proceed, Requeue
 
-_SWAP_SECONDS = 10.0  # a detach and an attach
+_SWAP_SECONDS = 10.0  # Detaching one volume and attaching another takes about this long.
 
 
 def begin_reset(tx: Transaction, machine: Machine, rules: Rules) -> Machine:
@@ -75,19 +75,19 @@ async def step_resetting(context: Context, machine: Machine) -> Outcome[Machine]
             )
         )
     if outcome == "running":
-        return Requeue(await _next_look(context, machine))
+        return Requeue(await _next_poll(context, machine))
     instance = await instances.get(machine.instance)
     if orphan := await disown_if_outdated(context, machine, instance):
         return Proceed(orphan)
     if instance is None or instance.root_volume in (None, machine.root_volume):
-        return Requeue(context.clock.now() + timeouts.SOON)  # the listing is behind
+        # The listing does not show the new root yet.
+        return Requeue(context.clock.now() + timeouts.SOON)
     try:
         await claim_root(context, machine, instance)
     except Missing:
-        return Requeue(
-            context.clock.now() + timeouts.SOON
-        )  # the new volume is not known everywhere yet
-    await instances.untag(machine.instance, [protocol.FINISHED_TAG])  # in case it came late
+        return Requeue(context.clock.now() + timeouts.SOON)  # EC2 does not know the new root yet.
+    # The tag may have arrived late.
+    await instances.untag(machine.instance, [protocol.FINISHED_TAG])
     return Proceed(await context.store.write(_finish, machine, instance.root_volume))
 
 
@@ -118,20 +118,18 @@ async def _request(context: Context, machine: Machine) -> Outcome[Machine]:
             await context.store.write(retire, machine, Cause.RESET_FAILURE, str(refusal))
         )
     await context.store.change(machine, **requested(Task.RESET, context.clock.now(), task))
-    return Requeue(await _next_look(context, machine))
+    return Requeue(await _next_poll(context, machine))
 
 
-async def _next_look(context: Context, machine: Machine) -> float:
-    pool, spec = (
-        await context.store.recent_pool(machine.pool),
-        await context.store.spec(machine.spec),
-    )
+async def _next_poll(context: Context, machine: Machine) -> float:
+    pool = await context.store.recent_pool(machine.pool)
+    spec = await context.store.spec(machine.spec)
     now = context.clock.now()
     return next_look(now, machine, Timings(pool.timings, spec.settings, now).root_replacement())
 
 
 async def claim_root(context: Context, machine: Machine, instance: Instance) -> None:
-    """A replacement root may come untagged, and set to outlive its instance."""
+    """Tag the replacement root, and have it deleted with its instance. EC2 may do neither."""
     if instance.root_volume:
         labels = {tags.DEPLOYMENT: context.deployment, tags.POOL: machine.pool}
         if machine.spec:
@@ -163,7 +161,7 @@ def _finish(tx: Transaction, machine: Machine, root_volume: str | None) -> Machi
 
 
 def _warm_volume_for(tx: Transaction, machine: Machine, pool: Pool) -> Volume | None:
-    """One to take the place of a disk that would be wiped, if pulling again would be slower."""
+    """A warm volume to replace a disk that would be wiped, if that is faster than pulling again."""
     if machine.data_mode != "wipe":
         return None
     rules = Rules.of(pool, tx.spec(pool.spec), tx.now)

@@ -38,7 +38,7 @@ async def time_out(context: Context, machine: Machine, cause: Cause, detail: str
 async def fail(context: Context, machine: Machine, cause: Cause, detail: str) -> Machine:
     """Retire a machine that never became usable, keeping the end of its console."""
     spec = await context.store.spec(machine.spec)
-    with suppress(HostlerError):  # The diagnosis is worth less than the replacement.
+    with suppress(HostlerError):  # Replacing the machine matters more than its console.
         nitro = not spec.is_xen(machine.instance_type)
         if console := await context.cloud.instances.console_tail(machine.instance, nitro=nitro):
             detail += f"\nThe console of {machine.instance} ends:\n{console}"

@@ -17,7 +17,7 @@ from hostler_pool.machines.termination import step_terminating
 from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineState
 from hostler_shared.steps import DONE, Outcome, Proceed
 
-# Launching machines move with their launch; ready and stopped ones, with the allocator.
+# A launching machine is advanced by its launch, and a ready or stopped one by the planner.
 _STEPS: Mapping[str, Callable[[Context, Machine], Awaitable[Outcome[Machine]]]] = {
     MachineState.PREPARING: step_preparing,
     MachineState.LEASED: step_leased,
@@ -37,7 +37,7 @@ async def step_machine(context: Context, machine: Machine) -> Outcome[Machine]:
     structlog.contextvars.bind_contextvars(instance=machine.instance_id, runner=machine.lease)
     if machine.state not in _LEAVING and machine.instance_id:
         if machine.lock_expired and (machine.state in _DISRUPTIVE or machine.spent_volume):
-            # The old holder's stop, detach or reset may still arrive, under a later job.
+            # The lock's last holder may have sent a stop, detach or reset that lands during a job.
             return Proceed(await context.store.write(retire, machine, Ending.LOCK_EXPIRED))
         if machine.cause and machine.state not in MAY_HAVE_A_JOB:
             return Proceed(await context.store.write(retire, machine, machine.cause))

@@ -43,7 +43,7 @@ async def step_stopping(context: Context, machine: Machine) -> Outcome[Machine]:
 
 
 async def step_starting(context: Context, machine: Machine) -> Outcome[Machine]:
-    """Tries one type. After a refusal the next step tries the next, at once."""
+    """Try to start the machine as one type. After a refusal, the next step tries the next type."""
     rules = await context.store.write(rules_for, machine.pool)
     if context.store.machines.is_overdue(machine.since, timeouts.START):
         return Proceed(
@@ -84,7 +84,7 @@ def _refused(tx: Transaction, machine: Machine, refusal: Refusal) -> Machine:
 
 
 def _started(tx: Transaction, machine: Machine) -> Machine:
-    tx.pools_to_plan.append(machine.pool)  # the buffer is now one short
+    tx.pools_to_plan.append(machine.pool)  # The stopped buffer is now one short.
     return tx.change_machine(
         machine, state=MachineState.PREPARING, in_service_at=tx.now, proven=False
     )

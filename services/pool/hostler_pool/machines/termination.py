@@ -54,7 +54,7 @@ async def _is_single_use(context: Context, machine: Machine) -> bool:
 
 
 async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:
-    """Once the instance is gone, nothing shows whose an untagged root was."""
+    """Tag a replacement root first, since nothing shows who owns it once the instance is gone."""
     now, instances = context.clock.now(), context.cloud.instances
     if now < machine.since + timeouts.RESET_ABANDONED:
         if "running" in (await instances.root_replacements(machine.instance)).values():
@@ -64,7 +64,7 @@ async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:
             return Requeue(listed_at)
     instance = await instances.get(machine.instance)
     if instance and instance.power != "gone":
-        with suppress(Missing, NotYet):  # a failed task can leave no root at all
+        with suppress(Missing, NotYet):  # A failed task can leave no root at all.
             await claim_root(context, machine, instance)
     root_volume = instance.root_volume if instance else None
     return Proceed(
@@ -76,8 +76,8 @@ def _close(tx: Transaction, machine: Machine, cause: str) -> None:
     if cause == Ending.INTERRUPTED:
         leases.correct_cause(tx, machine, cause)
     tx.change_machine(machine, state=MachineState.TERMINATED, cause=cause, token=None)
-    # They should go with the instance, but an attachment may have been cut short.
-    later = tx.now + 2 * timeouts.SLOW_POLL
+    # Its volumes should be deleted with the instance, but an attachment may have been cut short.
+    later = tx.now + timeouts.SHUTDOWN
     if (volume := tx.volume_of(machine)) and volume.machine == machine.id:
         discard(tx, machine, volume.id, later)
     if machine.spent_volume:

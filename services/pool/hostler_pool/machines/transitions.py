@@ -52,7 +52,7 @@ def begin_launch(
     volumes: Sequence[Volume | None],
     token: Callable[[int], str],
 ) -> list[Machine]:
-    """Record one request, and a machine for each entry of `volumes`: all warm ones, or all None."""
+    """Record a launch, with a machine for each of `volumes`, which are all volumes or all None."""
     launch = Launch(
         id=f"hostler-{token(24)}",
         state="open",

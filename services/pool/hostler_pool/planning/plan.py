@@ -1,4 +1,4 @@
-"""What goes into one allocation pass, and what comes out."""
+"""The input and output of one planning pass."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,14 +15,14 @@ from hostler_shared.clock import NEVER
 @dataclass(frozen=True)
 class Snapshot:
     rules: Rules
-    leases: Sequence[Lease]  # the waiting ones, oldest first
-    machines: Sequence[Machine]  # all but those that may have a job
-    volumes: Sequence[Volume]  # those in stock, or about to be
-    in_use: int  # machines that count towards `max`
+    leases: Sequence[Lease]  # Only waiting leases are included, oldest first.
+    machines: Sequence[Machine]  # Machines that may have a job are left out.
+    volumes: Sequence[Volume]  # These are in stock, or about to be.
+    in_use: int  # This many machines count towards `max`.
 
     @property
     def leaving(self) -> int:
-        """Those of `in_use` that are being terminated."""
+        """How many of the machines in use are being terminated."""
         return sum(
             each.state == MachineState.TERMINATING and each.purpose == Purpose.JOB
             for each in self.machines
@@ -48,12 +48,13 @@ class Plan:
     waits: list[tuple[Lease, Wait]] = field(default_factory=list)
     starts: list[Machine] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
-    shelvings: list[Machine] = field(default_factory=list)  # ready machines to stop and keep
+    # These ready machines are to be stopped and kept.
+    shelvings: list[Machine] = field(default_factory=list)
     retirements: list[tuple[Machine, str]] = field(default_factory=list)
     discards: list[Volume] = field(default_factory=list)
-    trials: set[Part | Offering] = field(default_factory=set)  # Failing parts that are tried.
+    trials: set[Part | Offering] = field(default_factory=set)  # These failing parts get one try.
     gathering_until: float | None = None  # Leases wait until then to share the next launch.
-    due_at: float = NEVER  # the next pass, if nothing happens before
+    due_at: float = NEVER  # The next pass runs then, unless something wakes it sooner.
 
     def look_again(self, at: float) -> None:
         self.due_at = min(self.due_at, at)

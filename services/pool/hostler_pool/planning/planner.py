@@ -39,7 +39,7 @@ _IN_STOCK = [VolumeState.DETACHING, VolumeState.READY]
 _LEASES = LEASES.open.where(LEASES.c.pool == _POOL, LEASES.c.state.in_([LeaseState.WAITING]))
 _MACHINES = MACHINES.open.where(MACHINES.c.pool == _POOL, MACHINES.c.state.in_(_WITHOUT_A_JOB))
 _VOLUMES = VOLUMES.open.where(VOLUMES.c.pool == _POOL, VOLUMES.c.state.in_(_IN_STOCK))
-# One statement, so that a machine changing state meanwhile is neither missed nor counted twice.
+# This is one statement, so a machine that changes state is neither missed nor counted twice.
 _IN_USE = sa.select(sa.func.count()).where(
     MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.purpose == Purpose.JOB
 )
@@ -51,7 +51,7 @@ async def plan_pool(
     if pool not in store.pools_as_last_planned:
         row = await store.database.transact(POOLS.get, pool)
         if row is None:
-            return NEVER  # an orphan's tag can name any pool
+            return NEVER  # An orphan's tag can name a pool that does not exist.
     snapshot, plan = await store.write(_plan, pool, token)
     store.pools_as_last_planned[pool] = snapshot.rules.pool
     store.at_cap[pool] = any(wait.cause == Delay.CAP for _, wait in plan.waits)
@@ -114,7 +114,7 @@ def _write(tx: Transaction, rules: Rules, plan: Plan, token: Callable[[int], str
 
 
 def _note_attempts(tx: Transaction, rules: Rules, plan: Plan, launches: int) -> None:
-    """A part that is backing off has had its trial, and waits longer. So does the next launch."""
+    """Lengthen the pause of each failing part that was tried, and delay the next launch."""
     pool, now = rules.pool, tx.now
     if plan.trials:
         tried = {

@@ -39,7 +39,7 @@ def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
 
 
 def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
-    """Returns the machines that go back to the buffer."""
+    """Retire or stop the unwanted ready machines. Returns those that go to the stopped buffer."""
     rules, taken, shelved = snapshot.rules, plan.taken(), list[_Item]()
     excess = snapshot.in_use - snapshot.leaving - len(plan.retirements) - rules.settings.max
     # At each start a Xen guest would read the orders of an earlier life from its tags.
@@ -122,7 +122,7 @@ def _refill(
         return
     stocked = Counter(item.zone for item in kept)
     for _ in range(count):
-        # Stock is of no use in a zone where the pool's own types are out.
+        # Stock is useless in a zone that has no capacity for the pool's own types.
         zone = min(open_zones, key=lambda zone: (not offerings.for_job(zone), stocked[zone]))
         stocked[zone] += 1
         plan.orders.append(Order(Purpose(source.value), open_zones[zone]))

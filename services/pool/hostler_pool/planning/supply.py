@@ -28,14 +28,14 @@ def serve(snapshot: Snapshot, plan: Plan) -> None:
     elif rules.spec.build is None:
         wait = Wait(Cause.IMAGE, rules.pool.problem)
     else:
-        server = _Server(snapshot, plan)
+        matcher = _Matcher(snapshot, plan)
         for lease in snapshot.leases:
-            server.serve(lease)
+            matcher.serve(lease)
         return
     plan.waits += ((lease, wait) for lease in snapshot.leases)
 
 
-class _Server:
+class _Matcher:
     def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
         self._plan, self._rules = plan, snapshot.rules
         rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
@@ -63,7 +63,7 @@ class _Server:
                 self._coming.append(machine)
             elif machine.state in (MachineState.RESETTING, MachineState.PREPARING):
                 self._resetting.append(machine)
-        # The latest to come free goes first, so that the others can run out their time.
+        # The most recently freed machine goes first, so that the others can idle until retired.
         self._ready.sort(key=lambda machine: (machine.scope is None, -machine.since))
         self._volumes = [
             volume
@@ -137,9 +137,8 @@ class _Server:
             self._plan.trials.add(trial)
             choice = Order(Purpose.JOB, (trial,))
         self._plan.orders.append(choice)
-        if (
-            not self._offerings.latest_refusal()
-        ):  # While EC2 refuses some, one request asks for all.
+        # While EC2 refuses some offerings, the zones do not rotate, so one request asks for all.
+        if not self._offerings.latest_refusal():
             self._turn += 1
         return _launching(lease)
 
@@ -172,8 +171,8 @@ class _Server:
             if self._leaving:
                 self._leaving -= 1
             elif self._ready and self._may_try and self._offerings.for_job():
-                # It is another scope's. Left alone, that scope's younger leases could keep this
-                # one waiting for good. But it is not given up when none could replace it.
+                # The ready machine belongs to another scope, whose newer leases could keep this one
+                # waiting for ever. It is retired only if a replacement can be launched.
                 self._plan.retirements.append((self._ready.pop(), Ending.DISPLACED))
             self._plan.look_again(self._offerings.next_opening())
             return Wait(
@@ -200,7 +199,7 @@ class _Server:
 
 
 def _launching(lease: Lease) -> Wait:
-    """A launch that only probes a stockout is no news until it succeeds."""
+    """A lease that was refused keeps that cause until a launch for it succeeds."""
     return Wait(lease.cause, lease.detail) if lease.cause in _REFUSALS else Wait(Delay.LAUNCHING)
 
 

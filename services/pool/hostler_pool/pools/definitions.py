@@ -1,7 +1,7 @@
 """Keeping each pool's row in step with the config, and with the image that it names.
 
-A replica writes its config to the database when it starts and when the file changes, and never
-otherwise. So the latest change wins, and two versions do not take turns.
+A replica writes its config to the database only when it starts and when the file changes. So the
+latest change wins, and replicas with different configs do not keep overwriting each other.
 """
 
 import structlog
@@ -35,7 +35,7 @@ class Definitions:
         self._context.runtime.config.on_change(self.config_changed)
 
     async def discover(self) -> float:
-        """Take up the pools on record, those that another replica has added too."""
+        """Start managing every pool on record, including any that another replica has added."""
         context = self._context
         names = await context.store.database.transact(lambda c: c.scalars(select(POOLS.c.id)).all())
         for name in sorted(set(names) - self._known):
@@ -70,7 +70,7 @@ class Definitions:
             spec = await look_up(spec, context.cloud.catalog, user_data)
         except HostlerError as error:
             unchanged = old is not None and (old.settings, old.agent) == (spec.settings, spec.agent)
-            # A look-up that is refused says nothing against the build that is in use.
+            # A refused look-up does not show that the build in use is broken.
             usable = (
                 unchanged and on_record and bool(old and old.build) and error.cause != Cause.IMAGE
             )
@@ -79,7 +79,7 @@ class Definitions:
             problem = str(error)
             log.error("the pool cannot launch", pool=name, problem=problem)
             if old and unchanged:
-                spec = old  # its machines are as good as they were
+                spec = old  # The existing machines are still usable.
         await context.store.write(_install, spec, problem, None if from_config else pool)
         if config is context.runtime.config.current:
             self._unwritten.discard(name)
@@ -99,7 +99,7 @@ def _install(tx: Transaction, spec: Spec, problem: str | None, refreshed: Pool |
     if (pool.spec, pool.problem, pool.removed) == (spec.id, problem, False):
         return
     changes: PoolChanges = {"spec": spec.id, "problem": problem, "removed": False}
-    if pool.spec != spec.id:  # the change may be the cure, so it is tried at once
+    if pool.spec != spec.id:  # The change may fix the failures, so their back-off is cleared.
         changes |= {"refusals": {}, "health": {}, "stock_health": {}, "streaks": {}}
     tx.change_pool(pool, **changes)
     tx.reconsider(pool.id)

@@ -1,4 +1,4 @@
-"""What the steps share: retiring a machine, and what the pool learns from one."""
+"""Recording what a pool learns from its machines: failures, successes, timings and refusals."""
 
 from collections.abc import Mapping, Sequence
 
@@ -60,7 +60,7 @@ def _blamed(machine: Machine, cause: Cause) -> list[Part | Offering]:
 
 
 def note_runner_worked(tx: Transaction, machine: Machine) -> None:
-    """Its runner has been online, which ends any run of failures in all that led to it."""
+    """The machine's runner has been online, which ends the failure streak of each part it used."""
     source = _source_part(machine.source)
     note_success(tx, machine.pool, Part.MACHINES, machine.offering, *source)
 

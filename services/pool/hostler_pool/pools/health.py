@@ -18,7 +18,7 @@ FAILURES_IN_A_ROW = 3
 class Part(StrEnum):
     """A part of a pool that can fail while the others work. So can each offering."""
 
-    MACHINES = "health"  # Getting any machine as far as a runner.
+    MACHINES = "health"  # This is the whole path from a launch to an online runner.
     STOCK = "stock_health"
     HANDOVER = "handover"
     STOPPED = "stopped"
@@ -35,7 +35,7 @@ SOURCE_PARTS: Mapping[str, Part] = {
 
 @dataclass(frozen=True)
 class Health:
-    failures: int = 0  # In a row.
+    failures: int = 0  # This counts failures in a row.
     trials: int = 0  # Machines tried since it began to back off.
     retry_at: float = 0.0
     failed_at: float = 0.0
@@ -55,7 +55,7 @@ class Health:
         return now < self.failed_at + timeouts.WARY
 
     def is_resting(self, now: float) -> bool:
-        # A pause that is longer than any that is ever set was set before the clock went back.
+        # A pause beyond the longest possible one was set before the clock went back.
         return now < self.retry_at <= now + timeouts.OFFERING_REST.longest_seconds
 
     def allowance(self, now: float) -> float:
@@ -79,7 +79,7 @@ class Health:
         return replace(failed, retry_at=max(pending, now + failed._backoff.first_seconds))
 
     def rested(self, now: float) -> Self:
-        """For an offering: it is left alone for longer after each failure, while others work."""
+        """Rest an offering. It is left alone for longer after each failure, while others work."""
         return replace(self, retry_at=now + timeouts.OFFERING_REST.pause(self.failures))
 
     def worked(self, now: float) -> Self:

@@ -23,7 +23,7 @@ class Refused(NamedTuple):
 
 
 def recent_refusals(stored: dict[str, Any], now: float) -> dict[Offering, Refused]:
-    """One that lies well in the future was recorded before the clock went back."""
+    """The refusals that still count. One dated well ahead predates a step back of the clock."""
     refusals = {Offering.from_key(key): Refused(*entry) for key, entry in stored.items()}
     return {key: each for key, each in refusals.items() if abs(now - each.at) < timeouts.AVOID}
 
@@ -60,13 +60,13 @@ class Offerings:
         self._failing = dict(failing or {})
         self._avoid_for(timeouts.AVOID)
         if not self._unrefused(self._all) and (latest := self.latest_refusal()):
-            # They all come open together, so that one request tries them all.
+            # Their pauses all end together, so that one request tries them all.
             for each in self._refused.keys() & self._all:
                 self._refused[each] = self._refused[each]._replace(at=latest.at)
             self._avoid_for(timeouts.RETRY_LAST_OFFERING)
 
     def for_job(self, zone: str | None = None, turn: int = 0) -> list[Offering]:
-        """Those of the best market that has any, since one launch cannot mix markets.
+        """The usable offerings of the best market that has any, since a launch cannot mix markets.
 
         They come in order of type, and each `turn` puts the next zone first.
         """
@@ -90,23 +90,23 @@ class Offerings:
         return None
 
     def for_start(self, subnet: str | None) -> list[Offering]:
-        """A stopped machine can change its type, and nothing else."""
-        usable = self._awake(self._unrefused(self._spec.offerings(ON_DEMAND)))
+        """The offerings that a stopped machine can start as. Only its type can change."""
+        usable = self._not_resting(self._unrefused(self._spec.offerings(ON_DEMAND)))
         return [each for each in usable if each.subnet == subnet]
 
     def for_warming(self, zone: str) -> list[Offering]:
         warming = self._spec.offerings(ON_DEMAND, (self._spec.built.warm_type,))
-        return self._in_zone(self._awake(self._unrefused(warming)), zone)
+        return self._in_zone(self._not_resting(self._unrefused(warming)), zone)
 
     def latest_refusal(self) -> Refused | None:
         return self._latest
 
     def next_opening(self) -> float:
-        times = (refused.at + self._patience for refused in self._refused.values())
+        times = (refused.at + self._avoid_seconds for refused in self._refused.values())
         return min((time for time in times if time > self._now), default=NEVER)
 
     def _avoid_for(self, seconds: float) -> None:
-        self._patience = seconds
+        self._avoid_seconds = seconds
         self._avoided = {
             self._extent(offering, _culprit(refused))
             for offering, refused in self._refused.items()
@@ -130,17 +130,17 @@ class Offerings:
         ]
 
     def _least_failing(self, offerings: list[Offering]) -> list[Offering]:
-        """If all of them fail, the fault is the pool's, and its own back-off sets the pace."""
+        """Those with the fewest failures. If all fail, the pool's own back-off sets the pace."""
         failures = {each: self._failing.get(each, Health()).failures for each in offerings}
         fewest = min(failures.values(), default=0)
         return [each for each in offerings if failures[each] == fewest]
 
-    def _awake(self, offerings: list[Offering]) -> list[Offering]:
+    def _not_resting(self, offerings: list[Offering]) -> list[Offering]:
         resting = {each for each, health in self._failing.items() if health.is_resting(self._now)}
         return [each for each in offerings if each not in resting] or offerings
 
     def _in_zone(self, offerings: Iterable[Offering], zone: str | None) -> list[Offering]:
-        """With one subnet for each type and zone, since EC2 refuses a fleet that has two."""
+        """The offerings in the zone, one subnet for each type and zone: EC2 refuses duplicates."""
         first: dict[tuple[str, str], Offering] = {}
         for each in offerings:
             if zone in (None, self._zones[each.subnet]):

@@ -15,7 +15,7 @@ from hostler_shared.targets import Targets
 class Rules:
     pool: Pool
     spec: Spec
-    settings: PoolConfig  # with the schedule applied
+    settings: PoolConfig  # The schedule has already been applied.
     now: float
     targets: Targets
 
@@ -49,7 +49,7 @@ class Rules:
             return machine.cause
         if machine.resets and not self.reuses:
             return Ending.REUSE_OFF
-        # A machine from stock is in service anew, but only once it has started.
+        # A stopped machine's age counts from its next start, so it cannot be too old before then.
         in_service = machine.purpose == Purpose.JOB and machine.state != MachineState.STARTING
         if machine.resets and in_service and self._too_old(machine):
             return Ending.MAX_AGE
@@ -60,7 +60,7 @@ class Rules:
             or machine.subnet not in (None, *build.zones)
             or (
                 machine.purpose == Purpose.JOB
-                and machine.source != Source.STOPPED  # until it starts it has any type
+                and machine.source != Source.STOPPED  # Its type is set when it starts.
                 and machine.instance_type not in (None, *self.settings.instance_types)
             )
         ):
@@ -79,7 +79,7 @@ class Rules:
         if cause := self.unfit(machine):
             return cause
         if machine.lock_expired:
-            # A late order from the old holder could tell the fresh agent to keep a used disk.
+            # A late order from the lock's last holder could tell the new agent to keep a used disk.
             return Ending.LOCK_EXPIRED
         facts = self.spec.built.types.get(machine.instance_type or "") if self.spec.build else None
         # Metal cannot have its root replaced. Spot could be interrupted between getting a new

@@ -23,7 +23,8 @@ _ASSUMED_CONNECT = {
     Source.REUSED: 15.0,
 }
 _ASSUMED_PULL = 120.0
-_SOONEST_ROOT_REPLACEMENT = 30.0  # it only sets the first look, so it errs on the early side
+_SOONEST_ROOT_REPLACEMENT = 30.0  # This only times the first poll, so it errs on the early side.
+_OVERRUN_SHARE = 1 / 8  # A late reset is expected to need this share of its time so far again.
 
 
 def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -> dict[str, Any]:
@@ -59,8 +60,10 @@ class Timings:
         return self._measured(ROOT_REPLACEMENT, _SOONEST_ROOT_REPLACEMENT)
 
     def left_of_reset(self, elapsed: float) -> float:
-        """One that is running late is expected to run later still."""
-        left = max(self.prepare(Source.REUSED) - elapsed, elapsed / 8)
+        """The seconds until a resetting machine can start a job. A late one is expected to be
+        later.
+        """
+        left = max(self.prepare(Source.REUSED) - elapsed, elapsed * _OVERRUN_SHARE)
         return left + self.connect(Source.REUSED)
 
     def _measured(self, key: str, assumed: float) -> float:

@@ -54,7 +54,7 @@ def pool_concerns(rules: Rules, *, has_demand: bool, silent: Sequence[str]) -> I
 
 
 def _is_recent(health: Health, now: float) -> bool:
-    """Without jobs there are no trials, so an old failure may have been mended unnoticed."""
+    """Without jobs nothing is tried, so an old failure may have been fixed unnoticed."""
     return abs(now - health.failed_at) < timeouts.FAILURE_NEWS
 
 

@@ -132,7 +132,7 @@ class Disks:
 
 @dataclass(frozen=True, kw_only=True)
 class Occupancy:
-    """Its present or last runner."""
+    """The machine's current or last runner."""
 
     lease: str | None = None
     scope: str | None = None
@@ -145,7 +145,7 @@ class Occupancy:
     false_starts: int = 0  # Runners in a row that ended before they were seen online.
     active_at: float | None = None  # When its job started, or it was last known to be idle.
     overdue_at: float | None = None  # When it was found to be past `max_job_time`.
-    extensions: int = 0  # How often its own word has put `max_job_time` off in this lease.
+    extensions: int = 0  # How often the agent's answer has postponed `max_job_time` in this lease.
     release: dict[str, Any] | None = None  # What the scaler said when it gave the machine back.
 
 
@@ -168,7 +168,7 @@ class PendingWork:
 @dataclass(frozen=True, kw_only=True)
 class Machine(PendingWork, Occupancy, Disks, Row):
     pool: str
-    spec: str  # The one that it was built from. An instance that was on no record has none.
+    spec: str  # The id of the spec that it was built from. It is empty for an adopted orphan.
     generation: str
     purpose: str
     source: str  # How it was last made ready.

@@ -113,8 +113,8 @@ class Launch(Row):
 
 class Mode(StrEnum):
     ACTIVE = "active"
-    PAUSED = "paused"  # lends and launches nothing
-    DRAINING = "draining"  # nor keeps anything that has no job
+    PAUSED = "paused"  # The pool lends and launches nothing.
+    DRAINING = "draining"  # The pool is paused, and also removes whatever has no job.
 
 
 POOL_MOVES = {mode: set(Mode) for mode in Mode}
@@ -122,16 +122,16 @@ POOL_MOVES = {mode: set(Mode) for mode in Mode}
 
 @dataclass(frozen=True, kw_only=True)
 class Pool(Row):
-    """Its row is the lock under which `max` is enforced."""
+    """A pool's record. `max` is enforced under this row's lock."""
 
     spec: str
-    removed: bool = False  # from the config
-    problem: str | None = None  # why its settings cannot be launched
-    disabled: list[str] = field(default_factory=list)  # sources
-    refusals: dict[str, Any] = field(default_factory=dict)  # see planning.offerings
-    health: dict[str, Any] = field(default_factory=dict)  # see planning.health
+    removed: bool = False  # The config no longer has this pool.
+    problem: str | None = None  # Why nothing can be launched from its settings.
+    disabled: list[str] = field(default_factory=list)  # These sources are switched off.
+    refusals: dict[str, Any] = field(default_factory=dict)  # See pools/offerings.py.
+    health: dict[str, Any] = field(default_factory=dict)  # See pools/health.py.
     stock_health: dict[str, Any] = field(default_factory=dict)
-    timings: dict[str, Any] = field(default_factory=dict)  # see planning.timings
+    timings: dict[str, Any] = field(default_factory=dict)  # See pools/timings.py.
     streaks: dict[str, Any] = field(default_factory=dict)  # The health of its other parts.
     launched: int = 0  # Machines ordered for jobs so far, by which the zones take turns.
     launch_after: float | None = None  # Until then, orders gather for the next launch.

@@ -1,4 +1,4 @@
-"""The pool service's way to its database, and the loops that a committed change wakes."""
+"""The pool service's access to its database, and the loops that a committed change wakes."""
 
 import asyncio
 from collections.abc import Callable
@@ -96,9 +96,10 @@ class PoolStore:
         return self.pools_as_last_planned.get(name) or await self.write(Transaction.pool, name)
 
     async def announce_leases(self) -> float:
-        """This runs apart from the work that changed them, so that a slow broker holds up nothing.
+        """Publish the changed leases. This has its own loop, so that a slow broker holds up
+        nothing.
 
-        If a crash loses an announcement, the scaler still finds the change when it next looks.
+        If a crash loses an announcement, the scaler still finds the change at its next poll.
         """
         while leases := self._unannounced[:_ANNOUNCED_AT_ONCE]:
             await self._bus.publish(LeaseEvent(leases=tuple(leases)))

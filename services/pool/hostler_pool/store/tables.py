@@ -54,18 +54,19 @@ SPECS = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
 )
 
-# A stretch of time in which a machine or volume cost the same each second.
+# Each row is a stretch of time in which a machine or volume cost the same each second.
 USAGE = sa.Table(
     "pool_usage",
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("resource", sa.Text, nullable=False),
     sa.Column("pool", sa.Text, nullable=False),
-    sa.Column("kind", sa.Text, nullable=False),  # running, warming, stopped or volume
-    sa.Column("instance_type", sa.Text),  # null while no instance is billed
+    sa.Column("kind", sa.Text, nullable=False),  # It is running, warming, stopped or volume.
+    sa.Column("instance_type", sa.Text),  # It is null while no instance is billed.
     sa.Column("market", sa.Text),
     sa.Column("disk_gib", sa.Integer, nullable=False),
-    sa.Column("extra_iops", sa.Integer, nullable=False),  # above gp3's baseline
+    # It counts only those above gp3's baseline.
+    sa.Column("extra_iops", sa.Integer, nullable=False),
     sa.Column("extra_throughput", sa.Integer, nullable=False),
     sa.Column("started_at", sa.Double, nullable=False),
     sa.Column("closed_at", sa.Double),

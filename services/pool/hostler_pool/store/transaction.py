@@ -1,4 +1,4 @@
-"""One transaction on the pool's records, and a note of whom to wake once it has committed.
+"""One transaction on the pool's records, which notes the loops to wake once it has committed.
 
 Changing a row locks it. To avoid deadlocks, every transaction takes its locks in one order: the
 pool, then leases, then machines, then volumes.
@@ -43,7 +43,8 @@ class Transaction:
         self._pools: dict[str, Pool] = {}
         self.leases_to_announce: list[str] = []
         self.machines_due = self.volumes_due = self.launches_due = NEVER
-        self.durations: list[tuple[str, str, float]] = []  # pool, step, seconds: for metrics
+        # Each entry is a pool, a step and its seconds, for the metrics.
+        self.durations: list[tuple[str, str, float]] = []
 
     def spec(self, id: str) -> Spec:
         if id not in self._specs:
@@ -101,7 +102,8 @@ class Transaction:
             self.pools_to_plan.append(machine.pool)
         elif moved and changed.state == MachineState.TERMINATED and changed.purpose == Purpose.JOB:
             self.pools_to_plan_soon.append(machine.pool)
-        if moved and changed.state != MachineState.TERMINATING:  # billed as before, until gone
+        # A terminating machine is billed as before until it is gone.
+        if moved and changed.state != MachineState.TERMINATING:
             was = (
                 "any" if machine.state == MachineState.TERMINATING else usage.machine_kind(machine)
             )
@@ -157,7 +159,7 @@ class Transaction:
 
 
 def _scaler_must_hear(old: Lease, new: Lease) -> bool:
-    """It knows of the changes that it asked for itself."""
+    """Whether to announce the change. The scaler already knows of those that it asked for."""
     if new.state == LeaseState.WAITING:
         return not (old.cause in ORDINARY_WAITS and new.cause in ORDINARY_WAITS)
     if new.state == LeaseState.CLOSED:

@@ -14,7 +14,8 @@ from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
 async def step_volume(store: PoolStore, volumes: Volumes, volume: Volume) -> Outcome[Volume]:
     now = store.clock.now()
     match volume.state:
-        case VolumeState.DETACHING | VolumeState.READY:  # a ready one is woken only in doubt
+        # A ready volume is woken only when a listing has missed it.
+        case VolumeState.DETACHING | VolumeState.READY:
             attachment = await volumes.attachment(volume.id)
             if attachment and attachment.instance_id is None and attachment.settled:
                 if volume.state == VolumeState.DETACHING:

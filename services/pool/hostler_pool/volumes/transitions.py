@@ -48,7 +48,7 @@ def begin_deletion(tx: Transaction, volume: Volume, at: float) -> Volume:
 
 
 def discard(tx: Transaction, machine: Machine, volume_id: str, at: float) -> None:
-    """See to it that a volume which this machine has had is deleted, on record or not."""
+    """Have a volume that this machine used deleted, whether or not it is on record."""
     volume = VOLUMES.get(tx.connection, volume_id, lock=True)
     if volume is None:
         volume = volume_record(machine, tx.spec(machine.spec), volume_id, tx.now)
