@@ -37,7 +37,7 @@ class Snapshot(plan.Snapshot):
 
 
 class Runner(records.Runner):
-    """Its `retire_reason` is called `farewell`."""
+    """The runner as released, whose `retire_reason` is called `farewell`."""
 
     def __init__(self, *, farewell: str | None = None, **columns: Any) -> None:
         if farewell:

@@ -11,7 +11,7 @@ from hostler_shared.storage.tables import prune
 async def prune_history(store: ScalerStore, live: LiveConfig) -> float:
     now = store.clock.now()
     await prune(store.database, [JOBS.table, RUNNERS.table], now - live.current.retention)
-    # A job for no pool is never asked after, so a lost `completed` would keep it for good.
+    # A job that matches no pool is never looked up, so a lost `completed` would keep it for ever.
     forgotten = JOBS.table.delete().where(
         JOBS.c.closed_at.is_(None),
         JOBS.c.pool.is_(None),

@@ -22,8 +22,11 @@ Removal = Callable[[], Awaitable[None]]
 
 
 class Housekeeper:
-    """Each stray must be seen twice. The records are read after the listings, and are written
-    before the calls that make things, so whatever is listed and in use is on record."""
+    """Removes a stray once it has been seen twice.
+
+    Records are written before the calls that create things, and read after the listings, so
+    whatever is listed and in use is on record.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -60,12 +63,12 @@ class Housekeeper:
 
 
 def _scopes(connection: Connection, configured: tuple[str, ...]) -> list[str]:
-    """With those in which runners are, or lately were, registered."""
+    """The configured scopes, and any in which runners are or lately were registered."""
     c = RUNNERS.c
     latest = sa.select(sa.func.max(c.closed_at)).where(c.closed_at.is_not(None)).scalar_subquery()
     used = sa.union(
         sa.select(c.registered_on).where(c.closed_at.is_(None)),
-        sa.select(c.registered_on).where(c.closed_at > latest - 3 * timeouts.HOUSEKEEPING),
+        sa.select(c.registered_on).where(c.closed_at > latest - timeouts.SCOPE_MEMORY),
     )
     return sorted({*configured, *filter(None, connection.scalars(used))})
 

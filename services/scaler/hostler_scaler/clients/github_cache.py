@@ -19,8 +19,10 @@ from hostler_shared.scopes import Scope
 
 T = TypeVar("T")
 
-_REPOSITORY_GROUP = 1  # the API wants a group for repository runners too, and they have just one
-_WORTH_A_LISTING = 3  # look-ups in a row, beyond the pages that it would take
+# The API wants a group id for repository runners too, and they have only this one.
+_REPOSITORY_GROUP = 1
+# A listing is used once recent look-ups outnumber its pages by more than this.
+_WORTH_A_LISTING = 3
 
 
 class NoSuchGroup(HostlerError):
@@ -29,7 +31,7 @@ class NoSuchGroup(HostlerError):
 
 @dataclass
 class _Answer:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     value: Any = None
     good_until: float = -math.inf  # On the steady clock.
 
@@ -41,17 +43,20 @@ class GitHubCache:
         self._github, self._clock, self._registry = github, clock, registry or github
         self._answers: dict[Hashable, _Answer] = {}
         self._group_ids: dict[tuple[str, str], int] = {}
-        self._looks: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._lookups: defaultdict[str, deque[float]] = defaultdict(deque)
         self._pages: defaultdict[str, int] = defaultdict(int)
 
     async def runner(self, scope: str, id: int) -> Registered | None:
-        """When many are asked after at once, one listing answers for them. It can omit runners
-        and be seconds old, so only `busy` and `online` are taken from it."""
-        now, looks = self._clock.steady(), self._looks[scope]
-        looks.append(now)
-        while looks[0] < now - timeouts.LISTING_LIFE:
-            looks.popleft()
-        if len(looks) > self._pages[scope] + _WORTH_A_LISTING:
+        """Look a runner up, through one shared listing if many are being looked up.
+
+        A listing can omit runners and be seconds old, so it is believed only if it shows the runner
+        online.
+        """
+        now, lookups = self._clock.steady(), self._lookups[scope]
+        lookups.append(now)
+        while lookups[0] < now - timeouts.LISTING_LIFE:
+            lookups.popleft()
+        if len(lookups) > self._pages[scope] + _WORTH_A_LISTING:
             listing = await self._shared(scope, timeouts.LISTING_LIFE, lambda: self._listing(scope))
             if (listed := listing.get(id)) and listed.online:
                 return listed
@@ -74,13 +79,13 @@ class GitHubCache:
         return self._group_ids[scope, name]
 
     def forget_groups(self) -> None:
-        """After a refused registration, whose group may have been deleted and made again."""
+        """Call this after a refused registration, since its group may have been recreated."""
         self._group_ids.clear()
 
     async def group_for(self, repository: str, name: str) -> RunnerGroup | str:
-        """The organization's group, or in words why it does not serve this repository."""
+        """The organization's group, or a sentence saying why it does not serve the repository."""
         owner = Scope(repository).owner
-        # By id, since an inherited group of the same name may admit what the pool's does not.
+        # Groups are compared by id, since an inherited one of the same name may admit more.
         group = _named(await self._groups(owner, None), name)
         if group is None:
             return f"{owner} has no runner group {name}"
@@ -117,10 +122,10 @@ class GitHubCache:
             self._answers = {
                 known: answer
                 for known, answer in self._answers.items()
-                if answer.good_until > now or answer.turn.locked()
+                if answer.good_until > now or answer.lock.locked()
             }
         answer = self._answers.setdefault(key, _Answer())
-        async with answer.turn:
+        async with answer.lock:
             if answer.good_until <= self._clock.steady():
                 answer.value = await ask()
                 answer.good_until = self._clock.steady() + life

@@ -1,4 +1,4 @@
-"""What one report from GitHub does to the record of a job. `job_order` says which to believe."""
+"""How one report from GitHub changes a job's record. `job_order` says which to believe."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from hostler_shared.messages import JobEvent
 
 
 def merge(job: Job | None, event: JobEvent, config: Config, now: float) -> Job:
-    """Returns `job` itself if the event is no news."""
+    """Apply the event to the job. Returns `job` itself if the event changes nothing."""
     if job is None:
         return _moved(_first_sight(event, config, now), event, now)
     if event.run_attempt > job.run_attempt:  # A re-run may keep its job's id.
@@ -75,7 +75,7 @@ def _moved(job: Job, event: JobEvent, now: float) -> Job:
     text = event.status.replace("_", " ")
     changes: dict[str, Any] = {"runner": None, "started_at": None}
     if event.status == "queued" and job.state == JobState.WAITING:
-        changes["queued_at"] = now  # the wait for approval is not a wait for a runner
+        changes["queued_at"] = now  # Waiting for approval is not waiting for a runner.
     if has_started(event.status):
         changes["runner"] = event.runner_name or job.runner
         changes["started_at"] = job.started_at or event.started_at

@@ -1,4 +1,4 @@
-"""Taking messages off the bus. An event changes a record and wakes the planner, and no more."""
+"""Taking job events off the bus. An event only changes records and wakes other loops."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ async def take_job_events(context: Context, events: Sequence[JobEvent]) -> None:
                 _record, events, context.config, now
             )
             break
-        except exc.IntegrityError:  # another replica has just met the same job
+        except exc.IntegrityError:  # Another replica has just inserted the same job.
             continue
     else:
         raise Unavailable("the jobs keep being inserted by another replica")
@@ -97,7 +97,7 @@ def _changes_demand(old: Job | None, job: Job, config: Config) -> bool:
 
 
 def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
-    # The first look at a runner comes a minute after its config. Up to then it may be booting.
+    # A runner is first checked a minute after it gets its config, and may be booting until then.
     was_idle = runner.checked_at is not None
     source = "idle" if was_idle and (runner.handed_at or now) < job.queued_at else runner.source
     job = replace(job, instance_id=runner.instance_id, source=job.source or source)

@@ -5,6 +5,10 @@ from collections.abc import Iterable
 
 from hostler_shared.config import Config
 
+# Comparing is slow and labels are users' text, so only this much of them is compared.
+_COMPARED_LABELS = 20
+_COMPARED_CHARACTERS = 100
+
 
 def match_pool(labels: Iterable[str], config: Config) -> str | None:
     return next(iter(matching_pools(labels, config)), None)
@@ -13,7 +17,7 @@ def match_pool(labels: Iterable[str], config: Config) -> str | None:
 def matching_pools(labels: Iterable[str], config: Config) -> list[str]:
     """As on GitHub, a runner needs every label of the job, in any case.
 
-    The pool that the job names comes first, and then those with the fewest labels to spare.
+    The pool that the job names comes first, and then those with the fewest extra labels.
     """
     wanted = {label.lower() for label in labels}
     fits = [
@@ -31,10 +35,11 @@ def nearest_pool(labels: Iterable[str], config: Config) -> tuple[str, list[str]]
     def likeness(name: str) -> float:
         return sum(
             max(
-                difflib.SequenceMatcher(None, label.lower()[:100], each).ratio() for each in offered
+                difflib.SequenceMatcher(None, label.lower()[:_COMPARED_CHARACTERS], each).ratio()
+                for each in offered
             )
             for offered in [config.runner_labels[name]]
-            for label in labels[:20]
+            for label in labels[:_COMPARED_LABELS]
         )
 
     if not config.pools:

@@ -14,8 +14,11 @@ from hostler_shared.config import Config, LiveConfig
 
 
 async def place_jobs(store: ScalerStore, live: LiveConfig) -> float:
-    """Run at each change of config, and now and then, for the jobs that a replica with an older
-    config has taken in since."""
+    """Match each unstarted job to a pool again.
+
+    This runs at each change of config. It also runs periodically, since a replica with an older
+    config may have taken jobs in.
+    """
     config, now = live.current, store.clock.now()
     await store.database.transact(_place, config, now)
     store.jobs.wake()

@@ -21,9 +21,9 @@ async def step_rerun(context: Context, job: Job) -> float:
 
     try:
         run = await context.github.get_run(job.repository, job.run_id)
-        if run.attempt > job.run_attempt:  # for another of its jobs, or by a person
+        if run.attempt > job.run_attempt:  # Another of its jobs, or a person, has re-run it.
             return await _done(context, job, "interrupted; its run has been started again")
-        if not run.ended:  # until then GitHub refuses, and more jobs may yet be interrupted
+        if not run.ended:  # GitHub refuses a re-run until the run has ended.
             return now + timeouts.RUN_END_CHECK
         if run.conclusion == "cancelled" or await _cancelled_by_a_person(context, job):
             return await _done(context, job, "interrupted; not re-run, since its run was cancelled")
@@ -40,8 +40,11 @@ async def _was_interrupted(context: Context, runner: str | None) -> bool:
 
 
 async def _cancelled_by_a_person(context: Context, job: Job) -> bool:
-    """GitHub does not say who cancelled a job. One that was not itself interrupted, nor went
-    down with one as in a fail-fast matrix, is taken to be a person's doing."""
+    """Guess whether a person cancelled a job of the run, since GitHub does not say.
+
+    A cancelled job counts as a person's doing unless it was itself interrupted, or ended just after
+    an interrupted one, as in a fail-fast matrix.
+    """
     interrupted_at, cancelled_at = [], []
     for each in await context.cache.run_jobs(job.repository, job.run_id):
         if each.conclusion in ("failure", "cancelled") and each.completed_at:

@@ -15,11 +15,11 @@ from hostler_shared.github import Forbidden, NotFound
 
 class Route(NamedTuple):
     pool: str | None  # The best pool whose group admits the job.
-    refusal: str | None  # Why the group of its present pool does not.
+    refusal: str | None  # Why its present pool's group shuts it out.
 
 
 async def step_routing(context: Context, job: Job) -> float:
-    """For a new job whose pools have different groups. Its runner waits briefly for the answer."""
+    """Choose among matching pools that have different groups. The job's runner waits briefly."""
     route = await find_route(context, job)
     await context.store.database.transact(follow_route, job.id, route, context.clock.now())
     for pool in filter(None, (job.pool, route.pool)):

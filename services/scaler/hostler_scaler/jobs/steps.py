@@ -16,7 +16,8 @@ from hostler_shared.job_order import Inferred, is_inferred
 from hostler_shared.messages import JobEvent
 from hostler_shared.steps import DONE, Outcome, Requeue
 
-_FREE_PASSES = 3  # runners that unknown jobs may take from one job before it has to wait
+# Unknown jobs may take this many of a job's runners before replacements are delayed.
+_FREE_PASSES = 3
 
 
 async def step_job(context: Context, job: Job) -> Outcome[Job]:
@@ -38,7 +39,7 @@ async def step_job(context: Context, job: Job) -> Outcome[Job]:
         if job.missing_since is None:
             job = await context.store.database.transact(change_job, job, now, missing_since=now)
         if now < (job.missing_since or now) + timeouts.MISSING:
-            return Requeue(now + timeouts.REST_LAG)  # GitHub has passing 404s too
+            return Requeue(now + timeouts.REST_LAG)  # GitHub's 404s can be temporary.
         event = _closing(job, Inferred.DELETED, now)
     await take_job_events(context, [event])
     refusal = None
@@ -71,7 +72,7 @@ async def _reconsider(context: Context, job: Job) -> float:
 async def _ask(context: Context, job: Job) -> JobEvent:
     cache, now = context.cache, context.clock.now()
     events = await cache.run_jobs(job.repository, job.run_id)
-    if job.taken_runner:  # it may have taken any job of the run
+    if job.taken_runner:  # The runner may have taken any job of the run.
         await take_job_events(context, [each for each in events if each.id != job.id])
     event = next((event for event in events if event.id == job.id), None)
     event = event or await context.github.get_job(job.repository, job.id, "lookup")
@@ -97,7 +98,7 @@ def _closing(job: Job, conclusion: str, now: float) -> JobEvent:
 
 
 def _conclude(connection: Connection, asked: Job, refusal: str | None, now: float) -> float:
-    """Draw the conclusions from what GitHub said, and say when to ask again."""
+    """Update the job's hold from GitHub's answer, and say when to ask again."""
     job = JOBS.get(connection, asked.id, lock=True)
     if job is None or job.state == JobState.COMPLETED:
         return NEVER

@@ -1,1 +1,1 @@
-"""How many runners each pool needs. All but `planner` are pure functions."""
+"""How many runners each pool needs. Every module but `planner` is free of I/O."""

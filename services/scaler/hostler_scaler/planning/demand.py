@@ -26,9 +26,9 @@ class Running(NamedTuple):
 
 
 class Demand(NamedTuple):
-    jobs: list[Queued]  # oldest first
-    left_out: dict[int, str]  # the cause, by job
-    crowded: set[str]  # repositories with jobs beyond `max_per_repository`
+    jobs: list[Queued]  # The oldest job comes first.
+    left_out: dict[int, str]  # Why each job was left out, by job id.
+    crowded: set[str]  # These repositories have jobs beyond `max_per_repository`.
 
 
 def real_demand(

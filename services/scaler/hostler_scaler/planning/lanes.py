@@ -16,8 +16,8 @@ class Lane:
 
     scope: str
     pin: str | None
-    jobs: list[Queued] = field(default_factory=list)  # oldest first
-    runners: list[Runner] = field(default_factory=list)  # readiest first
+    jobs: list[Queued] = field(default_factory=list)  # The oldest comes first.
+    runners: list[Runner] = field(default_factory=list)  # The one closest to ready comes first.
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -58,5 +58,5 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
 
 
 def is_misshapen(runner: Runner, snapshot: Snapshot) -> bool:
-    """It has the labels of an earlier config, and would sit idle beside jobs it cannot take."""
+    """Whether an idle runner has an earlier config's labels or group, and may not fit its jobs."""
     return runner.state == RunnerState.IDLE and runner.shape != snapshot.shape

@@ -14,22 +14,24 @@ from hostler_shared.targets import Targets
 @dataclass(frozen=True)
 class Snapshot:
     now: float
-    settings: PoolConfig  # with the schedule applied
+    settings: PoolConfig  # The schedule has already been applied.
     idle_scope: str
     targets: Targets
     shape: str
     queued: Sequence[Queued] = ()
-    running: Sequence[Running] = ()  # needed only with a hold or a repository cap
-    runners: Sequence[Runner] = ()  # waiting, starting or idle
+    running: Sequence[Running] = ()  # These are read only if there is a hold or a repository cap.
+    runners: Sequence[Runner] = ()  # These are waiting, starting or idle.
 
 
 @dataclass
 class Plan:
     additions: list[Want] = field(default_factory=list)
     retirements: list[tuple[Runner, RetireReason]] = field(default_factory=list)
-    displacers: list[Runner] = field(default_factory=list)  # waiting, and room is made for them
-    checks: list[Runner] = field(default_factory=list)  # to be looked up on GitHub
-    holds: list[int] = field(default_factory=list)  # jobs that idle runners are not given
+    # Another scope's idle runners are retired to make room for these waiting ones.
+    displacers: list[Runner] = field(default_factory=list)
+    checks: list[Runner] = field(default_factory=list)  # These are to be looked up on GitHub.
+    # GitHub does not give these jobs to idle runners.
+    holds: list[int] = field(default_factory=list)
     due_at: float = NEVER
 
     def look_again(self, at: float) -> None:

@@ -34,7 +34,7 @@ _SUPPLY = RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), RUNNERS.c.stat
 
 async def plan_pool(store: ScalerStore, live: LiveConfig, name: str) -> float:
     config, clock = live.current, store.clock
-    if name not in config.pools:  # the pool service recalls the runners of a pool that is removed
+    if name not in config.pools:  # The pool service recalls a removed pool's runners.
         return NEVER
     snapshot, plan = await store.database.transact(
         _plan, config, name, clock.now, store.new_runner_name
@@ -45,8 +45,8 @@ async def plan_pool(store: ScalerStore, live: LiveConfig, name: str) -> float:
     if plan.holds:
         store.jobs.wake()
     await rest_after(len(snapshot.queued) + len(snapshot.runners), clock)
-    net = snapshot.now + store.database.poll_seconds
-    return min(plan.due_at, config.pools[name].next_change(snapshot.now), net)
+    poll_at = snapshot.now + store.database.poll_seconds
+    return min(plan.due_at, config.pools[name].next_change(snapshot.now), poll_at)
 
 
 def lock_pool(connection: Connection, name: str) -> PoolLock:
@@ -59,8 +59,9 @@ def read_pool(
     connection: Connection, config: Config, name: str, now: float, *, idle_disabled: bool = False
 ) -> Snapshot:
     settings, in_pool = config.pools[name].at(now), {"pool": name}
-    # Runners first. If a job starts between the two reads, the plan then errs towards too few,
-    # and the pass that the job's event brings on makes that good. `_plan` retires none on that.
+    # Runners are read first. If a job starts between the two reads, the plan errs towards too few,
+    # and the pass that the job's event triggers corrects it. `_plan` retires no runner on such a
+    # reading.
     runners = RUNNERS.find(connection, _SUPPLY, **in_pool)
     queued = [Queued(*row) for row in connection.execute(_QUEUED, in_pool)]
     running = []

@@ -18,7 +18,7 @@ from hostler_shared.clock import NEVER
 def make_plan(snapshot: Snapshot) -> Plan:
     plan, now = Plan(), snapshot.now
     _, lanes = sort_into_lanes(snapshot)
-    # Runners that wait at the cap for a real job. They go before another scope's idle ones.
+    # These runners wait at the cap for a real job, so they displace other scopes' idle ones.
     starved = [
         runner
         for lane in lanes
@@ -56,7 +56,7 @@ def _trial_of(lane: Lane, plan: Plan, now: float) -> Runner | None:
 
 
 def _keep_only_trial(snapshot: Snapshot, plan: Plan, lane: Lane, trial: Runner) -> None:
-    """Those that are already registered are balanced as usual, and no others are added."""
+    """Retire every waiting runner but the trial, and add none. Balance the rest as usual."""
     waiting = [each for each in lane.runners if each.state == RunnerState.WAITING]
     plan.retirements += ((each, RetireReason.SURPLUS) for each in waiting if each is not trial)
     kept = [each for each in lane.runners if each.state != RunnerState.WAITING]
@@ -66,8 +66,10 @@ def _keep_only_trial(snapshot: Snapshot, plan: Plan, lane: Lane, trial: Runner) 
 
 
 def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
-    """Leases beyond `max` could only wait behind the others. A lane whose registrations fail
-    gets only the room that the other lanes leave."""
+    """Add no runners beyond `max`, since their leases could only wait behind the others.
+
+    A lane whose registrations fail gets only the room that the other lanes leave.
+    """
     waiting = [each for each in snapshot.runners if each.state == RunnerState.WAITING]
     blocked = [(each.scope, each.pin) for each in waiting if each.blocked_at is not None]
     failing, wanted = set(blocked), len(plan.additions)
@@ -115,7 +117,7 @@ def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runne
 
 
 def _watch_idle_runners(snapshot: Snapshot, plan: Plan, lane: Lane) -> None:
-    """A job that stays queued beside an idle runner means that one of the two is not real."""
+    """If a job stays queued beside an idle runner, check the runner and then hold the job."""
     idle = [runner for runner in lane.runners if runner.state == RunnerState.IDLE]
     if not idle or not lane.jobs:
         return

@@ -1,4 +1,4 @@
-"""Routes that tell of jobs."""
+"""Routes that report on jobs."""
 
 from typing import Annotated
 

@@ -42,7 +42,7 @@ def status_routes(context: Context, peers: Mapping[str, Peer], notice: str | Non
 
 
 def page_routes() -> APIRouter:
-    """They need no token, since the files hold no data: the page asks the API for that."""
+    """The page's files. They need no token, since the page gets all its data from the API."""
     router = APIRouter(include_in_schema=False)
     folder = files("hostler_scaler.status") / "page"
     contents = {each.name: each.read_bytes() for each in folder.iterdir()}

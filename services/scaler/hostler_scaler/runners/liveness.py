@@ -25,7 +25,7 @@ async def step_unoccupied(context: Context, runner: Runner) -> Outcome[Runner]:
             await retire(context, runner, RetireReason.RECALLED, lease.detail or lease.recall)
         )
 
-    seen, now = await _look(context, runner), context.clock.now()
+    seen, now = await _look_up(context, runner), context.clock.now()
     if seen and seen.busy:
         return Proceed(await _taken_by_unknown_job(context, runner))
     if seen and seen.online:
@@ -34,7 +34,7 @@ async def step_unoccupied(context: Context, runner: Runner) -> Outcome[Runner]:
         await context.store.change(runner, note, state=RunnerState.IDLE, checked_at=now)
         if note or context.store.queue_lengths.get(runner.pool):
             context.store.planner.wake(runner.pool)
-        # Each sighting also puts off `max_job_time`.
+        # Each report also postpones `max_job_time`, so report twice within it.
         return Requeue(
             now + min(timeouts.IDLE_CHECK, _setting(context, runner, "max_job_time") / 2)
         )
@@ -62,7 +62,7 @@ async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
         lease = await context.leases.report(runner.id, started)
         runner = await context.store.change(runner, reported=True)
     if lease is None or lease.state == LeaseState.CLOSED:
-        # Without a lease the pool has lost its records, and will wait for the job by itself.
+        # If there is no lease, the pool has lost its records and will wait for the job itself.
         return Proceed(await _machine_lost(context, runner, lease))
     if lease.recall == RUNNER_EXITED:
         return Proceed(await retire(context, runner, RetireReason.GONE, lease.detail))
@@ -71,7 +71,7 @@ async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
             now + timeouts.BUSY_CHECK if runner.job_id else due_at + timeouts.FIRST_CHECK
         )
 
-    seen = await _look(context, runner)
+    seen = await _look_up(context, runner)
     if seen is None:
         return Proceed(await retire(context, runner, RetireReason.GONE))
     has_job = await context.store.database.transact(_has_job, runner)
@@ -90,12 +90,12 @@ async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
 
 
 def _has_job(connection: Connection, runner: Runner) -> bool:
-    """GitHub's `busy` flag is sometimes wrong, so a job that is on record counts for more."""
+    """Whether a job in progress is on record. That outranks GitHub's unreliable `busy` flag."""
     job = JOBS.get(connection, runner.job_id) if runner.job_id else None
     return job is not None and job.state == JobState.IN_PROGRESS and job.runner == runner.id
 
 
-async def _look(context: Context, runner: Runner) -> Registered | None:
+async def _look_up(context: Context, runner: Runner) -> Registered | None:
     assert runner.registered_on is not None
     assert runner.github_id is not None
     return await context.cache.runner(runner.registered_on, runner.github_id)
@@ -108,7 +108,7 @@ async def _machine_lost(context: Context, runner: Runner, lease: LeaseView | Non
 async def _taken_by_unknown_job(context: Context, runner: Runner) -> Runner:
     """Either an `in_progress` event was lost, or a job that Hostler never heard of took it.
 
-    The job that it most likely took is looked up, which settles which.
+    Looking up the job that it most likely took shows which of the two happened.
     """
     now = context.clock.now()
     await context.store.database.transact(_suspect_oldest, runner, now)

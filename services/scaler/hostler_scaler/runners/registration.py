@@ -29,16 +29,19 @@ from hostler_shared.steps import Outcome, Proceed, Requeue
 
 log = structlog.get_logger()
 
-# Configs that exist and are not yet with a machine. Few, so that none expires in a queue.
-_IN_HAND = 32
+# At most this many configs are between GitHub and a machine, so that none expires in a queue.
+_CONFIGS_IN_FLIGHT = 32
+_BURSTS_A_MINUTE = 45  # A burst is this small a part of the allowance, so the rate loses little.
 
 
 class Registrar:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._in_hand = asyncio.Semaphore(_IN_HAND)
+        self._in_flight = asyncio.Semaphore(_CONFIGS_IN_FLIGHT)
         self._pacers: dict[tuple[str, float], Pacer] = {}
-        self._no_pins_until = 0.0  # On the steady clock. GitHub has refused a repository runner.
+        # After GitHub refuses a repository runner, none is tried until this time on the steady
+        # clock.
+        self._no_pins_until = 0.0
 
     async def step_waiting(self, runner: Runner) -> Outcome[Runner]:
         try:
@@ -55,9 +58,8 @@ class Registrar:
                 return Proceed(
                     await retire(context, runner, RetireReason.SURPLUS, "its pool is unknown")
                 )
-            return Requeue(
-                context.clock.now() + timeouts.LEASE_CHECK
-            )  # Another replica has a newer config.
+            # Another replica has a newer config.
+            return Requeue(context.clock.now() + timeouts.LEASE_CHECK)
         # This comes first, so that no machine is launched for a runner that has no group.
         group = await context.cache.group_id(runner.scope, config.pools[runner.pool].runner_group)
         if runner.pin and not runner.registered_on:
@@ -77,21 +79,21 @@ class Registrar:
             case LeaseState.WAITING:
                 cause = None if lease.cause in ORDINARY_WAITS else lease.cause
                 await note_cause(context, runner, cause, lease.detail)
-                # Within one process a lease event cannot be lost.
-                patience = min(context.store.database.poll_seconds, timeouts.LONGEST_LEASE_CHECK)
-                return Requeue(context.clock.now() + max(patience, timeouts.LEASE_CHECK))
+                # A lease event cannot be lost within one process, so that case polls slowly.
+                interval = min(context.store.database.poll_seconds, timeouts.LONGEST_LEASE_CHECK)
+                return Requeue(context.clock.now() + max(interval, timeouts.LEASE_CHECK))
             case LeaseState.ASSIGNED if lease.recall:
                 return Proceed(await retire(context, runner, RetireReason.RECALLED, lease.recall))
             case LeaseState.ASSIGNED:
-                async with self._in_hand:
+                async with self._in_flight:
                     return await self._register(runner, lease, config, group)
-            case LeaseState.ACTIVE:  # handed over just before a crash
+            case LeaseState.ACTIVE:  # The config was handed over just before a crash.
                 return Requeue(await self._started(runner))
             case LeaseState.DELIVERING:
                 return Proceed(await retire(context, runner, RetireReason.CONFIG_LOST))
         if runner.blocked_at is None:
             return Proceed(await retire(context, runner, RetireReason.MACHINE_LOST, lease.cause))
-        # It has given its machine back, and only finds out when registrations work again.
+        # It has given its machine back, and now only tests whether registration works again.
         runner = await context.store.change(
             runner, registered_on=runner.registered_on or runner.scope
         )
@@ -162,8 +164,11 @@ class Registrar:
             raise Unavailable("GitHub does not list the earlier registration yet") from error
 
     async def _place_of(self, repository: str, runner: Runner, config: Config) -> str:
-        """A repository runner is in no group, so it is made only where the group admits all of
-        that repository's jobs anyway."""
+        """Where to register a runner that is meant for one repository.
+
+        A repository runner is in no group, so one is made only if the group admits all of that
+        repository's jobs anyway.
+        """
         if self._context.clock.steady() >= self._no_pins_until:
             name = config.pools[runner.pool].runner_group
             with suppress(GitHubError):  # The organization's runners serve it just as well.
@@ -194,13 +199,13 @@ class Registrar:
         key = self._context.registry.account(scope), per_minute
         if key not in self._pacers:
             # The burst comes out of the minute's allowance, which GitHub counts in a window.
-            burst = max(1.0, per_minute / 45)
+            burst = max(1.0, per_minute / _BURSTS_A_MINUTE)
             rate = max(per_minute - burst, per_minute / 2) / MINUTE
             self._pacers[key] = Pacer(self._context.clock, rate, burst)
         return self._pacers[key]
 
 
 def wake_waiting_runners(connection: Connection, now: float) -> None:
-    """At start-up, since an embedded bus loses the lease events that were under way."""
+    """Call this at start-up, since an embedded bus loses the lease events that were under way."""
     waiting = RUNNERS.find(connection, RUNNERS.open.where(RUNNERS.c.state == RunnerState.WAITING))
     RUNNERS.wake(connection, (runner.id for runner in waiting), now)

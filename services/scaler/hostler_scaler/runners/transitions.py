@@ -45,7 +45,7 @@ def new_runner(name: str, pool: str, want: Want, now: float, until: float | None
 
 
 def follow_job(runner: Runner, job: Job, now: float) -> Runner:
-    """The runner, as the news of its job leaves it."""
+    """The runner's record after an event of its job."""
     if runner.retire_reason == RetireReason.COMPLETED:
         return runner
     took = replace(

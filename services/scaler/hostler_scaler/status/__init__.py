@@ -1,1 +1,1 @@
-"""The whole deployment at a glance: one document, and the page that shows it."""
+"""The deployment's status: one document, and the page that shows it."""

@@ -46,15 +46,17 @@ def group_concerns(waiting: Sequence[JobView]) -> Iterator[Concern]:
 
 
 def distinct(concerns: Iterable[Concern], tokenless: Iterable[str]) -> list[Concern]:
-    """Services in one process report the same concerns. `tokenless` holds the causes that the
-    webhook service reports, without details, since it has no token to guard them with."""
+    """Remove duplicates, since services in one process report the same concerns.
+
+    `tokenless` holds the webhook service's causes. It has no API token, so it gives no details.
+    """
     found = list(dict.fromkeys(concerns))
     causes = {each.cause for each in found}
     return found + [Concern.of("webhook", cause) for cause in tokenless if cause not in causes]
 
 
 def _release_0_1_concerns(pool: PoolView) -> Iterator[Concern]:
-    """For a pool service that has yet to be upgraded, and does not word its own."""
+    """Concerns for a pool service of release 0.1, which reports none of its own."""
     if pool.unhealthy:
         yield _concern(pool, pool.unhealthy, "its machines do not come up")
     if pool.stock_unhealthy:

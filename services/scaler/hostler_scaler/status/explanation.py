@@ -1,4 +1,4 @@
-"""A job's story: what has happened, what it waits for, and what happens next."""
+"""Explaining a job: what has happened, what it waits for, and what happens next."""
 
 from typing import Any
 
@@ -14,9 +14,11 @@ from hostler_shared.api.delays import Delay
 from hostler_shared.api.jobs import JobView, TimelineEntry
 from hostler_shared.config import Config
 
+_MAX_ATTEMPTS = 100  # A job's timeline shows this many runners at most, which bounds the reply.
+
 
 class Explainer:
-    """Explains jobs as of one moment, reading each pool once however many of its jobs."""
+    """Explains jobs as of one moment. It reads each pool only once."""
 
     def __init__(self, connection: Connection, config: Config, now: float) -> None:
         self._connection, self._config, self._now = connection, config, now
@@ -52,7 +54,7 @@ class Explainer:
         return self._pools[job.pool].get(job.id) or reason_for(Delay.PLANNING)
 
     def _queue_of(self, pool: str) -> dict[int, Reason]:
-        """The oldest job is the likeliest to get the readiest runner, and so on down."""
+        """Why each queued job waits, assuming that the oldest gets the runner closest to ready."""
         demand, lanes = sort_into_lanes(read_pool(self._connection, self._config, pool, self._now))
         reasons = {id: reason_for(cause) for id, cause in demand.left_out.items()}
         for lane in lanes:
@@ -70,7 +72,7 @@ class Explainer:
         query = RUNNERS.all.where((RUNNERS.c.for_job == job.id) | (RUNNERS.c.id == job.runner))
         entries: list[TimelineEntry] = []
         for runner in RUNNERS.find(
-            self._connection, query.order_by(RUNNERS.c.created_at).limit(100)
+            self._connection, query.order_by(RUNNERS.c.created_at).limit(_MAX_ATTEMPTS)
         ):
             notes: list[Any] = [
                 [runner.created_at, f"asked pool {runner.pool} for a machine"],

@@ -17,7 +17,7 @@ def queues(connection: Connection) -> dict[str, tuple[int, float]]:
 
 
 def runner_counts(connection: Connection) -> dict[tuple[str, str], int]:
-    """By pool and state."""
+    """The number of open runners, by pool and state."""
     query = sa.select(RUNNERS.c.pool, RUNNERS.c.state, sa.func.count())
     query = query.where(RUNNERS.c.closed_at.is_(None)).group_by(RUNNERS.c.pool, RUNNERS.c.state)
     return {(pool, state): count for pool, state, count in connection.execute(query)}

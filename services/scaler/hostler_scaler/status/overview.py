@@ -116,7 +116,7 @@ def _pool(
 
 
 def _latest(budgets: Iterable[Budget], now: float) -> list[Budget]:
-    """Each process knows only of its own replies. Within an hour the lowest count is the latest."""
+    """The latest reading of each limit. Within one window, that is the lowest count."""
     in_order = sorted(budgets, key=lambda each: (each.resets_at, -each.remaining))
     latest = {(each.account, each.bucket): each for each in in_order if each.resets_at > now}
     return [latest[key] for key in sorted(latest)]

@@ -1,4 +1,4 @@
-"""What the other services say. One that is down, slow or of another release fails alone."""
+"""Asking the other services for the status. One that fails spoils only its own part."""
 
 import asyncio
 from typing import TypeVar
@@ -10,7 +10,7 @@ from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.peer import Peer
 from hostler_shared.web import CHECK_SECONDS, Health
 
-ANSWER_SECONDS = CHECK_SECONDS + 2  # long enough for /readyz to name a check that hangs
+ANSWER_SECONDS = CHECK_SECONDS + 2  # This is long enough for /readyz to name a check that hangs.
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -46,7 +46,7 @@ class Inquiry:
         return self._health.failing if self._health else []
 
     def outcome(self) -> ServiceStatus:
-        """Once every question has been answered, or has failed."""
+        """The service's status. Call it once every question has been answered or has failed."""
         name, problem = self._name, "; ".join(sorted(self._problems)) or None
         if self._peer is None:
             unset = f"the scaler has no HOSTLER_{name.upper()}_URL"

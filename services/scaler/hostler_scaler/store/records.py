@@ -7,23 +7,24 @@ from typing import Any, TypedDict
 from hostler_shared.storage.rows import Row
 
 _MAX_NOTES = 60
+_FIRST_NOTES = 10  # These show how it began, so they are never dropped.
 
 
 class JobState(StrEnum):
-    WAITING = "waiting"  # for approval, or its turn in a concurrency group
+    WAITING = "waiting"  # It waits for approval, or for its turn in a concurrency group.
     QUEUED = "queued"
     IN_PROGRESS = "in_progress"
     COMPLETED = "completed"
 
 
-# GitHub decides how a job moves; `merging` decides which of its reports to believe.
+# GitHub decides how a job moves, so every move is legal. `job_order` picks the report to believe.
 JOB_MOVES = {state: set(JobState) for state in JobState}
 
 
 class Hold(StrEnum):
-    """Why a queued job is not demand, or not in full."""
+    """Why a queued job gets no runner, or only shares one."""
 
-    NOT_TAKEN = "not_taken"  # matching runners are idle, and GitHub does not give it to them
+    NOT_TAKEN = "not_taken"  # GitHub does not give it to matching runners that are idle.
     RUNNER_GROUP = "runner_group"
 
 
@@ -31,7 +32,7 @@ class Routing(StrEnum):
     """For a job that matches pools with different runner groups."""
 
     PENDING = "pending"  # GitHub has yet to be asked which of the groups admit it.
-    MOVED = "moved"  # Its pool is not the best match, whose group does not.
+    MOVED = "moved"  # The best matching pool's group shuts it out, so it has another.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ class Job(Row):
     labels: list[str]
     origin: str
     queued_at: float
-    observed_at: float  # of the report that its state rests on
+    observed_at: float  # When the report behind its state was observed.
     updated_at: float
     started_at: float | None = None
     completed_at: float | None = None
@@ -56,12 +57,12 @@ class Job(Row):
     runner: str | None = None
     instance_id: str | None = None
     source: str | None = None
-    timeline: list[Any] = field(default_factory=list)  # [time, origin, text]
+    timeline: list[Any] = field(default_factory=list)  # Each entry is [time, origin, text].
 
     hold: str | None = None
-    disputed_at: float | None = None  # its events disagreed
-    taken_runner: str | None = None  # went busy with a job that no event has named
-    missing_since: float | None = None  # GitHub has answered 404 ever since
+    disputed_at: float | None = None  # When its events disagreed.
+    taken_runner: str | None = None  # This runner went busy with a job that no event has named.
+    missing_since: float | None = None  # GitHub has answered 404 since then.
     passed_over: int = 0
     not_before: float | None = None
     may_rerun: bool = False
@@ -83,8 +84,8 @@ class JobChanges(TypedDict, total=False):
 
 
 class RunnerState(StrEnum):
-    WAITING = "waiting"  # for a machine
-    STARTING = "starting"  # its config is with the machine
+    WAITING = "waiting"  # It waits for a machine.
+    STARTING = "starting"  # Its config is with the machine.
     IDLE = "idle"
     BUSY = "busy"
     RETIRING = "retiring"
@@ -98,7 +99,8 @@ RUNNER_MOVES = {
     R.IDLE: {R.STARTING, R.BUSY, R.RETIRING},
     R.BUSY: {R.IDLE, R.RETIRING},
     R.RETIRING: {R.BUSY, R.CLOSED},
-    R.CLOSED: {R.RETIRING},  # late word that its job completed, which the pool may be waiting for
+    # Its job's completion may be reported late, and the pool may be waiting to hear of it.
+    R.CLOSED: {R.RETIRING},
 }
 SUPPLY = (R.WAITING, R.STARTING, R.IDLE)
 
@@ -107,10 +109,10 @@ class RetireReason(StrEnum):
     """Why a runner is retired."""
 
     COMPLETED = "completed"
-    CANCELLED = "cancelled"  # its job was, and it may not have got as far as taking it
+    CANCELLED = "cancelled"  # Its job was cancelled, perhaps before the runner took it.
     SURPLUS = "surplus"
     NEVER_ONLINE = "never_online"
-    GONE = "gone"  # its registration or its process
+    GONE = "gone"  # Its registration or its process has disappeared.
     RECALLED = "recalled"
     MACHINE_LOST = "machine_lost"
     CONFIG_LOST = "config_lost"
@@ -124,28 +126,29 @@ class Runner(Row):
     scope: str
     wanted_since: float
     created_at: float
-    since: float  # it entered its state
-    for_job: int | None = None  # the job that prompted it; GitHub may give it any other
-    pin: str | None = None  # the one repository that it is meant for
-    kept_until: float | None = None  # added by hand: apart from the plan until then
+    since: float  # When it entered its state.
+    for_job: int | None = None  # This job prompted it, but GitHub may give it any other.
+    pin: str | None = None  # The one repository that it is meant for, if any.
+    kept_until: float | None = None  # It was added by hand, and the plan ignores it until then.
 
-    registered_on: str | None = None  # set before the first attempt
+    registered_on: str | None = None  # The scope is recorded before the first attempt.
     github_id: int | None = None
-    shape: str | None = None  # the labels and group that it was registered with
+    shape: str | None = None  # The labels and group that it was registered with.
     handed_at: float | None = None
-    checked_at: float | None = None  # last seen idle; while it waits, when it last displaced one
+    # When it was last seen idle or, while it waits, when it last displaced another runner.
+    checked_at: float | None = None
     job_id: int | None = None
     busy_at: float | None = None
-    reported: bool = False  # the pool knows that its job has started
+    reported: bool = False  # The pool knows that its job has started.
     retire_reason: str | None = field(default=None, metadata={"column": "farewell"})
 
     blocked_at: float | None = None  # Since then, each attempt to register it has failed.
-    cause: str | None = None  # why it waits
+    cause: str | None = None  # Why it waits.
     detail: str | None = None
     instance_id: str | None = None
     market: str | None = None
     source: str | None = None
-    history: list[Any] = field(default_factory=list)  # [time, text]
+    history: list[Any] = field(default_factory=list)  # Each entry is [time, text].
 
 
 class RunnerChanges(TypedDict, total=False):
@@ -175,6 +178,6 @@ class PoolLock(Row):
 
 
 def noted(notes: list[Any], *note: object) -> list[Any]:
-    """With one more note. A long story keeps its beginning and its end."""
+    """Append a note. A list that grows too long keeps its beginning and its end."""
     notes = [*notes, list(note)]
-    return notes if len(notes) <= _MAX_NOTES else notes[:10] + notes[11:]
+    return notes if len(notes) <= _MAX_NOTES else notes[:_FIRST_NOTES] + notes[_FIRST_NOTES + 1 :]

@@ -1,4 +1,4 @@
-"""The scaler's way to its database, and the loops that a committed change wakes."""
+"""The scaler's access to its database, and the loops that a committed change wakes."""
 
 import re
 from typing import Unpack
@@ -39,7 +39,7 @@ class ScalerStore:
         return self._name_prefix + self._token(_NAME_LENGTH)
 
     def is_ours(self, runner_name: str) -> bool:
-        """The whole name counts: the prefix of deployment `ci` also begins those of `ci-2`."""
+        """Match the whole name, since deployment `ci`'s prefix also begins the names of `ci-2`."""
         pattern = f"{re.escape(self._name_prefix)}[a-z0-9]{{{_NAME_LENGTH}}}"
         return re.fullmatch(pattern, runner_name) is not None
 
@@ -81,7 +81,7 @@ def change_job(
     wake: float = NEVER,
     **changes: Unpack[JobChanges],
 ) -> Job:
-    """For the scaler's own conclusions. A job's state changes only by `jobs.events.merge`."""
+    """Record the scaler's own conclusions. Only `jobs.events.merge` changes a job's state."""
     values: dict[str, object] = dict(changes)
     if note:
         values["timeline"] = noted(job.timeline, now, "scaler", note)

@@ -1,4 +1,4 @@
-// One job's story.
+// The page for one job: why it waits, its timeline and its details.
 
 import {
   badge, between, card, duration, el, facts, outcome, outsideLink, table, waitOf, words,

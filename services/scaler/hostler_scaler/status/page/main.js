@@ -1,4 +1,4 @@
-// The token, the address bar, and asking the API again and again.
+// Keeps the token, follows the address bar, and polls the API.
 
 import { jobPage } from "./job.js";
 import { overview } from "./overview.js";

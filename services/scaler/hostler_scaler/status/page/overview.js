@@ -1,4 +1,4 @@
-// The deployment at a glance.
+// The overview page: concerns, pools, jobs and services.
 
 import {
   NONE, badge, bar, between, card, count, dollars, duration, el, empty, facts, jobLink, outcome,

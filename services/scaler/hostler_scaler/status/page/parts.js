@@ -1,4 +1,4 @@
-// What both views are built from. A string only ever becomes a text node.
+// Building blocks for both pages. A string always becomes a text node, never markup.
 
 export const NONE = "–";
 
