@@ -65,7 +65,7 @@ def _find(old: str, name: str) -> Any:
 
 
 def _names_of(old: str) -> list[str]:
-    """For `from old import *`."""
+    """The names that `from old import *` gives."""
     names = {name for new in MOVED.get(old, ()) for name in vars(import_module(new))}
     names |= {path.rpartition(".")[2] for path in RENAMED if path.rpartition(".")[0] == old}
     return sorted(name for name in names if not name.startswith("_"))

@@ -23,7 +23,7 @@ class _Circuit:
 
 
 class Breaker:
-    """It counts only `Unavailable`. A refusal may concern one resource, and is an answer."""
+    """Only `Unavailable` counts as a failure. A refusal shows that the service is answering."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -31,7 +31,7 @@ class Breaker:
 
     @asynccontextmanager
     async def guard(self, key: Hashable) -> AsyncIterator[None]:
-        """Goes around a call. While the circuit is open it repeats the last error instead."""
+        """Wrap a call. While the circuit is open, this raises the last error instead."""
         circuit = self._circuits.get(key)
         if circuit and circuit.failures >= FAILURES_TO_OPEN:
             # The others wait for the trial, so that they all go on as soon as it succeeds.

@@ -10,7 +10,8 @@ MINUTE = 60.0
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
-SMALLEST_STEP = 5.0  # The two clocks are not read at once, and a busy loop's time lags a little.
+# A smaller difference is noise: the two clocks are not read at once, and a busy loop lags.
+SMALLEST_STEP = 5.0
 
 
 class Clock:

@@ -70,7 +70,7 @@ class FailureLog:
         return streak.detail if streak else None
 
     def raise_concern(self, key: Hashable, concern: Concern) -> None:
-        """For a fault that no retry stands behind. It is shown until it is withdrawn."""
+        """Show a concern until it is withdrawn. Use it for a fault that no retry would report."""
         self._standing[key] = concern
 
     def withdraw(self, key: Hashable) -> None:

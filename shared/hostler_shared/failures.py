@@ -53,6 +53,9 @@ class Cause(StrEnum):
     RENAMED = auto()
 
 
+_BY_WORD = {cause.value: cause for cause in Cause}
+
+
 class Culprit(StrEnum):
     """What a failure counts against. That alone is held back, and everything else carries on."""
 
@@ -327,6 +330,3 @@ def failure_of(cause: Cause) -> Failure:
 def known_cause(word: str | None) -> Cause | None:
     """Read a stored word, which may be no failure, or one that only a later release knows."""
     return _BY_WORD.get(word or "")
-
-
-_BY_WORD = {cause.value: cause for cause in Cause}

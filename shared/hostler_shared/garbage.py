@@ -2,8 +2,8 @@
 
 import gc
 
-# More than a busy moment's requests hold. At Python's default they outlive the young
-# collections, and bring on full ones.
+# This exceeds the objects that a busy moment's requests hold. At Python's default threshold they
+# survive the young collections, and cause full ones.
 _YOUNG_OBJECTS = 10_000
 
 

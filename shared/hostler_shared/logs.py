@@ -18,7 +18,7 @@ def configure_logs(level: str = "info") -> None:
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.format_exc_info,  # without the values of locals, which hold secrets
+        structlog.processors.format_exc_info,  # It omits local values, which hold secrets.
     ]
     structlog.configure(
         processors=[*stamps, structlog.processors.JSONRenderer()],

@@ -1,4 +1,4 @@
-"""What crosses the bus.
+"""The messages that cross the bus.
 
 Within a version, fields are only added, with defaults, and unknown fields are ignored. So two
 releases can share a broker.
@@ -57,7 +57,7 @@ class JobEvent(Message):
 
     @property
     def is_fresh(self) -> bool:
-        """Read from the API at `observed_at`, and not an event that may have been long underway."""
+        """Whether it was read from the API at `observed_at`. An event may be much older."""
         return self.origin in ("poll", "lookup")
 
 

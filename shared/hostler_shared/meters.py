@@ -16,5 +16,5 @@ class Meters:
         return Counter(f"hostler_{name}", text, labels, registry=self._registry)
 
     def histogram(self, name: str, text: str, *labels: str) -> Histogram:
-        """Of seconds."""
+        """A histogram of durations in seconds."""
         return Histogram(f"hostler_{name}", text, labels, buckets=_SECONDS, registry=self._registry)

@@ -5,15 +5,17 @@ import math
 
 from hostler_shared.clock import Clock
 
+_MARGIN_SECONDS = 0.001  # Without it, rounding could leave the bucket just short after a sleep.
+
 
 class Pacer:
     """A token bucket in which urgent calls queue in order, and others take what is left over."""
 
     def __init__(self, clock: Clock, per_second: float, burst: float) -> None:
         self._clock, self.per_second, self._burst = clock, per_second, burst
-        self._tokens = burst  # below zero while urgent calls are queued
+        self._tokens = burst  # It is below zero while urgent calls are queued.
         self._updated_at = -math.inf
-        self._patient = asyncio.Lock()
+        self._background_turn = asyncio.Lock()
 
     async def take(self, *, urgent: bool = True, cost: float = 1.0) -> None:
         if urgent:
@@ -21,13 +23,13 @@ class Pacer:
             if self._tokens < 0:
                 await self._clock.sleep(-self._tokens / self.per_second)
             return
-        async with self._patient:
+        async with self._background_turn:
             while (missing := min(cost, self._burst) - self._refill()) > 0:
-                await self._clock.sleep(missing / self.per_second + 0.001)
+                await self._clock.sleep(missing / self.per_second + _MARGIN_SECONDS)
             self._tokens -= cost
 
     def throttled(self) -> None:
-        """The API's own bucket is empty, perhaps because others share it: so is this one."""
+        """Empty the bucket, since the API's own is empty. Other programs may share that one."""
         self._tokens = min(self._refill(), 0.0)
 
     def _refill(self) -> float:

@@ -1,4 +1,4 @@
-"""Work that is done as a whole, when it is woken or when its own deadline comes."""
+"""Loops that run a whole pass of work when they are woken, or when their deadline comes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterator
@@ -12,6 +12,7 @@ from hostler_shared.storage.rows import Stale
 
 SOON_SECONDS = 1.0
 
+# A pass that read more rows than this rests afterwards, for this many seconds a row.
 _MANY_ROWS = 200
 _REST_PER_ROW = 0.0005
 
@@ -73,7 +74,7 @@ async def repeat(
             due_at = runtime.clock.now()
         except Exception as error:
             due_at = runtime.failed(activity, error, key)
-        if steps.step():  # The time that the pass named may be on the clock as it was.
+        if steps.step():  # The clock was set during the pass, so `due_at` may be wrong.
             continue
         await runtime.clock.wait(alarm, due_at)
 
@@ -96,6 +97,6 @@ class Parts:
 
 
 async def rest_after(rows: int, clock: Clock) -> None:
-    """Ends a pass that has read many rows, so that a burst is handled in batches."""
+    """Pause after a pass that has read many rows, so that a burst is handled in batches."""
     if rows > _MANY_ROWS:
         await clock.sleep(rows * _REST_PER_ROW)

@@ -52,7 +52,7 @@ class Peer:
             raise ServiceDown(f"{self._name} answered {status}, and not in JSON") from None
         if reply.is_success:
             return document
-        problem = document if isinstance(document, dict) else {}  # a proxy may have answered
+        problem = document if isinstance(document, dict) else {}  # A proxy may have answered.
         detail = str(problem.get("detail", reply.reason_phrase))
         if reply.is_server_error:
             raise ServiceDown(f"{self._name}: {detail}")

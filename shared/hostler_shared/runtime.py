@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 class Runtime:
-    """One process's surroundings. The simulator supplies its own clock and randomness."""
+    """A process's config, bus, clock and randomness. The simulator supplies its own."""
 
     def __init__(
         self, config: LiveConfig, bus: Bus, clock: Clock, rng: random.Random | None = None
@@ -70,9 +70,11 @@ class Service:
     """A service, ready for `hostler_shared.web.create_app` to serve, alone or beside others."""
 
     name: str
-    api: Sequence[APIRouter] = ()  # need the API token
+    api: Sequence[APIRouter] = ()  # These routes need the API token.
     public: Sequence[APIRouter] = ()
-    start: Hook | None = None  # finishes before anything is served: migrations
-    loops: Sequence[Callable[[], Coroutine[Any, Any, None]]] = ()  # run until cancelled
-    checks: Mapping[str, Hook] = field(default_factory=dict)  # raise `Unavailable` if not ready
-    measure: Hook | None = None  # brings gauges up to date before a scrape
+    start: Hook | None = None  # It finishes before anything is served, and runs migrations.
+    # These run until they are cancelled.
+    loops: Sequence[Callable[[], Coroutine[Any, Any, None]]] = ()
+    # Each raises `Unavailable` if the service is not ready.
+    checks: Mapping[str, Hook] = field(default_factory=dict)
+    measure: Hook | None = None  # It brings the gauges up to date before a scrape.

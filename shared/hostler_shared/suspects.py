@@ -10,10 +10,13 @@ SECOND_SIGHTING = 2 * MINUTE
 class Suspects:
     def __init__(self) -> None:
         self._first_seen: dict[str, float] = {}
-        self.unconfirmed = False  # the last listing had some that are worth a second look
+        self.unconfirmed = False  # The last listing had suspects that must be seen again.
 
     def confirmed(self, names: Iterable[str], listed_at: float) -> list[str]:
-        """`names` is all that a listing showed and nothing accounts for. Others are forgotten."""
+        """The strays among `names`, the listed things that nothing accounts for.
+
+        An earlier suspect that is not among them is forgotten.
+        """
         self._first_seen = {name: self._first_seen.get(name, listed_at) for name in names}
         strays = [
             name for name, at in self._first_seen.items() if at + SECOND_SIGHTING <= listed_at

@@ -116,7 +116,7 @@ def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
             try:
                 await asyncio.wait_for(check(), CHECK_SECONDS)
             except (Unavailable, TimeoutError):
-                failing.append(name)  # and no more than that: this route needs no token
+                failing.append(name)  # Only the name is shown, since this route needs no token.
         if failing:
             raise Problem(503, f"not ready: {', '.join(failing)}")
         return {"ready": list(checks)}
@@ -129,7 +129,7 @@ def _probes(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
             runtime.concern_gauge.labels(concern.cause).inc()
         for service in services:
             if service.measure:
-                with suppress(Unavailable):  # the error counters matter most just then
+                with suppress(Unavailable):  # The error counters matter most during an outage.
                     await service.measure()
         return Response(generate_latest(runtime.metrics), media_type=CONTENT_TYPE_LATEST)
 

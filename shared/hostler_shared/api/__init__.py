@@ -29,6 +29,6 @@ Timestamp = Annotated[
 """Epoch seconds in code, ISO 8601 on the wire."""
 
 Name = Annotated[str, Field(pattern=r"^[\w./-]+$", max_length=255)]
-"""Of a pool, scope, lease or machine."""
+"""The name of a pool, scope, lease or machine."""
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]

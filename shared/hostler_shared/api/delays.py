@@ -1,10 +1,10 @@
-"""The causes of waiting that are no failures. Those that are stand in `failures`."""
+"""The ordinary causes of waiting. Causes that are failures are in `failures`."""
 
 from enum import StrEnum, auto
 
 
 class Delay(StrEnum):
-    """A cause of waiting that is no failure."""
+    """A cause of waiting that is not a failure."""
 
     APPROVAL = auto()
     PLANNING = auto()

@@ -10,11 +10,11 @@ from hostler_shared.api.delays import Delay
 
 
 class LeaseState(StrEnum):
-    WAITING = "waiting"  # for a machine; `cause` says why
-    ASSIGNED = "assigned"  # the machine is near ready, and wants a runner's config
-    DELIVERING = "delivering"  # the config may have been written
-    ACTIVE = "active"  # the config is with the machine
-    CLOSED = "closed"  # released, or lost; `cause` says which
+    WAITING = "waiting"  # It waits for a machine, and `cause` says why.
+    ASSIGNED = "assigned"  # The machine is nearly ready, and wants a runner's config.
+    DELIVERING = "delivering"  # The config may have been written.
+    ACTIVE = "active"  # The config is with the machine.
+    CLOSED = "closed"  # It was released or lost, and `cause` says which.
 
 
 ORDINARY_WAITS = (None, Delay.LAUNCHING, Delay.STARTING, Delay.PREPARING, Delay.RESETTING)

@@ -22,7 +22,7 @@ class Bus(Protocol):
         """Return once the message is stored, or raise `Unavailable`."""
 
     def subscribe(self, kind: type[M], handler: Handler[M]) -> None:
-        """Before `run`. The handler gets batches, and commits them before it returns.
+        """Call this before `run`. The handler gets batches, and commits each before it returns.
 
         If it raises `Unavailable`, the batch comes again, however often. A message that cannot
         be read, or that alone makes the handler raise anything else, is parked.

@@ -19,10 +19,12 @@ from hostler_shared.errors import HostlerError, ServiceDown, Unavailable
 
 log = structlog.get_logger()
 
-CALL_SECONDS = 5.0  # real ones, like every wait for the network; half of GitHub's patience
-PROBE_SECONDS = 2.0  # a peer that vanished without closing its socket is found only by asking
+# Network waits are in real seconds. This is half of GitHub's timeout for a webhook.
+CALL_SECONDS = 5.0
+PROBE_SECONDS = 2.0  # Only a probe finds a peer that vanished without closing its socket.
 RECONNECT_SECONDS = 1.0
-HEARTBEAT_SECONDS = 10  # after about two, the broker takes back a frozen replica's messages
+# After about two missed heartbeats, the broker takes back a frozen replica's messages.
+HEARTBEAT_SECONDS = 10
 
 
 def broker_url(url: str) -> str:
@@ -41,7 +43,7 @@ def broker_url(url: str) -> str:
 
 @asynccontextmanager
 async def amqp_call() -> AsyncIterator[None]:
-    """Goes around every AMQP call."""
+    """Wrap an AMQP call, so that any failure or timeout becomes `ServiceDown`."""
     try:
         async with asyncio.timeout(CALL_SECONDS):
             yield
@@ -57,8 +59,11 @@ async def amqp_call() -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def open_channel(url: str) -> AsyncIterator[AbstractChannel]:
-    """A confirming channel on a connection of its own. The broker stops reading from a
-    connection that publishes while it is short of memory, and consumers must go on just then."""
+    """Open a confirming channel on a connection of its own.
+
+    A broker that is short of memory stops reading from a connection that publishes, and that is
+    just when consumers must carry on.
+    """
     # Not `aio_pika.connect`, which leaves a connection that failed for its finalizer to close.
     connection = aio_pika.Connection(make_url(url))
     try:
@@ -87,5 +92,5 @@ async def stay_connected(url: str, clock: Clock, client: Client) -> NoReturn:
                 await client.serve(await stack.enter_async_context(open_channel(url)))
             except Unavailable as error:
                 log.warning("no connection to the broker", error=str(error))
-                client.disconnected(error)  # before the close, which a dead peer makes slow
+                client.disconnected(error)  # This precedes the close, which a dead peer slows.
         await clock.sleep(RECONNECT_SECONDS)

@@ -19,9 +19,10 @@ from hostler_shared.errors import HostlerError, ServiceDown, Unavailable
 
 log = structlog.get_logger()
 
-BATCH = 250  # messages for one transaction, rounded up to a whole bundle
-PREFETCH = 2 * BATCH  # so that the next batch arrives while this one is handled
-OUTAGE_SECONDS = 1.0  # before a batch that met an outage goes back, for any replica to take
+BATCH = 250  # One transaction takes this many messages, rounded up to a whole bundle.
+PREFETCH = 2 * BATCH  # The next batch arrives while this one is handled.
+# After an outage, a batch waits this long before it goes back to the queue for any replica.
+OUTAGE_SECONDS = 1.0
 
 
 @dataclass

@@ -12,8 +12,8 @@ from hostler_shared.bus.queues import PARKED, TOPICS, Queues
 
 log = structlog.get_logger()
 
-MAX_REASON = 500  # headers must fit in one frame
-MAX_SHOWN_BYTES = 10_000  # of each body, in a listing
+MAX_REASON = 500  # Headers must fit in one frame.
+MAX_SHOWN_BYTES = 10_000  # A listing shows this much of each body.
 
 
 class Reject(NamedTuple):
@@ -28,7 +28,7 @@ async def park(channel: AbstractChannel, queues: Queues, topic: str, reject: Rej
 
 
 async def list_parked(channel: AbstractChannel, queues: Queues, limit: int) -> list[ParkedMessage]:
-    """AMQP has no way to look at a message but to take it and hand it back."""
+    """List parked messages by taking them and handing them back, since AMQP cannot peek."""
     messages, last = [], None
     async for last in _borrow(await queues.declare(channel, PARKED), limit):
         topic, reason = (str(last.headers.get(name, "")) for name in ("topic", "reason"))
@@ -43,7 +43,7 @@ async def list_parked(channel: AbstractChannel, queues: Queues, limit: int) -> l
 async def replay_parked(channel: AbstractChannel, queues: Queues) -> int:
     """Each is confirmed on its queue before it leaves this one: a crash can only repeat it."""
     parked, count = await queues.declare(channel, PARKED), 0
-    # No more than there are now, since those that still fail come straight back.
+    # Take only as many as there are now, since those that still fail come straight back.
     async for delivery in _borrow(parked, parked.declaration_result.message_count or 0):
         if (topic := str(delivery.headers.get("topic"))) in TOPICS:
             await queues.send(channel, topic, delivery.body)

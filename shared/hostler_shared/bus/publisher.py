@@ -1,4 +1,4 @@
-"""Publishing with confirms. What arrives while one confirm is awaited shares the next."""
+"""Publishing with confirms. Messages that arrive during one confirm are sent as one bundle."""
 
 import asyncio
 from collections import deque
@@ -16,12 +16,12 @@ from hostler_shared.messages import LeaseEvent, Message
 
 log = structlog.get_logger()
 
-BUNDLE_BYTES = 32_000  # some 60 job events; it also bounds what a consumer holds
+BUNDLE_BYTES = 32_000  # This is about 60 job events. It also bounds what a consumer holds.
 
 
 class _Waiting(NamedTuple):
     body: bytes
-    outcome: asyncio.Future[str | None]  # why it was not stored
+    outcome: asyncio.Future[str | None]  # Its result is why it was not stored, or None.
 
 
 class Publisher:
@@ -30,7 +30,8 @@ class Publisher:
         self._waiting: dict[str, deque[_Waiting]] = {topic: deque() for topic in TOPICS}
         self._alarm = asyncio.Event()
         self._channel: AbstractChannel | None = None
-        self._failure: str | None = None  # until the first attempt fails, messages wait for it
+        # Until the first connection attempt fails, messages wait for it.
+        self._failure: str | None = None
 
     @property
     def is_ready(self) -> bool:

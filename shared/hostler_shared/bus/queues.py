@@ -12,10 +12,11 @@ from hostler_shared.messages import JobEvent, LeaseEvent
 
 PARKED = "parked"
 TOPICS = (JobEvent.topic, LeaseEvent.topic)
-MAX_WAKE_UPS = 1000  # the oldest are dropped: any that is left wakes the scaler as well
+# Beyond this the oldest lease events are dropped. Any that is left still wakes the scaler.
+MAX_WAKE_UPS = 1000
 
-# RabbitMQ 4 drops a message after 20 deliveries, which an outage soon uses up. Its word for no
-# limit, -1, is a limit to RabbitMQ 3.
+# RabbitMQ 4 drops a message after 20 deliveries, which an outage soon uses up. It takes -1 to mean
+# no limit, but RabbitMQ 3 takes that as a limit.
 _DELIVERY_LIMIT = 2**31 - 1
 
 

@@ -25,7 +25,8 @@ class RabbitBus:
         )
         self._publisher = Publisher(self._queues, clock, self.parked_gauge)
         self._consumers: list[Consumer[Any]] = []
-        self._visiting = asyncio.Lock()  # one visitor hides the parked messages from another
+        # One reader at a time, since the messages that it has taken are hidden from any other.
+        self._reading_parked = asyncio.Lock()
 
     async def publish(self, message: Message) -> None:
         await self._publisher.publish(message)
@@ -49,9 +50,9 @@ class RabbitBus:
             raise ServiceDown(f"not consuming {' or '.join(idle)} messages")
 
     async def parked(self, limit: int) -> list[ParkedMessage]:
-        async with self._visiting, open_channel(self._url) as channel:
+        async with self._reading_parked, open_channel(self._url) as channel:
             return await list_parked(channel, self._queues, limit)
 
     async def replay(self) -> int:
-        async with self._visiting, open_channel(self._url) as channel:
+        async with self._reading_parked, open_channel(self._url) as channel:
             return await replay_parked(channel, self._queues)

@@ -103,7 +103,7 @@ class Postgres:
             hide_parameters=True,
             pool_size=10,
             max_overflow=0,
-            pool_use_lifo=True,  # the latest to be used has the statements prepared
+            pool_use_lifo=True,  # The last connection used has its statements prepared.
             # asyncpg reads the URL itself, so that libpq's options, such as sslmode, work.
             async_creator=lambda: asyncpg.connect(
                 url.set(drivername="postgresql").render_as_string(hide_password=False),
@@ -138,6 +138,6 @@ class Postgres:
 
 
 def _replace_if_closed(connection: Any, *_: object) -> None:
-    """After a restart of the server, no work need fail to find each dead connection."""
+    """Drop a closed connection at checkout, so that no work fails on it after a server restart."""
     if connection.driver_connection.is_closed():
         raise exc.DisconnectionError

@@ -1,4 +1,4 @@
-"""Making a table for a kind of record, and what is done to any table."""
+"""Making the table for a kind of record, and inserting into or pruning any table."""
 
 import asyncio
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ def _column(declared: Field[Any]) -> sa.Column[Any]:
 
 
 def insert_if_absent(connection: sa.Connection, table: sa.Table, values: dict[str, Any]) -> bool:
-    """Say whether it was absent."""
+    """Insert the row unless its key exists, and say whether it was inserted."""
     return bool(connection.execute(_insert(table, connection.dialect.name), values).rowcount)
 
 
@@ -69,4 +69,4 @@ async def prune(database: Database, tables: Iterable[sa.Table], closed_before: f
         deleted = _PRUNE_BATCH
         while deleted == _PRUNE_BATCH:
             deleted = await database.transact(one_batch, table)
-            await asyncio.sleep(0)  # SQLite's transactions do not yield
+            await asyncio.sleep(0)  # SQLite's transactions do not yield to the event loop.
