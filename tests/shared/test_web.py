@@ -5,14 +5,14 @@ import pytest
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from hostler_shared.errors import Unavailable
+from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.peer import Peer, Refused
 from hostler_shared.problems import MAX_API_BODY, Problem
 from hostler_shared.runtime import Service
 from hostler_shared.storage.rows import Stale
 from hostler_shared.web import create_app, running
 from hostler_sim import virtual_time
-from tests.support.foundation import TOKEN, client_of, make_runtime
+from tests.support.foundation import TOKEN, client_of, in_virtual_time, make_runtime
 from tests.support.servers import free_port
 
 ERRORS = {
@@ -151,6 +151,22 @@ async def test_loops_begin_after_every_start_and_have_ended_on_the_way_out():
     async with running(make_runtime(), services):
         await asyncio.sleep(0)
     assert story == ["start", "loop", "end"]
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [(None, HostlerError), (asyncio.CancelledError, HostlerError), (KeyError, KeyError)],
+)
+@in_virtual_time
+async def test_a_loop_that_ends_in_any_way_takes_the_process_down(clock, error, expected):
+    async def loop():
+        await clock.sleep(10)
+        if error:
+            raise error
+
+    with pytest.RaisesGroup(expected):
+        async with running(make_runtime(clock), [Service(name="a", loops=[loop])]):
+            await clock.sleep(15)
 
 
 async def test_a_peer_sends_json_and_follows_pages(peer):

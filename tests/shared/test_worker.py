@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from hostler_shared.clock import HOUR
 from hostler_shared.errors import Unavailable
 from hostler_shared.runtime import FAULT_RETRY_SECONDS, RETRY_SECONDS
 from hostler_shared.steps import DONE, Proceed, Requeue
@@ -12,7 +13,7 @@ from hostler_shared.storage.rows import Stale
 from hostler_shared.worker import DRAIN_SECONDS, LOCK_SECONDS, Worker
 from hostler_sim import virtual_time
 from hostler_sim.virtual_time import START
-from tests.support.foundation import in_background, make_runtime
+from tests.support.foundation import SettableClock, in_background, make_runtime
 from tests.support.tickets import TABLE, TICKETS, Ticket
 
 
@@ -43,7 +44,7 @@ def run(scenario):
     """Each step that was taken, as the row's id and the time."""
 
     async def main(clock):
-        desk = Desk(clock)
+        desk = Desk(SettableClock(clock))
         await desk.transact(TABLE.create)
         await scenario(desk)
         await desk.database.close()
@@ -148,3 +149,43 @@ def test_more_rows_than_one_claim_are_all_stepped_at_once():
             await asyncio.sleep(100)
 
     assert sorted(run(scenario)) == [(id, 0) for id in range(1, 451)]
+
+
+@pytest.mark.parametrize(("step", "overdue_after"), [(0, 60), (HOUR, 90)])
+def test_a_step_forward_of_the_clock_makes_nothing_overdue(step, overdue_after):
+    async def scenario(desk):
+        async with desk.working():
+            await asyncio.sleep(1000)
+            since = desk.clock.now()
+            await asyncio.sleep(30)
+            desk.clock.offset += step
+            assert not desk.worker.is_overdue(since, 60)
+            await asyncio.sleep(overdue_after - 31)
+            assert not desk.worker.is_overdue(since, 60)
+            await asyncio.sleep(2)
+            assert desk.worker.is_overdue(since, 60)
+
+    run(scenario)
+
+
+def test_a_worker_that_has_just_started_gives_old_rows_their_full_time():
+    async def scenario(desk):
+        await asyncio.sleep(HOUR)
+        async with desk.working():
+            await asyncio.sleep(59)
+            assert not desk.worker.is_overdue(START, 60)
+            await asyncio.sleep(2)
+            assert desk.worker.is_overdue(START, 60)
+
+    run(scenario)
+
+
+def test_a_row_does_not_wait_out_a_step_back_of_the_clock():
+    async def scenario(desk):
+        await desk.add(100)
+        async with desk.working():
+            await asyncio.sleep(10)
+            desk.clock.offset = -HOUR
+            await asyncio.sleep(100)
+
+    assert run(scenario) == [(1, 100 - HOUR)]

@@ -1,6 +1,8 @@
 """The least that the shared code and the webhook service need around them."""
 
 import asyncio
+import functools
+import inspect
 import random
 from contextlib import asynccontextmanager
 
@@ -12,6 +14,7 @@ from hostler_shared.config import LiveConfig, parse_config
 from hostler_shared.errors import Unavailable
 from hostler_shared.runtime import Runtime
 from hostler_shared.web import create_app
+from hostler_sim import virtual_time
 
 TOKEN = "api-token"
 
@@ -28,6 +31,27 @@ def settings(**pool):
 def make_runtime(clock=None, bus=None, seed=0):
     config = LiveConfig(parse_config(settings()))
     return Runtime(config, bus or EmbeddedBus(), clock or Clock(), random.Random(seed))
+
+
+def in_virtual_time(test):
+    """Run an async test under virtual time. Its first argument is the clock."""
+
+    @functools.wraps(test)
+    def run(**fixtures):
+        virtual_time.run(lambda clock: test(clock, **fixtures))
+
+    del run.__wrapped__
+    signature = inspect.signature(test)
+    run.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])
+    return run
+
+
+class SettableClock(Clock):
+    """A wall clock that is `offset` seconds ahead of another."""
+
+    def __init__(self, true_clock):
+        self.offset = 0.0
+        super().__init__(lambda: true_clock.now() + self.offset)
 
 
 def client_of(runtime, *services):

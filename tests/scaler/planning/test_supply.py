@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hostler_scaler import timeouts
 from hostler_scaler.planning.demand import Queued, Running
 from hostler_scaler.planning.plan import Snapshot
 from hostler_scaler.planning.supply import make_plan
@@ -81,3 +82,31 @@ def test_the_plan_meets_the_totals_in_any_order(counts, rng):
     assert not (made.additions and made.retirements)
     gone = [runner.state for runner, _ in made.retirements]
     assert "idle" not in gone or len(gone) > waiting + starting
+
+
+def test_a_scope_whose_registrations_have_only_just_failed_keeps_its_runners():
+    made = plan(jobs(5), runners(3, "waiting", blocked_at=NOW - timeouts.BLOCKED + 1))
+    assert (len(made.additions), made.retirements) == (2, [])
+
+
+@given(st.integers(1, 6), st.integers(0, 3), st.randoms())
+def test_a_blocked_scope_keeps_one_trial_and_its_registered_runners(waiting, registered, rng):
+    [trial] = runners(1, "waiting", blocked_at=NOW - 2 * timeouts.BLOCKED)
+    others = runners(waiting, "waiting", blocked_at=rng.choice([None, NOW - timeouts.BLOCKED]))
+    supply = [trial, *others, *runners(registered, "starting", age=999)]
+    rng.shuffle(supply)
+    made = plan(jobs(20), supply, idle=2)
+    assert made.additions == []
+    assert sorted(each.id for each, _ in made.retirements) == sorted(each.id for each in others)
+
+
+def test_the_trial_goes_when_no_job_needs_it():
+    supply = runners(1, "waiting", blocked_at=NOW - timeouts.BLOCKED)
+    assert [runner for runner, _ in plan([], supply).retirements] == supply
+
+
+@pytest.mark.parametrize("blocked_for", [1, timeouts.BLOCKED])
+def test_a_blocked_scope_takes_no_room_from_another(blocked_for):
+    queued = jobs(10) + jobs(3, scope="solo/tool", repository="solo/tool")
+    made = plan(queued, runners(3, "waiting", blocked_at=NOW - blocked_for), max=2)
+    assert [want.scope for want in made.additions] == ["solo/tool"] * 3

@@ -25,6 +25,12 @@ async def test_a_change_made_on_old_facts_fails(transact):
     assert changed == replace(TICKET, state="open", note="first", version=1)
 
 
+async def test_a_change_of_a_column_that_does_not_exist_fails_and_stores_nothing(transact):
+    with pytest.raises(TypeError, match="notte"):
+        await transact(TICKETS.change, TICKET, state="open", notte="misspelt")
+    assert await transact(TICKETS.get, 1) == TICKET
+
+
 async def test_of_simultaneous_changes_one_wins(transact):
     changes = (transact(TICKETS.change, TICKET, note=str(n)) for n in range(8))
     outcomes = await asyncio.gather(*changes, return_exceptions=True)
