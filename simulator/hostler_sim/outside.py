@@ -38,7 +38,7 @@ def simulated_config(pools: Mapping[str, Any], **sections: Any) -> Config:
 
 
 def percentile(values: Sequence[float], share: float) -> float:
-    """By linear interpolation between ranks; 0 for no values."""
+    """The percentile, by linear interpolation between ranks. It is 0 if there are no values."""
     if not values:
         return 0.0
     ordered, position = sorted(values), share * (len(values) - 1)

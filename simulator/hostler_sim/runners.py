@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-EXIT_DONE = 0  # a runner also exits with this if its config is invalid, expired or deleted
+EXIT_DONE = 0  # A runner also exits with this if its config is invalid, expired or deleted.
 EXIT_VERSION_REFUSED = 7
 
 _FIRST_VERSION_TO_REPORT_REFUSAL = [2, 333, 0]

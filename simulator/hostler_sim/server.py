@@ -69,5 +69,5 @@ def simulator_app(outside: Outside) -> FastAPI:
         return {**vars(outside.aws.live(deployment)), "registrations": runners}
 
     app.mount("/github", github.asgi_app())
-    app.mount("", outside.aws.asgi_app())  # a mount at /aws would redirect boto3's POST to /aws/
+    app.mount("", outside.aws.asgi_app())  # A mount at /aws would redirect boto3's POST to /aws/.
     return app

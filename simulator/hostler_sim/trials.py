@@ -17,7 +17,7 @@ CPU_SECONDS = 40.0  # Most simulations take a second or two, and the longest abo
 
 
 class Hung(KeyboardInterrupt):
-    """Of this class because asyncio lets no other out of a task and its event loop."""
+    """It is a KeyboardInterrupt because asyncio lets no other class out of its event loop."""
 
 
 def attempt(simulation: Callable[[], list[str]], cpu_seconds: float = CPU_SECONDS) -> list[str]:

@@ -12,10 +12,10 @@ from hostler_shared.clock import Clock
 
 T = TypeVar("T")
 
-START = datetime(2026, 1, 5, tzinfo=UTC).timestamp()  # a Monday
+START = datetime(2026, 1, 5, tzinfo=UTC).timestamp()  # It is a Monday.
 # How far the time may move while a real server works. It lets the calls of replicas overlap.
 _SOCKET_CALL_SECONDS = 0.05
-_REAL_PATIENCE_SECONDS = 120.0
+_REAL_TIMEOUT_SECONDS = 120.0
 # Coarser than a float's step after a simulated century, or a due timer might never fire.
 _RESOLUTION = 1e-6
 
@@ -65,7 +65,7 @@ class _VirtualLoop(asyncio.BaseEventLoop):
 
 
 class _SocketTimeline(selectors.DefaultSelector):
-    """Moves the time on too, but only a little while an answer on a real socket is awaited."""
+    """A selector that also advances the time, but only a little while a real socket is awaited."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,7 +76,7 @@ class _SocketTimeline(selectors.DefaultSelector):
         if (ready := super().select(0)) or timeout == 0:
             return ready
         if self.held_at and (timeout is None or self.elapsed + timeout > min(self.held_at)):
-            if ready := super().select(_REAL_PATIENCE_SECONDS):
+            if ready := super().select(_REAL_TIMEOUT_SECONDS):
                 return ready
             raise Deadlock("a real server has not answered")
         if timeout is None:

@@ -12,7 +12,7 @@ from hostler_sim.github import JobSpec, SimGitHub
 DURATION_SIGMA = 0.5
 WORKING_HOURS = (8 * HOUR, 18 * HOUR)
 WORKING_SHARE = 0.85
-UNBOUNDED = 10_000  # a `max` that never binds
+UNBOUNDED = 10_000  # This `max` is never reached.
 LABELS = ("self-hosted", "linux", "x64")
 GPU_TYPE = "g5.4xlarge"
 BUILD_IMAGE = "ghcr.io/acme/build:latest"
@@ -21,7 +21,7 @@ GPU_IMAGE = "ghcr.io/acme/cuda:latest"
 
 @dataclass(frozen=True)
 class PlannedRun:
-    offset: float  # seconds from the start
+    offset: float  # It is in seconds from the start.
     repository: str
     jobs: tuple[JobSpec, ...]
 
@@ -29,13 +29,14 @@ class PlannedRun:
 @dataclass(frozen=True)
 class Workload:
     name: str
-    duration: float  # within which every run starts
+    duration: float  # Every run starts within this time.
     repositories: tuple[str, ...]
-    runs: tuple[PlannedRun, ...]  # in order of offset
-    pools: Mapping[str, dict[str, Any]]  # the config's `pools:` section
+    runs: tuple[PlannedRun, ...]  # They are in order of offset.
+    pools: Mapping[str, dict[str, Any]]  # This is the config's `pools:` section.
     image_gb: Mapping[str, float] = field(default_factory=dict)
-    hourly_limit: int = 5_000  # GitHub calls
-    stockouts: tuple[tuple[float, float, str], ...] = ()  # start, end, instance type
+    hourly_limit: int = 5_000  # GitHub allows this many calls an hour.
+    # Each is a start, an end and an instance type.
+    stockouts: tuple[tuple[float, float, str], ...] = ()
 
     @property
     def job_count(self) -> int:

@@ -18,11 +18,11 @@ class Timings:
 
     webhook: float = 1.0
     api_call: float = 0.15
-    launch: float = 30.0  # until the agent runs
-    start: float = 12.0  # from stopped, until the agent runs
+    launch: float = 30.0  # It lasts until the agent runs.
+    start: float = 12.0  # It lasts from stopped until the agent runs.
     stop: float = 30.0
-    reset: float = 90.0  # root replacement, until the agent runs
-    attach: float = 3.0  # or detach
+    reset: float = 90.0  # A root replacement lasts until the agent runs.
+    attach: float = 3.0  # A detach takes as long.
     runner_online: float = 4.0
     job_pickup: float = 1.0
     pull_mb_per_second: float = 80.0
@@ -46,11 +46,13 @@ class DiskPrices:
 @dataclass(frozen=True)
 class World:
     timings: Timings = Timings()
-    image_gb: Mapping[str, float] = field(default_factory=dict)  # by docker image
+    image_gb: Mapping[str, float] = field(default_factory=dict)  # The keys are docker images.
     user_script_seconds: float = 0.0
-    instance_prices: Mapping[str, float] = field(default_factory=dict)  # overrides, USD an hour
+    # These override the list prices, in dollars an hour.
+    instance_prices: Mapping[str, float] = field(default_factory=dict)
     api_limits: bool = True
-    spot_prices: Mapping[str, float] = field(default_factory=dict)  # else a share of on-demand
+    # A type without one costs a share of its on-demand price.
+    spot_prices: Mapping[str, float] = field(default_factory=dict)
     disk_prices: DiskPrices = DiskPrices()
 
 

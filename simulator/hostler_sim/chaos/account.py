@@ -31,7 +31,8 @@ class Account:
         if rng.random() < 0.3:
             outside.aws.add_subnet(_SECOND_SUBNET_IN_A_ZONE, ZONES[0])
             self.subnets.insert(1, _SECOND_SUBNET_IN_A_ZONE)
-        self.pool_names = rng.choice([["one"], ["one"], ["one", "two"]])  # removed ones included
+        # Removed pools stay in this list.
+        self.pool_names = rng.choice([["one"], ["one"], ["one", "two"]])
         self.pools = {name: self.random_pool() for name in self.pool_names}
         self.removed: dict[str, dict[str, Any]] = {}
         if rng.random() < 0.2:

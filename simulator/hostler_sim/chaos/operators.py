@@ -40,7 +40,7 @@ async def changed_pool(stage: Stage) -> None:
 
 
 async def added_pool(stage: Stage) -> None:
-    """Its first jobs are queued before it exists."""
+    """Add a pool whose first jobs were queued before it existed."""
     await stage.pause()
     stage.start_run(pool="new")
     await stage.pause(MINUTE)
@@ -50,7 +50,7 @@ async def added_pool(stage: Stage) -> None:
 
 
 async def removed_pool(stage: Stage) -> None:
-    """It comes back if any job still needs it."""
+    """Remove a pool. It comes back if any job still needs it."""
     await stage.pause()
     account = stage.account
     name = stage.rng.choice(list(account.pools))
@@ -73,7 +73,7 @@ def bring_back_needed_pools(stage: Stage) -> None:
 
 
 async def renamed_repository(stage: Stage) -> None:
-    """It is one of an organization's, so the config stays right."""
+    """Rename an organization's repository, which the config does not list by name."""
     await stage.pause()
     old = stage.account.repositories[0].full_name
     stage.tell(f"rename {old}")
@@ -81,8 +81,8 @@ async def renamed_repository(stage: Stage) -> None:
 
 
 TROUBLES = (
-    # Nothing can count the machines that a restore has made it forget until EC2 lists them. So
-    # `max` is out of reach here, and the other promises are what is tried.
+    # After a restore, Hostler cannot count the machines that it has forgotten until EC2 lists them.
+    # So `max` is set too high to reach, and the seed tests the other promises.
     Trouble(restored_backup, {"max": 100}),
     Trouble(stepped_clock),
     Trouble(changed_pool),

@@ -8,7 +8,7 @@ from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
 from hostler_sim.deployment import Process
 from hostler_sim.github import Job
 
-# The most that each fault can be. A seed that has the group turns on about half of it.
+# These are the faults' upper limits. A seed that has a group turns on about half of its faults.
 _EVENTS = {"never_sent_rate": 0.5, "failed_rate": 0.3, "repeated_rate": 0.3, "delayed_rate": 0.3}
 _GITHUB_CALLS = {
     "error_rate": 0.1,
@@ -117,7 +117,7 @@ async def cancellations_and_reruns(stage: Stage) -> None:
 
 
 async def busy_runners_look_idle(stage: Stage) -> None:
-    """Only the probe of its machine shows that a runner has a job."""
+    """Make GitHub hide that runners are busy, so that only a machine's probe shows its job."""
     stage.change(stage.github.faults, busy_flag=False, deletes_busy=True, nameless_runners=True)
     stage.start_run(seconds=5 * MINUTE)
     if instance := await stage.booted_instance(busy=True):

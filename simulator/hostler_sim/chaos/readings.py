@@ -1,8 +1,8 @@
-"""What GitHub and AWS leave undocumented. Each seed takes some of the less convenient readings."""
+"""Behaviour that GitHub and AWS leave undocumented. Each seed picks some awkward variants."""
 
 from hostler_sim.chaos.stage import Stage
 
-_SHARE = 0.15  # of seeds that take any one reading
+_SHARE = 0.15  # This share of seeds takes any one variant.
 _GITHUB: dict[str, list[object]] = {
     "limit_status": [429],
     "sends_retry_after": [False],

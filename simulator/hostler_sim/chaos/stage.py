@@ -1,4 +1,4 @@
-"""What every fault of a seed acts on."""
+"""The deployment and simulators that a seed's faults act on."""
 
 import random
 from collections.abc import Awaitable, Callable, Mapping
@@ -36,7 +36,7 @@ class Stage:
             self._on_fault(virtual_time.elapsed(), what)
 
     def change(self, target: object, **values: object) -> None:
-        """Set faults or settings of the simulator, and tell of it."""
+        """Set faults or settings of the simulator, and log the change."""
         for name, value in values.items():
             getattr(target, name)  # A misspelt name must not pass for a fault.
             setattr(target, name, value)
@@ -83,7 +83,7 @@ class Stage:
             await self.clock.sleep(_POLL_SECONDS)
 
     async def booted_instance(self, *, busy: bool) -> Instance | None:
-        """One whose guest is up, and running a job if `busy`. None if none appears in time."""
+        """An instance whose guest is up, and has a job if `busy`. None if none appears in time."""
 
         def found() -> list[Instance]:
             return [
@@ -98,10 +98,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class Trouble:
-    """A kind of fault. What `strike` changes, it mends before it returns, or `heal` does later."""
+    """A kind of fault. `strike` undoes its changes before it returns, or `heal` does later."""
 
     strike: Callable[[Stage], Awaitable[None]]
-    pool_settings: Mapping[str, Any] = field(default_factory=dict)  # that it needs in every pool
+    pool_settings: Mapping[str, Any] = field(default_factory=dict)  # Every pool gets these.
     needs_app: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""The course of one seed: a calm start, its troubles beside a workload, the repair, the verdict."""
+"""One seed's run: a calm start, faults during a workload, the repair, and the final checks."""
 
 import asyncio
 import random
@@ -16,15 +16,15 @@ from hostler_sim.watch import Watch
 from hostler_sim.world import World
 
 TROUBLES = (*passing.TROUBLES, *lasting.TROUBLES, *operators.TROUBLES)
-"""Each seed has the one at its own position, so any `len(TROUBLES)` seeds in a row have all.
+"""Seed N has trouble N modulo their number, so any `len(TROUBLES)` seeds in a row cover all.
 
-The first seeds, from 0, have nothing else.
+The first `len(TROUBLES)` seeds have no other trouble.
 """
 
 # A job that removes the agent's notes leaves the database as the only record that it ran.
 _CANNOT_BOTH_BE_SURVIVED = {"failed_resets_after_hostile_jobs", "restored_backup"}
 
-_BACKGROUND_SHARE = 0.35  # of seeds that have each of the background troubles
+_BACKGROUND_SHARE = 0.35  # This share of seeds has each background trouble.
 _APP_SHARE = 0.3
 _BOTO3_SHARE = 0.1  # It validates each call, and makes a seed a third slower.
 _REPLICAS = (None, None, None, None, None, None, 1, 2, 2)  # None is embedded, the quickest to run.

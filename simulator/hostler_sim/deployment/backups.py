@@ -10,7 +10,8 @@ from sqlalchemy import Connection, inspect, text
 @dataclass(frozen=True)
 class Backup:
     sqlite_file: bytes = b""
-    postgres_tables: tuple[tuple[str, str], ...] = ()  # each name, with its rows as JSON
+    # Each is a table's name and its rows as JSON.
+    postgres_tables: tuple[tuple[str, str], ...] = ()
 
 
 def back_up(connection: Connection) -> Backup:

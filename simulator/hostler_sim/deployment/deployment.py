@@ -38,7 +38,7 @@ _WEBHOOK_URL = httpx.URL("http://webhook/webhook")
 
 
 class Deployment:
-    """Embedded, unless `replicas` says how many processes of each service to run.
+    """The services run embedded, unless `replicas` says how many processes of each to run.
 
     Leave a service out of `services` to run without it; without `webhook`, GitHub sends nothing.
     Without `boto3` the outcome is the same and comes sooner, but AWS calls are not validated.
@@ -63,7 +63,7 @@ class Deployment:
         self.broker = Broker()
         self.processes: list[Process] = []
         self.hazard: Hazard | None = None
-        self.observers: list[Callable[[Exchange], None]] = []  # told of each outside call
+        self.observers: list[Callable[[Exchange], None]] = []  # Each is told of every outside call.
         self.replicas = replicas or 1
         self._postgres_url, self._hook_on = postgres_url, hook_on
         self._connections: dict[Process, Database] = {}

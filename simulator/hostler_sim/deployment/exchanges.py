@@ -13,10 +13,10 @@ GITHUB = "github"
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    service: str  # "github", or the AWS service
-    name: str  # as faults name it: the kind of GitHub endpoint, or the AWS operation
-    label: str  # such as "GET /repos/{scope}/actions/runs" or "ec2:CreateFleet"
-    scope: str | None = None  # the organization or repository that it was about
+    service: str  # It is "github", or the AWS service.
+    name: str  # Faults use this name: the kind of GitHub endpoint, or the AWS operation.
+    label: str  # An example is "GET /repos/{scope}/actions/runs" or "ec2:CreateFleet".
+    scope: str | None = None  # The organization or repository that it was about.
     # If it failed, the words that a report of the failure must hold.
     words: tuple[str, ...] = ()
 

@@ -22,11 +22,13 @@ class Repository:
 class Group:
     id: int
     name: str
-    repositories: tuple[str, ...] | None = None  # full names in lower case; None admits all
+    # These are full names in lower case. None admits all.
+    repositories: tuple[str, ...] | None = None
     allows_public_repositories: bool = False
-    workflows: tuple[str, ...] | None = None  # file names; None admits all
+    workflows: tuple[str, ...] | None = None  # These are file names. None admits all.
     default: bool = False
-    inherited: bool = False  # the enterprise's own: the organization cannot register runners in it
+    # It is the enterprise's, so the organization cannot register runners in it.
+    inherited: bool = False
 
     def visible_to(self, repository: Repository) -> bool:
         return self.repositories is None or repository.full_name.lower() in self.repositories
@@ -73,7 +75,7 @@ class Accounts:
     def __init__(self) -> None:
         self.organizations: dict[str, Organization] = {}
         self.repositories: dict[int, Repository] = {}
-        self.former_names: dict[str, Repository] = {}  # by full name in lower case
+        self.former_names: dict[str, Repository] = {}  # The keys are full names in lower case.
         self._ids = itertools.count(7_001)
 
     def find(self, name: str) -> Scope | None:

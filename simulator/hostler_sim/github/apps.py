@@ -12,7 +12,7 @@ _INSTALLATIONS_PER_APP = 1_000_000
 
 
 def every_permission() -> dict[str, str]:
-    """All that the simulated endpoints ask for."""
+    """Every permission that the simulated endpoints ask for."""
     return {
         "actions": "write",
         "administration": "write",
@@ -24,7 +24,7 @@ def every_permission() -> dict[str, str]:
 
 
 def new_private_key_pem() -> str:
-    """In PKCS#1 form, as GitHub downloads it."""
+    """A new key in PKCS#1 form, which is how GitHub hands it out."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     return key.private_bytes(
         serialization.Encoding.PEM,

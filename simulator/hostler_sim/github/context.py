@@ -12,7 +12,7 @@ from hostler_sim.github.settings import Settings
 from hostler_sim.violations import Violations
 from hostler_sim.world import World
 
-FIRST_ID = 40_000_000_001  # GitHub's ids have outgrown 32 bits
+FIRST_ID = 40_000_000_001  # GitHub's ids have outgrown 32 bits.
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _SIGNATURE_ONLY = jwt.PyJWS(algorithms=["RS256"])
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    budget: str  # whose rate limits it spends
+    budget: str  # This names the rate limits that it spends.
     app: App | None = None
     installed_on: Organization | None = None
     expires_at: float = NEVER

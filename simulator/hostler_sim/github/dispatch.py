@@ -22,7 +22,7 @@ class Taker(Protocol):
 
 
 class _Reach(NamedTuple):
-    """All that decides which jobs a runner may take."""
+    """Everything that decides which jobs a runner may take."""
 
     scope: Scope
     group: Group
@@ -46,7 +46,7 @@ class Dispatcher:
         # Jobs are grouped by labels and runners by reach, so a match needs no full scan.
         self._queued: defaultdict[Organization, dict[Labels, list[Job]]] = defaultdict(dict)
         self._idle: defaultdict[Organization, dict[_Reach, dict[int, Taker]]] = defaultdict(dict)
-        self._takers: dict[int, Taker] = {}  # by job
+        self._takers: dict[int, Taker] = {}  # The keys are job ids.
 
     def add_job(self, job: Job) -> None:
         owner, labels = job.run.repository.owner, _fold(job.spec.labels)

@@ -7,7 +7,7 @@ from typing import Literal
 from hostler_shared.clock import MINUTE
 from hostler_sim.github.jobs import Job
 
-EventPredicate = Callable[[Job, str], bool]  # the job and the event's action
+EventPredicate = Callable[[Job, str], bool]  # It takes the job and the event's action.
 
 # An HTTP status; "timeout", where the call has no effect; or "lost", where only the reply is lost.
 Failure = int | Literal["timeout", "lost"]
@@ -15,7 +15,7 @@ Failure = int | Literal["timeout", "lost"]
 # How a call is refused for as long as the fault lasts: 403, 422, 429, or with no connection.
 Refusal = Literal["denied", "invalid", "throttled", "unreachable"]
 
-ANY_KIND = "*"  # in place of a kind of endpoint
+ANY_KIND = "*"  # This stands in for any kind of endpoint.
 
 
 @dataclass(slots=True)
@@ -26,42 +26,43 @@ class Faults:
     # Events: each fault strikes at its rate, and wherever its predicate holds.
     never_sent_rate: float = 0.0
     never_sent: EventPredicate | None = None
-    failed_rate: float = 0.0  # in the delivery log, but never received
+    failed_rate: float = 0.0  # The event is in the delivery log, but is never received.
     failed: EventPredicate | None = None
     repeated_rate: float = 0.0
     repeated: EventPredicate | None = None
-    delayed_rate: float = 0.0  # by up to `delay_seconds`, which also reorders them
+    delayed_rate: float = 0.0  # The delay is up to `delay_seconds`, which also reorders events.
     delayed: EventPredicate | None = None
     delay_seconds: float = 2 * MINUTE
-    hold: EventPredicate | None = None  # until `SimGitHub.release`
+    hold: EventPredicate | None = None  # Matching events wait for `SimGitHub.release`.
     delivery_log_lag_seconds: float = 0.0
 
     # Calls
-    outage: bool = False  # every call gets 503
+    outage: bool = False  # Every call gets 503.
     error_rate: float = 0.0
     lost_reply_rate: float = 0.0
     secondary_limit_rate: float = 0.0
-    next_failures: dict[str, list[Failure]] = field(default_factory=dict)  # by endpoint kind
-    refused: dict[str, Refusal] = field(default_factory=dict)  # by endpoint kind
-    # By endpoint kind, and organization or repository.
+    # The keys are kinds of endpoint.
+    next_failures: dict[str, list[Failure]] = field(default_factory=dict)
+    refused: dict[str, Refusal] = field(default_factory=dict)  # The keys are kinds of endpoint.
+    # Each key is a kind of endpoint, with an organization or repository.
     refused_scopes: dict[tuple[str, str], Refusal] = field(default_factory=dict)
-    stale_filter_seconds: float = 0.0  # how far filtered lists of runs are behind
+    stale_filter_seconds: float = 0.0  # Filtered lists of runs are this far behind.
     # These runs and their jobs are unlisted and answer 404, although the jobs can still run.
     hidden_runs: set[int] = field(default_factory=set)
     # Each reply understates `x-ratelimit-remaining` by up to this, so the next may show more.
     remaining_jitter: int = 0
 
     # Runners
-    busy_flag: bool | None = None  # what every runner reports, whatever the truth
-    deletes_busy: bool = False  # the registration goes, and the job carries on
-    ghosts: bool = False  # an idle runner outlives its deleted registration
+    busy_flag: bool | None = None  # Every runner reports this, whatever the truth.
+    deletes_busy: bool = False  # A busy runner can be deleted, and its job carries on.
+    ghosts: bool = False  # An idle runner outlives its deleted registration.
     unlisted_rate: float = 0.0
-    unlisted: Callable[[str], bool] | None = None  # by runner name
-    shifting_pages: bool = False  # a runner slips between one page and the next
+    unlisted: Callable[[str], bool] | None = None  # It takes the runner's name.
+    shifting_pages: bool = False  # A runner slips between one page and the next.
     listing_lag_seconds: float = 0.0
     refused_versions: set[str] = field(default_factory=set)
-    nameless_runners: bool = False  # jobs and their events do not say which runner took them
-    idle_runner_life_seconds: float | None = None  # after which GitHub removes an idle runner
+    nameless_runners: bool = False  # Jobs and their events do not say which runner took them.
+    idle_runner_life_seconds: float | None = None  # GitHub removes a runner that idles this long.
 
     def __setattr__(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

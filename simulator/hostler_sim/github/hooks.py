@@ -16,11 +16,11 @@ from hostler_sim.github.jobs import Event
 # Takes headers and a body, and returns the receiver's status.
 Send = Callable[[dict[str, str], bytes], Awaitable[int]]
 
-RECEIVER_SECONDS = 10.0  # how long GitHub waits for an answer
+RECEIVER_SECONDS = 10.0  # GitHub waits this long for an answer.
 
 
 def http_sender(url: str) -> Send:
-    tls = httpx.create_ssl_context()  # slow to make, so shared by the deliveries
+    tls = httpx.create_ssl_context()  # It is slow to make, so the deliveries share it.
 
     async def send(headers: dict[str, str], body: bytes) -> int:
         async with httpx.AsyncClient(verify=tls, trust_env=False) as client:
@@ -58,7 +58,8 @@ class Hook:
     send: Send
     secret: str = field(repr=False)
     form: bool
-    deliveries: deque[Delivery] = field(default_factory=deque, repr=False)  # oldest first
+    # The oldest comes first.
+    deliveries: deque[Delivery] = field(default_factory=deque, repr=False)
 
     def hears(self, repository: Repository) -> bool:
         target = self.target

@@ -1,4 +1,4 @@
-"""Just-in-time runner configs with the real ones' make-up, so that they compress as badly."""
+"""Just-in-time runner configs that are built like real ones, so that they compress as badly."""
 
 import base64
 import json

@@ -22,10 +22,10 @@ class JobSpec:
     labels: Sequence[str]
     duration: float
     name: str = "build"
-    needs: int | str | None = None  # an earlier job of the run, by position or name
+    needs: int | str | None = None  # It names an earlier job of the run, by position or name.
     approval: bool = False
-    ours: bool = True  # whether Hostler is expected to find it a runner
-    group: str | None = None  # `runs-on: {group: ...}`, which no payload reveals
+    ours: bool = True  # Hostler is expected to find it a runner.
+    group: str | None = None  # This is `runs-on: {group: ...}`, which no payload reveals.
     conclusion: str = "success"
 
     @property
@@ -52,10 +52,10 @@ class Job:
     ours: bool
     status: Status = "blocked"
     conclusion: str | None = None
-    copied: bool = False  # carried over by a partial re-run, and not run again
-    runnable: bool = False  # queued, and lacking only a runner
+    copied: bool = False  # A partial re-run carried it over, and did not run it again.
+    runnable: bool = False  # It is queued, and lacks only a runner.
     created_at: float = 0.0
-    queued_at: float | None = None  # after approval, where it needed one
+    queued_at: float | None = None  # If it needed approval, this is when it got it.
     started_at: float | None = None
     completed_at: float | None = None
     runner_id: int | None = None
@@ -66,7 +66,8 @@ class Job:
     events: list[Event] = field(default_factory=list, repr=False)
     needs: "Job | None" = field(default=None, repr=False)
     dependents: "list[Job]" = field(default_factory=list, repr=False)
-    timer: asyncio.TimerHandle | None = field(default=None, repr=False)  # its next change
+    # This fires its next change.
+    timer: asyncio.TimerHandle | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False, slots=True)
@@ -86,11 +87,13 @@ class Run:
     conclusion: str | None = None
     revision: int = 0
     history: list[tuple[float, str, str | None]] = field(default_factory=list, repr=False)
-    jobs: list[Job] = field(default_factory=list, repr=False)  # the latest attempt of each
+    # This holds each job's latest attempt.
+    jobs: list[Job] = field(default_factory=list, repr=False)
     superseded: list[Job] = field(default_factory=list, repr=False)
     counts: Counter[Status] = field(default_factory=Counter, repr=False)
-    admitted: set[int] = field(default_factory=set, repr=False)  # jobs within `max_parallel`
-    held: deque[Job] = field(default_factory=deque, repr=False)  # jobs beyond it
+    # These jobs are within `max_parallel`.
+    admitted: set[int] = field(default_factory=set, repr=False)
+    held: deque[Job] = field(default_factory=deque, repr=False)  # These jobs are beyond it.
 
     def status_from_jobs(self) -> str:
         counts = self.counts

@@ -14,9 +14,10 @@ REGISTRATION = "actions_runner_registration"
 REGISTRATIONS_PER_HOUR = 10_000
 ANONYMOUS_PER_HOUR = 60
 WRITE_POINTS = 5
-CONTENT_LIMITS = ((80, MINUTE), (500, HOUR))  # how many things may be created, and in how long
+# Each pair is how many things may be created, and in how long.
+CONTENT_LIMITS = ((80, MINUTE), (500, HOUR))
 PENALTY_SECONDS = MINUTE
-GRACE_SECONDS = 2.0  # calls this soon after a refusal were sent before it could be read
+GRACE_SECONDS = 2.0  # A call this soon after a refusal was sent before that could be read.
 
 
 class Limited(Refusal):
@@ -35,9 +36,11 @@ class Limits:
         self._settings = context.settings
         self._windows: defaultdict[tuple[str, str], _Window] = defaultdict(_Window)
         self._recent: defaultdict[tuple[str, str], deque[float]] = defaultdict(deque)
-        self._created: defaultdict[str, deque[float]] = defaultdict(deque)  # by budget
-        self._penalties: dict[tuple[str, str], tuple[float, float]] = {}  # from, until
-        self.early_retries = 0  # calls made although the caller had been told to wait
+        # The keys are callers' budgets.
+        self._created: defaultdict[str, deque[float]] = defaultdict(deque)
+        # Each value is when the penalty began and when it ends.
+        self._penalties: dict[tuple[str, str], tuple[float, float]] = {}
+        self.early_retries = 0  # This counts calls made although the caller had been told to wait.
 
     def pace(self, caller: Caller, kind: str, write: bool, in_flight: int) -> None:
         """Apply the secondary limits, which count a 304 like any other call."""

@@ -19,7 +19,7 @@ from hostler_sim.runners import (
 )
 from hostler_sim.world import draw
 
-REQUEUE_SECONDS = MINUTE  # how long GitHub waits for a runner to accept a job
+REQUEUE_SECONDS = MINUTE  # GitHub waits this long for a runner to accept a job.
 
 
 def is_refused(context: Context, version: str) -> bool:
@@ -28,7 +28,7 @@ def is_refused(context: Context, version: str) -> bool:
 
 
 class Process:
-    _registration: Registration  # once connected
+    _registration: Registration  # It is set once the runner has connected.
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Process:
         self._alive = True
         self._frozen = False
         self._online_at: float | None = None
-        self._job: Job | None = None  # offered or running
+        self._job: Job | None = None  # The job that it has been offered or is running.
         self._next_step: asyncio.TimerHandle | None = None
 
     def start(self, config: str, version: str) -> None:
@@ -84,7 +84,7 @@ class Process:
         self._cancel_step()
         if self._registration.busy:
             self._registry.remove(self._registration)
-            # Deferred, so that GitHub's record of the job is whole before the host acts on it.
+            # This is deferred, so that GitHub's record of the job is complete before the host acts.
             self._after(0.0, lambda: self._finish(job))
         elif self._alive:
             self._after(0.0, self._listen)

@@ -10,7 +10,7 @@ from hostler_sim.github.accounts import Group, Scope, scope_name
 from hostler_sim.github.context import Context
 from hostler_sim.github.jit_config import make_config
 
-OFFLINE_LIMIT_SECONDS = DAY  # after which GitHub removes an ephemeral runner
+OFFLINE_LIMIT_SECONDS = DAY  # GitHub removes an ephemeral runner that is offline this long.
 
 
 @dataclass(eq=False, slots=True)
@@ -23,23 +23,27 @@ class Registration:
     created_at: float
     foreign: bool = False
     online: bool = False
-    online_at: float | None = None  # when its process connected
+    online_at: float | None = None  # When its process connected.
     busy: bool = False
     version: str | None = None
     instance_id: str | None = None
     config: str = field(default="", repr=False)
     expiry: asyncio.TimerHandle | None = field(default=None, repr=False)
-    on_removed: Callable[[], None] | None = field(default=None, repr=False)  # tells its process
-    freeze: Callable[[], None] | None = field(default=None, repr=False)  # silences its process
+    # This tells its process.
+    on_removed: Callable[[], None] | None = field(default=None, repr=False)
+    # This silences its process.
+    freeze: Callable[[], None] | None = field(default=None, repr=False)
 
 
 class Registry:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.by_id: dict[int, Registration] = {}
-        self.by_scope: defaultdict[Scope, dict[str, Registration]] = defaultdict(dict)  # by name
-        self._unused: dict[str, Registration] = {}  # by config
-        self.recent: deque[Registration] = deque()  # issued in the hour before the latest
+        # The inner keys are runners' names.
+        self.by_scope: defaultdict[Scope, dict[str, Registration]] = defaultdict(dict)
+        self._unused: dict[str, Registration] = {}  # The keys are configs.
+        # These were issued within an hour of the latest.
+        self.recent: deque[Registration] = deque()
         context.faults.on_idle_life_changed = self._limit_idle_lives
 
     def add(self, scope: Scope, name: str, labels: Sequence[str], group: Group) -> Registration:

@@ -63,7 +63,7 @@ class Route:
         takes: Literal["token", "jwt", "anyone"] = "token",
         permission: str | None = None,
     ) -> None:
-        self.kind = kind  # its name in counters and faults
+        self.kind = kind  # Counters and faults use this name.
         self.method = method
         self.pattern = re.compile(path)
         template = _PARAMETER.sub(r"{\1}", path)
@@ -71,5 +71,6 @@ class Route:
         self.last_word = [part for part in template.split("/") if "{" not in part][-1]
         self.handler = handler
         self.takes = takes
-        self.permission = permission  # that an installation needs: to read for GET, else to write
+        # An installation needs this permission: to read for GET, and otherwise to write.
+        self.permission = permission
         self.writes = method != "GET"

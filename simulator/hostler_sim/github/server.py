@@ -21,7 +21,8 @@ from hostler_sim.world import draw
 
 __all__ = ["ANY_KIND", "Server"]
 
-_BY_ID = re.compile(r"/repositories/(\d{1,19})(/.*)?")  # where a former name redirects
+# A repository's former name redirects to this path.
+_BY_ID = re.compile(r"/repositories/(\d{1,19})(/.*)?")
 _BY_NAME = re.compile(r"/repos/[^/]+/[^/]+")
 
 
@@ -39,7 +40,7 @@ class Server:
         self._credentials = credentials
         self._limits = limits
         self._routes = routes
-        self._in_flight: Counter[str] = Counter()  # by credential
+        self._in_flight: Counter[str] = Counter()  # The keys are credentials.
         self.kinds = sorted({route.kind for route in routes})
         self.calls = Calls(context.clock)
 

@@ -9,8 +9,9 @@ from hostler_shared.clock import MINUTE, NEVER
 @dataclass(slots=True)
 class Settings:
     # Limits
-    hourly_limit: int = 5_000  # for each installation, App or personal token
-    points_per_minute: int = 900  # for each endpoint; a write costs 5, so 180 registrations
+    hourly_limit: int = 5_000  # Each installation, App or personal token has this many calls.
+    # This applies to each endpoint. A write costs 5, so it allows 180 registrations.
+    points_per_minute: int = 900
     concurrent_calls: int = 100
     limit_status: Literal[403, 429] = 403
     sends_retry_after: bool = True
@@ -22,29 +23,31 @@ class Settings:
 
     # Runners
     config_bytes: int = 4_200
-    config_valid_seconds: float = 5 * MINUTE  # until its runner connects
-    idle_runner_seconds: float = NEVER  # after which GitHub removes a runner that had no job
+    config_valid_seconds: float = 5 * MINUTE  # Its runner must connect within this time.
+    idle_runner_seconds: float = NEVER  # GitHub removes a runner that has no job for this long.
     minimum_runner_version: str = "2.329.0"
     # Whether a config still works after GitHub has refused the runner version that first used it.
     config_survives_refusal: bool = True
-    deleted_twice_status: Literal[204, 404] = 404  # for deleting a runner that has gone
-    exact_name_filter: bool = False  # otherwise `?name=` also finds longer names
-    random_assignment: bool = False  # otherwise the oldest job goes first
-    lost_runner_seconds: float = 5 * MINUTE  # until GitHub gives up on a silent runner
+    # This is the answer to deleting a runner that has gone.
+    deleted_twice_status: Literal[204, 404] = 404
+    exact_name_filter: bool = False  # If False, `?name=` also finds longer names.
+    random_assignment: bool = False  # If False, the oldest job goes first.
+    lost_runner_seconds: float = 5 * MINUTE  # GitHub gives up on a silent runner after this long.
     lost_job_conclusion: Literal["failure", "cancelled"] = "failure"
 
     # Runs
-    step_seconds: float = 30.0  # how often a running job moves to its next step
-    waiting_lag_seconds: float = 5.0  # how long a job that needs approval looks runnable
-    jobs_update_run: bool = False  # otherwise a run reads the same until its status changes
-    expired_job_conclusion: Literal["failure", "cancelled"] = (
-        "cancelled"  # after a day in the queue
-    )
-    announces_copies: bool = False  # whether jobs that a partial re-run carries over send events
-    forget_after_seconds: float = NEVER  # ended runs and deliveries, to keep a soak's memory flat
+    step_seconds: float = 30.0  # A running job moves to its next step this often.
+    waiting_lag_seconds: float = 5.0  # A job that needs approval looks runnable for this long.
+    jobs_update_run: bool = False  # If False, a run reads the same until its status changes.
+    # A job ends with this after a day in the queue.
+    expired_job_conclusion: Literal["failure", "cancelled"] = "cancelled"
+    announces_copies: bool = False  # If True, jobs that a partial re-run carries over send events.
+    # Ended runs and deliveries are dropped after this long, to keep a soak test's memory flat.
+    forget_after_seconds: float = NEVER
 
     # Webhooks and Apps
-    event_status_lags: bool = False  # an `in_progress` event's job still has the status `queued`
+    # If True, the job in an `in_progress` event still has the status `queued`.
+    event_status_lags: bool = False
     deliveries_newest_first: bool = True
-    timeout_status_code: int = 0  # 0 escapes the log's `status=failure` filter
-    installs_new_apps: bool = True  # otherwise someone must visit the App's installation page
+    timeout_status_code: int = 0  # A code of 0 escapes the log's `status=failure` filter.
+    installs_new_apps: bool = True  # If False, someone must visit the App's installation page.

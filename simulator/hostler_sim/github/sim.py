@@ -84,7 +84,8 @@ class SimGitHub:
         self.endpoint_kinds = self._server.kinds
         self.jobs = self._workflows.jobs
         self.runs = self._workflows.runs
-        self.on_job: Callable[[Job, Action], None] | None = None  # told of every event, sent or not
+        # It is told of every event, whether or not that is sent.
+        self.on_job: Callable[[Job, Action], None] | None = None
 
     # Reaching it
 
@@ -268,7 +269,7 @@ class SimGitHub:
         installation_id = self.app.installation_id(source.owner)
         return documents.event(action, document, source, installation_id).encode()
 
-    # One-off faults; the lasting ones are in `faults`
+    # One-off faults. The lasting ones are in `faults`.
 
     def fail_next(self, kind: str, failure: Failure, times: int = 1) -> None:
         """Fail the next calls to one of `endpoint_kinds`, or to any with `*`."""

@@ -11,7 +11,7 @@ from hostler_sim.github.refusals import Unreachable
 from hostler_sim.github.server import Server
 from hostler_sim.github.wire import Refusal, Request
 
-SILENCE_SECONDS = 30.0  # how long a call that gets no reply hangs, if its client lets it
+SILENCE_SECONDS = 30.0  # A call that gets no reply hangs this long, if its client lets it.
 MAX_BODY_BYTES = 1 << 20
 
 
@@ -35,8 +35,8 @@ class InProcessTransport(httpx.AsyncBaseTransport):
         except Unreachable:
             raise httpx.ConnectError("All connection attempts failed", request=request) from None
         if reply is None:
-            patience = request.extensions.get("timeout", {}).get("read")
-            await self._clock.sleep(patience or SILENCE_SECONDS)
+            read_timeout = request.extensions.get("timeout", {}).get("read")
+            await self._clock.sleep(read_timeout or SILENCE_SECONDS)
             raise httpx.ReadTimeout("the simulated GitHub did not reply", request=request)
         return httpx.Response(reply.status, headers=reply.headers, content=reply.text().encode())
 

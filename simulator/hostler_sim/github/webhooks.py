@@ -23,7 +23,8 @@ class Webhooks:
         self._clock = context.clock
         self.hooks: dict[App | Scope, Hook] = {}
         self.held: dict[Event, Message] = {}
-        self._tasks: dict[asyncio.Task[None], None] = {}  # ordered, unlike a set
+        # A dict keeps their order, which a set would not.
+        self._tasks: dict[asyncio.Task[None], None] = {}
 
     def set_hook(self, target: App | Scope, url: str, send: Send, secret: str, form: bool) -> None:
         """Change the target's hook in place if it has one, so that its log is kept."""

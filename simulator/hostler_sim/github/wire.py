@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 DEFAULT_PAGE_SIZE = 30
 MAX_PAGE_SIZE = 100
-API_PREFIX = "/api/v3"  # where GitHub Enterprise Server keeps the API
+API_PREFIX = "/api/v3"  # GitHub Enterprise Server keeps the API under this path.
 
 encode: Callable[[object], str] = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -47,10 +47,10 @@ class NotFound(Refusal):
 @dataclass(frozen=True, slots=True)
 class Request:
     method: str
-    root: str  # the URL at which the simulator is served
-    path: str  # below the root
+    root: str  # The URL at which the simulator is served.
+    path: str  # It is relative to the root.
     query: Mapping[str, str]
-    headers: Mapping[str, str]  # names in lower case
+    headers: Mapping[str, str]  # The names are in lower case.
     body: bytes
 
     def json(self) -> dict[str, Any]:

@@ -38,12 +38,14 @@ class Workflows:
         self._announce = announce
         self.jobs: dict[int, Job] = {}
         self.runs: dict[int, Run] = {}
-        self.runs_of: defaultdict[Repository, dict[int, Run]] = defaultdict(dict)  # oldest first
+        # The oldest run comes first.
+        self.runs_of: defaultdict[Repository, dict[int, Run]] = defaultdict(dict)
         self.active_runs_of: defaultdict[Repository, dict[int, Run]] = defaultdict(dict)
-        self.unfinished: dict[int, Job] = {}  # ours only
+        self.unfinished: dict[int, Job] = {}  # It holds only the jobs that Hostler must serve.
         self.drained = asyncio.Event()
         self.drained.set()
-        self._ended: deque[tuple[Run, int]] = deque()  # with the revision at which it ended
+        # Each run has the revision at which it ended.
+        self._ended: deque[tuple[Run, int]] = deque()
 
     def start_run(
         self,
@@ -159,7 +161,9 @@ class Workflows:
         return job
 
     def _copy(self, job: Job, needs: Job | None) -> Job:
-        """A carried-over job has a new id, attempt and `created_at`, and its old other times."""
+        """Copy a carried-over job. It gets a new id, attempt and `created_at`, and keeps other
+        times.
+        """
         copy = replace(
             job,
             id=next(self._context.ids),

@@ -20,12 +20,13 @@ EVERY_CALL = "*"
 JOBS = 10
 REFUSED_FOR = HOUR
 MOST_LAUNCHES = MOST_REGISTRATIONS = 40
-# With back-off each job makes a first try and about three more in this time. Without, about nine.
+# With back-off, each job makes a first try and about three more in this time, and without it about
+# nine.
 FIRST_SECONDS, MOST_FIRST_TRIES = 30.0, 45
-STARTED_WITHIN = 12 * MINUTE  # of the repair
+STARTED_WITHIN = 12 * MINUTE  # Every job must start within this time of the repair.
 
 _USUAL_LONGEST_WAIT = 5 * MINUTE  # Ten jobs start well within this when nothing is wrong.
-_STILL_NEEDED = 10 * MINUTE  # A call refused this lately must still be a concern.
+_STILL_NEEDED = 10 * MINUTE  # A call that was refused this recently must still be a concern.
 _EARLY_POLL, _LATE_POLL = 15.0, 2 * MINUTE
 
 
@@ -33,7 +34,7 @@ _EARLY_POLL, _LATE_POLL = 15.0, 2 * MINUTE
 class Call:
     label: str
     service: str
-    name: str  # as faults name it
+    name: str  # Faults use this name.
     setup: str
 
 
@@ -51,7 +52,7 @@ class Outcome:
     """Counts are for the hour from the first refused call. A time that never came is infinite."""
 
     problems: list[str] = field(default_factory=list)
-    matters: str | None = None  # why the call must be a concern, if it must
+    matters: str | None = None  # Why the call must be a concern, if it must.
     shown_after: float = NEVER
     launches: int = 0
     registrations: int = 0
@@ -75,7 +76,8 @@ class _Trial:
 
     async def run(self) -> Outcome:
         call, outside, outcome = self._cell.call, self._outside, self._outcome
-        # Refused from the start, the story goes as it did in discovery until it makes this call.
+        # The call is refused from the start, so the story runs as it did in discovery until it
+        # makes that call.
         service = outside.github if call.service == GITHUB else outside.aws
         service.faults.refused[call.name] = self._cell.how
         self._hostler.observers.append(self._note)

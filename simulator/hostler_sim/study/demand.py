@@ -15,11 +15,12 @@ Buffer = Literal["idle", "stopped", "volumes", "idle_from_stopped"]
 
 _CALLS_ON_THE_WAY = 10
 _CONFIGS_PER_SECOND = 3.0
-_DRAWS_WANTED = 3000  # a short workload is gone through several times, to steady the estimate
+# A short workload is repeated until it has this many jobs, to steady the estimate.
+_DRAWS_WANTED = 3000
 
 
 def handover_steps(timings: Timings) -> tuple[float, ...]:
-    """What every wait for a machine holds, besides the machine's own start."""
+    """The steps in every wait for a machine, besides the machine's own start."""
     calls = _CALLS_ON_THE_WAY * timings.api_call
     return timings.webhook + calls, timings.runner_online, timings.job_pickup
 

@@ -27,7 +27,7 @@ class Findings:
     hosted_usd_per_minute: float | None = None
 
     def cheapest(self, policy: str | None = None) -> Point | None:
-        """Of the replays that meet the target."""
+        """The cheapest of the replays that meet the target."""
         fit = [
             point
             for point in self.points
@@ -48,7 +48,7 @@ class Findings:
         return {name: [each for each in self.points if each.policy == name] for name in policies}
 
     def steps(self) -> dict[str, dict[str, float]]:
-        """For each source, from the replay in which it served the most jobs."""
+        """The steps of each source's wait, from the replay in which it served the most jobs."""
         outcomes = [point.outcome for point in self.points]
         most = {
             source: max(outcomes, key=lambda outcome: outcome.summary["sources"][source])

@@ -13,7 +13,7 @@ from hostler_sim.study.findings import Findings
 from hostler_sim.study.search import Point
 
 # Okabe and Ito's colours and a marker each, for the colour-blind and for print.
-_LOOKS = {
+_SERIES_STYLES = {
     "cold": ("Nothing kept warm", "#444444", "X"),
     "running": ("Running machines", "#D55E00", "o"),
     "reuse": ("Reuse (minutes kept)", "#CC79A7", "v"),
@@ -24,17 +24,17 @@ _LOOKS = {
 }
 _PANELS = {"p95": "95% of jobs start within (p95)", "p50": "Half of jobs start within (p50)"}
 _STYLE = {
-    "svg.hashsalt": "hostler",  # or the ids in the file would be random
+    "svg.hashsalt": "hostler",  # Otherwise the ids in the file would be random.
     "svg.fonttype": "none",
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # a logarithmic axis has no zero
+_LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # A logarithmic axis has no zero.
 
 
 def draw_graph(findings: Findings) -> tuple[str, bytes]:
-    """As SVG and as PNG."""
+    """The graph as SVG and as PNG."""
     svg, png = io.StringIO(), io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]):
         figure = _figure(findings)
@@ -66,9 +66,10 @@ def _figure(findings: Findings) -> Figure:
 
 
 def _plot(axes: Axes, policy: str, points: Sequence[Point], rank: str) -> None:
-    label, colour, marker = _LOOKS[policy]
+    label, colour, marker = _SERIES_STYLES[policy]
     places = [_place(point, rank) for point in points]
-    if policy == "combined":  # mixes have no order but that of cost: keep those that buy speed
+    # Mixes are ordered only by cost, so keep those that are quicker than every cheaper one.
+    if policy == "combined":
         places.sort()
         places = [p for at, p in enumerate(places) if all(p[1] < q[1] for q in places[:at])]
     axes.plot(

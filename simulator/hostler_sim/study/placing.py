@@ -47,7 +47,7 @@ def place(
     runs, left_out = [], Counter[str]()
     for run in workload.runs:
         jobs: list[JobSpec] = []
-        kept: dict[object, int] = {}  # a job's position in the run, before and after
+        kept: dict[object, int] = {}  # It maps a job's old position in the run to its new one.
         for position, job in enumerate(run.jobs):
             if pool := pool_for(job.labels):
                 kept[position] = len(jobs)

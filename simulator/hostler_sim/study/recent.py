@@ -15,7 +15,7 @@ from hostler_shared.github.client import PAGE_SIZE, run_path
 from hostler_shared.github.documents import Repository, RunPage, WorkflowJobPage
 from hostler_sim.study.trace import TracedJob
 
-_MOST_RUNS_FOUND = 1000  # GitHub's cap on a filtered listing
+_MOST_RUNS_FOUND = 1000  # GitHub caps a filtered listing at this many runs.
 
 
 def from_history(jobs: Iterable[JobView], since: float) -> list[TracedJob]:
@@ -28,7 +28,10 @@ def from_history(jobs: Iterable[JobView], since: float) -> list[TracedJob]:
 
 
 class GitHubHistory:
-    """Costs a call for each run. It leaves a fifth of the hourly limit, and waits for more."""
+    """Reads past jobs from GitHub, at one call for each run.
+
+    It leaves a fifth of the hourly limit unspent, and waits when it gets there.
+    """
 
     def __init__(self, github: GitHub, clock: Clock, tell: Callable[[str], None]) -> None:
         self._github, self._clock, self._tell = github, clock, tell

@@ -18,8 +18,8 @@ from hostler_sim.study.policies import PoolSettings
 from hostler_sim.study.scenario import Scenario, types_used
 
 STEPS = ("notice", "boot", "set_up", "hand_over", "connect")
-_SERVICES = ("webhook", "scaler", "pool")  # no webhook is lost, so the reconciler can rest
-_PATIENCE = 4 * HOUR
+_SERVICES = ("webhook", "scaler", "pool")  # No webhook is lost, so no reconciler is needed.
+_STUCK_AFTER = 4 * HOUR
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
 async def _play(scenario: Scenario, outside: Outside) -> None:
     """Ends early if jobs stay queued while none is running."""
     playing = asyncio.create_task(outside.play(scenario.workload))
-    while not (await asyncio.wait([playing], timeout=_PATIENCE))[0]:
-        long_ago, records = outside.clock.now() - _PATIENCE, outside.aws.job_records.values()
+    while not (await asyncio.wait([playing], timeout=_STUCK_AFTER))[0]:
+        long_ago, records = outside.clock.now() - _STUCK_AFTER, outside.aws.job_records.values()
         stuck = any(job.created_at <= long_ago for job in outside.github.stranded())
         if stuck and all(each.ended_at and each.ended_at <= long_ago for each in records):
             playing.cancel()

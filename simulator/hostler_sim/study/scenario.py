@@ -24,13 +24,14 @@ _GRAVITON = re.compile(r"(a1|[a-z]+\d+g[a-z]*)[.-]")
 _STAND_INS = {"x86_64": ("ami-0123", "t3.medium"), "arm64": ("ami-0arm", "t4g.medium")}
 _GB_PER_GIB = 2**30 / 10**9
 _WINDING_DOWN = 10 * MINUTE
+_ROOT_GIB = 8  # The stand-in images need a root disk of this size.
 
 
 @dataclass(frozen=True)
 class Scenario:
     workload: Workload
     config: Config
-    """For the simulated account, with only the pools that have jobs."""
+    """It is for the simulated account, and has only the pools that have jobs."""
     world: World
     types: Mapping[str, InstanceType]
     seed: int
@@ -40,7 +41,7 @@ class Scenario:
     notes: tuple[str, ...]
 
     def jobs(self) -> Iterator[tuple[float, str, JobSpec]]:
-        """Each with its repository, and its offset if no job had to wait."""
+        """Each job, with its repository and the offset at which it is queued if none waits."""
         for run in self.workload.runs:
             for job in run.jobs:
                 needed = run.jobs[job.needs].duration if isinstance(job.needs, int) else 0.0
@@ -70,7 +71,7 @@ def build_scenario(
 ) -> Scenario:
     reference = workload if workload.pools else workloads.team(seed)
     theirs = config or simulated_config(reference.pools)
-    # Labels say nothing when either they or the pool are Hostler's own examples.
+    # Labels are ignored if either the jobs or the only pool are Hostler's own examples.
     lone = len(theirs.pools) == 1 and not mapping and (workload.pools or not config)
     only = next(iter(theirs.pools)) if lone else None
     workload, notes = place(workload, theirs, mapping or {}, only)
@@ -139,7 +140,7 @@ def types_used(pool: PoolConfig) -> tuple[str, ...]:
 
 
 def _scopes(workload: Workload, config: Config) -> list[str]:
-    """Those with jobs: the config's in its order, then other owners, the busiest first."""
+    """The scopes that have jobs: the config's in its order, then other owners, busiest first."""
     runs = Counter(
         config.github.scope_of(run.repository) or Scope(run.repository).owner
         for run in workload.runs
@@ -152,7 +153,9 @@ def _stand_in(pool: PoolConfig, scopes: Sequence[str]) -> PoolConfig:
     return pool.model_copy(
         update={
             "image": _STAND_INS[_architecture(pool.instance_types[0])][0],
-            "root_disk": pool.root_disk.model_copy(update={"size": max(pool.root_disk.size, 8)}),
+            "root_disk": pool.root_disk.model_copy(
+                update={"size": max(pool.root_disk.size, _ROOT_GIB)}
+            ),
             "idle_scope": pool.idle_scope if pool.idle_scope in scopes else scopes[0],
             "runner_group": "Default",
             "subnets": None,

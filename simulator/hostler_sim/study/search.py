@@ -14,7 +14,9 @@ from hostler_sim.study.scenario import Scenario
 from hostler_sim.study.workers import worker_processes as worker_processes
 
 _BUFFERS: dict[str, Buffer] = {"running": "idle", "stopped": "stopped", "volumes": "volumes"}
-_SHARES_SERVED = (0.55, 0.85, 1.0)  # just past where the median drops, on the way, and the end
+# These lie just past where the median wait drops, part of the way on, and where every job is
+# served.
+_SHARES_SERVED = (0.55, 0.85, 1.0)
 _REUSE_MINUTES = (5, 30, 120, 480)
 
 
@@ -60,7 +62,7 @@ class Search:
         self._points: dict[tuple[str, Mix], Point] = {}
 
     async def curve(self, policy: str, sizes: Sequence[int] = ()) -> list[Point]:
-        """At the given sizes, or else from no buffer to no further gain."""
+        """Replay a policy at the given sizes, or else from no buffer until more gains nothing."""
         if policy == PRESENT:
             return [Point(PRESENT, 0, "your present settings", {}, await self._replay(None))]
         if policy == "combined":
@@ -76,7 +78,7 @@ class Search:
         return self.points(policy)
 
     async def smallest(self, policy: str) -> Point | None:
-        """The buffer that meets the target where one machine fewer, replayed too, does not."""
+        """The smallest buffer that meets the target, checked by a replay with one machine fewer."""
         return await self._bracket(policy, _BUFFERS[policy], partial(mix_of, policy))
 
     def points(self, policy: str) -> list[Point]:

@@ -19,7 +19,7 @@ COLUMNS = ("queued_at", "duration_seconds", "labels", "repository")
 MAX_ROWS = 1_000_000
 MAX_BYTES = 500_000_000
 _TITLE_LINES = 20
-LONGEST_JOB = 5 * DAY  # GitHub's limit on a self-hosted runner
+LONGEST_JOB = 5 * DAY  # This is GitHub's limit on a self-hosted runner.
 REPOSITORY = re.compile(r"[a-z0-9][\w-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
 T = TypeVar("T")
@@ -33,12 +33,12 @@ class TraceError(HostlerError):
 class TracedJob:
     queued_at: float
     duration: float
-    labels: tuple[str, ...]  # in lower case, as is the repository
+    labels: tuple[str, ...]  # They are in lower case, as is the repository.
     repository: str
 
 
 def read_trace(path: Path) -> list[TracedJob]:
-    """In an order that does not depend on the file's."""
+    """The trace's jobs, in an order that does not depend on the file's."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -111,7 +111,7 @@ def _name(cell: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with its line."""
+    """The rows that are not empty, each with its line number."""
     file = io.StringIO(text, newline="")
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

@@ -10,14 +10,14 @@ from hostler_shared.logs import configure_logs
 
 
 def begin_importing() -> None:
-    """Returns at once. Call it early, and that import overlaps with the caller's own."""
+    """Start importing in the background. Call it early, to overlap with the caller's imports."""
     multiprocessing.set_forkserver_preload(["hostler_sim.study.replay"])
     multiprocessing.forkserver.ensure_running()
 
 
 @contextmanager
 def worker_processes(count: int | None) -> Iterator[Executor]:
-    """One for each core, unless `count` says otherwise."""
+    """A pool of worker processes: one for each core, unless `count` says otherwise."""
     begin_importing()
     context = multiprocessing.get_context("forkserver")
     executor = ProcessPoolExecutor(count, context, _prepare_worker)
@@ -29,4 +29,4 @@ def worker_processes(count: int | None) -> Iterator[Executor]:
 
 def _prepare_worker() -> None:
     configure_logs("error")
-    gc.freeze()  # collections then skip all that was imported
+    gc.freeze()  # Collections then skip everything that was imported.

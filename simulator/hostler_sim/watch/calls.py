@@ -20,11 +20,11 @@ OPTIONAL_CALLS = {
 }
 """The calls whose failure need not be a concern, each with the reason."""
 
-# Hostler keeps needing a call if it has tried it this often, over this long, with no longer gap.
+# Hostler still needs a call if it has tried it this often, over this long, with no longer gap.
 _NEEDED_TRIES = 3
 _NEEDED_SECONDS = MINUTE
 _LONGEST_GAP = 2.5 * MINUTE
-_TIME_TO_RECORD = 10.0  # for Hostler to store the failure that showed the need
+_TIME_TO_RECORD = 10.0  # Hostler has this long to store the failure that showed the need.
 
 # Once a failure has lasted two minutes, each replica may try the call this often in the window.
 TRICKLE_TRIES = 100
@@ -44,7 +44,7 @@ class _Streak:
 class FailingCalls:
     def __init__(self, hostler: Deployment) -> None:
         self._hostler, self._outside = hostler, hostler.outside
-        self._streaks: dict[str, _Streak] = {}  # by fault
+        self._streaks: dict[str, _Streak] = {}  # The keys are the faults' names.
         self._endless: set[str] = set()
 
     def failures(self) -> list[Failure]:
@@ -98,7 +98,7 @@ class FailingCalls:
             self._outside.violations.record("endless", detail, now)
 
     def _fault_behind(self, call: Exchange) -> str | None:
-        """Names the lasting fault that refuses this call. One that refuses all calls is one."""
+        """Name the lasting fault that refuses this call. A refusal of every call is one fault."""
         if call.service != GITHUB:
             aws = self._outside.aws.faults
             if call.name in aws.refused or call.name in aws.denied:

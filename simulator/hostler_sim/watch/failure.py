@@ -15,13 +15,13 @@ Words = tuple[str, ...]
 @dataclass(eq=False)
 class Failure:
     what: str
-    stands: Callable[[], bool]  # whether the fault behind it is still in force
-    wordings: set[Words] = field(default_factory=set)  # a concern must hold all the words of one
+    stands: Callable[[], bool]  # This says whether the fault behind it is still in force.
+    wordings: set[Words] = field(default_factory=set)  # A concern must hold every word of one.
     # Where the service said nothing, any concern about this pool will do.
     pool: str | None = None
     mended_at: float | None = None
     checked_at: float = 0.0
-    reported: bool = False  # as a violation, which is recorded only once
+    reported: bool = False  # It has been recorded as a violation, which happens only once.
 
     def shown_in(self, concerns: Iterable[Concern]) -> Concern | None:
         for concern in concerns:

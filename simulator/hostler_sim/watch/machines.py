@@ -17,7 +17,7 @@ _WORDLESS = ("boot hung", "isolated subnet")
 class FailingMachines:
     def __init__(self, hostler: Deployment) -> None:
         self._hostler, self._aws = hostler, hostler.outside.aws
-        self._failures: dict[str, Failure] = {}  # by pool
+        self._failures: dict[str, Failure] = {}  # The keys are pools' names.
 
     def failures(self) -> list[Failure]:
         return list(self._failures.values())
@@ -62,7 +62,7 @@ class FailingMachines:
         return faults.broken_default_key or matches_any(patterns, offering)
 
     def _last_worked_at(self, pool: str, now: float) -> float:
-        """Now, if one of its machines is up or may yet come up. Otherwise its last job's end."""
+        """When the pool last worked: now if a machine is up or may be, else at its last job."""
         for instance in self._aws.instances.values():
             sound = instance.id not in self._aws.instance_failures
             hopeful = instance.boot.images_present_at or not self._doomed(instance.offering)

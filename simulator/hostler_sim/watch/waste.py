@@ -16,7 +16,8 @@ class Waste:
     def __init__(self, hostler: Deployment) -> None:
         self._hostler, self._outside = hostler, hostler.outside
         self._config = hostler.config
-        self._configs = deque([(self._outside.clock.now(), self._config)])  # with when each came
+        # Each config has the time at which it took effect.
+        self._configs = deque([(self._outside.clock.now(), self._config)])
         self._known = set(self._outside.aws.instances)
         self._launches: deque[float] = deque()
         self._reported: set[str] = set()

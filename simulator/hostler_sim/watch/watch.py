@@ -27,7 +27,8 @@ class Watch:
         self._hostler, self._outside, self._clock = hostler, hostler.outside, hostler.outside.clock
         self._sources = self._calls, _ = FailingCalls(hostler), FailingMachines(hostler)
         self._waste = Waste(hostler)
-        self._last_said: dict[Words, float] = {}  # by any failed call, whatever its fault
+        # When any call last failed in these words, whatever its fault.
+        self._last_said: dict[Words, float] = {}
 
     async def __aenter__(self) -> Self:
         self._hostler.observers.append(self._note)

@@ -47,7 +47,7 @@ class ManifestApi:
         self._context = context
         self._apps = credentials.apps
         self._webhooks = webhooks
-        self._pending: dict[str, _Pending] = {}  # by code
+        self._pending: dict[str, _Pending] = {}  # The keys are the one-time codes.
 
     def routes(self) -> list[Route]:
         form = "/organizations/(?P<scope>[^/]+)/settings/apps/new"

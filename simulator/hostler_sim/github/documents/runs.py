@@ -87,7 +87,8 @@ def job(
         "status": "queued" if lagging and status == "in_progress" else status,
         "conclusion": (of.conclusion or of.spec.conclusion) if ended else None,
         "created_at": timestamp(of.created_at),
-        "started_at": timestamp(started_at or of.created_at),  # set even while it is queued
+        # GitHub sets it even while it is queued.
+        "started_at": timestamp(started_at or of.created_at),
         "completed_at": timestamp(of.completed_at or now) if ended else None,
         "name": of.spec.name,
         "check_run_url": f"{url}/check-runs/{of.id}",
