@@ -84,7 +84,8 @@ def test_a_denial_is_tried_again_briefly_and_then_means_a_spent_token(machine, e
     machine.start()
     wait_until(lambda: len(endpoints.calls) == 6)
     machine.let_it_poll()
-    assert (machine.phase(), len(endpoints.calls)) == ("ready", 6)
+    denied = "ready denied: AWS answered AccessDeniedException to the runners' role (GetParameter)"
+    assert (machine.phase(), len(endpoints.calls)) == (denied, 6)
     assert "GetParameter: AccessDeniedException" in machine.console()
     machine.hand_over("another")
     assert machine.finished() == "exited 0 after a job"

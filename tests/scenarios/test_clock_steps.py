@@ -88,3 +88,17 @@ async def test_a_job_whose_webhook_is_lost_is_found_as_soon_as_usual(story, step
         await story.run(seconds=10)
         await step_clock(story, step)
         await story.start(story.queue(silent=True), within=3 * MINUTE)
+
+
+@unaided
+async def test_a_job_survives_a_clock_so_wrong_that_aws_refuses_every_call(story):
+    async with story.hostler(reuse=False) as hostler:
+        [job] = await story.start(story.queue(seconds=20 * MINUTE))
+        await story.sleep(MINUTE)
+        story.aws.faults.refused = {"*": "unreachable"}
+        hostler.step_clock(13 * HOUR)
+        await story.restart()
+        await story.sleep(6 * MINUTE)
+        hostler.step_clock(-13 * HOUR)
+        story.aws.heal()
+        await story.finish([job])

@@ -221,3 +221,36 @@ async def test_runners_go_in_the_organizations_own_group_and_not_an_inherited_on
         [job] = await story.start(story.queue(), within=COLD_START)
         assert job.runner_group is not inherited
         assert story.registrations() == 1
+
+
+@unaided
+async def test_stock_that_can_never_start_does_not_bar_launches(story):
+    async with story.hostler(stopped=3):
+        await story.stocked()
+        story.aws.fail_next("StartInstances", "Unsupported", 100)
+        [job] = await story.start(story.queue(), within=MINUTE)
+        assert story.source(job) == "cold"
+        await story.concern("Unsupported", "StartInstances")
+
+
+@unaided
+async def test_a_pool_whose_new_roots_cannot_be_changed_does_not_fill_up_with_them(story):
+    async with story.hostler(max=1):
+        story.aws.faults.refused = {"ModifyInstanceAttribute": "denied"}
+        await story.run()
+        await story.concern("ModifyInstanceAttribute", within=4 * MINUTE)
+        await story.start(story.queue(), within=12 * MINUTE)
+
+
+@unaided
+async def test_an_organization_that_has_left_is_forgotten_once_its_machines_are_gone(story):
+    story.github.add_repository("beta/app")
+    both, one = ({"github": {"organizations": names}} for names in (["acme", "beta"], ["beta"]))
+    async with story.hostler(sections=both, app=True, idle=1, max_job_time="20m"):
+        await story.sleep(4 * MINUTE)
+        story.reconfigure(sections=one, max_job_time="20m")
+        story.github.uninstall_app("acme")
+        await story.concern("not installed on acme", within=4 * MINUTE)
+        await story.until(lambda: not story.live().running, within=30 * MINUTE, step=30)
+        await story.all_clear()
+        story.github.install_app("acme")

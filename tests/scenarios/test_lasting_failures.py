@@ -227,3 +227,15 @@ async def test_a_new_instance_that_iam_does_not_know_yet_is_tagged_a_little_late
         await story.start(story.queue(5), within=70)
         assert (await story.launched(), story.registrations()) == (5, 5)
         assert await story.concerns() == []
+
+
+@unaided
+async def test_a_runners_role_that_may_not_read_its_config_is_named_in_two_minutes(story):
+    story.aws.faults.denied_to_runners = {"GetParameter"}
+    async with story.hostler():
+        jobs = story.queue(3)
+        await story.concern("AccessDeniedException", "runners' role", "GetParameter")
+        await story.sleep(20 * MINUTE)
+        assert await story.launched() <= 12
+        story.aws.heal()
+        await story.start(jobs, within=12 * MINUTE)

@@ -4,7 +4,7 @@ import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.github import JobSpec
-from tests.support.scenario import NO_RECONCILER, scenario, unaided
+from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario, unaided
 
 TWO_SCOPES = {"github": {"repositories": ["solo/tool"]}}
 # Longer than min_running_time and every pause after which an unused machine is taken back.
@@ -187,3 +187,31 @@ async def test_the_copies_in_a_partial_re_run_are_not_counted_as_jobs(story, ann
         assert [job["id"] for job in listed if job["run_attempt"] == 2] == [run.jobs[3].id]
         assert (await story.get("/v1/status"))["recent"]["waits"]["jobs"] == 5
         assert await story.launched() == 5
+
+
+@unaided
+async def test_a_failed_hand_over_does_not_hide_that_a_restored_row_is_old(story):
+    async with story.hostler() as hostler:
+        copy, job = await back_up_and_start_a_job(story, "ready")
+        story.aws.faults.refused = {"DescribeInstances": "unreachable"}
+        await hostler.restore(copy)
+        [second] = story.queue()
+        await story.sleep(8)
+        story.aws.heal()
+        await story.finish([second], within=5 * MINUTE)
+        await story.sleep(10 * MINUTE)
+        assert story.aws.instances[job.instance_id].powered
+
+
+@unaided
+async def test_the_end_of_an_earlier_runner_of_the_same_name_frees_no_machine(story):
+    async with story.hostler(**WITH_IMAGES) as hostler:
+        [first] = story.queue(seconds=8 * MINUTE)
+        await story.until(lambda: story.machines("preparing"))
+        copy = await hostler.backup()
+        await story.start([first])
+        story.github.faults.deletes_busy = True
+        await hostler.restore(copy)
+        [second] = await story.start(story.queue(seconds=20 * MINUTE))
+        assert second.runner_name == first.runner_name
+        await story.finish([first, second])

@@ -9,6 +9,7 @@ CONSISTENCY = 5 * MINUTE
 # The lag is usually a second or two. This bound is used where an error costs a machine, not a job.
 USUAL_LAG = 30.0
 SURELY_BOOTING = 20.0  # A machine is still booting for at least this long after its launch.
+SURELY_BOOTED = 90.0  # After this, an instance that is not ready for a call is a failure.
 NEW_ID = 5.0  # The wait for EC2 to know a new id. It is well within a boot, so it delays no job.
 
 # These are the deadlines of temporary states.

@@ -36,6 +36,7 @@ class Faults:
     ready_check_failure_rate: float = 0.0
     runner_download_blocked: bool = False
 
+    denied_to_runners: set[str] = field(default_factory=set)  # Operations of the instances' role.
     denied: set[str] = field(default_factory=set)  # operations that the controller is denied
     error_rate: float = 0.0
     throttle_rate: float = 0.0

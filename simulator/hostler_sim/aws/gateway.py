@@ -119,7 +119,8 @@ class Gateway:
     def _authorize(self, service: str, operation: str, params: Json, role_of: str | None) -> None:
         action = f"{service}:{operation}"
         if role_of:
-            if not role_allows(self._account, role_of, action, params):
+            withheld = operation in self._account.faults.denied_to_runners
+            if withheld or not role_allows(self._account, role_of, action, params):
                 raise denied(service, operation)
         elif request := self.controller_role.first_denial(action, params):
             raise denied(service, operation, f"{request.action} on resource: {request.resource}")

@@ -93,6 +93,11 @@ class Status:
         return self.text.startswith("ready again")
 
     @property
+    def was_denied(self) -> bool:
+        """It could not read the parameter of its last token, and waits for another."""
+        return self.text.startswith("ready denied")
+
+    @property
     def job_seconds(self) -> int | None:
         """How long its job has run, by the machine's own monotonic clock."""
         found = re.fullmatch(r"busy ([0-9]{1,9})", self.text)

@@ -168,7 +168,7 @@ class Aws:
         return await self._call_guarded(call)
 
     async def _call_guarded(self, call: _Call) -> Document:
-        async with self._breaker.guard(call.operation):
+        async with self._breaker.guard(call.operation, tuple(call.resources)):
             await self._pacer(call.operation).take(urgent=call.urgent, cost=call.cost)
             return await self._call_once(call)
 

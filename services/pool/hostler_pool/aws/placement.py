@@ -51,7 +51,9 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
     try:
         offered = await catalog.offered(list(types))
     except Refusal as refusal:  # Without the check, a failed launch shows the same later.
-        left_out.append(f"the check of each type's zones: {refusal}")
+        # AWS's message names the caller, and would give each replica a different spec.
+        code = str(refusal).partition(":")[0]
+        left_out.append(f"the check of each type's zones: {code} ({refusal.call})")
         offered = {name: sorted(set(zones.values())) for name in types}
     for subnet, zone in list(zones.items()):
         if not any(zone in offered[name] for name in own):

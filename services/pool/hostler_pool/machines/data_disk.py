@@ -35,6 +35,8 @@ async def step_data_disk(context: Context, machine: Machine, spec: Spec) -> Outc
                 volume_id = str(machine.data_volume)
                 changed = await _announce(context, machine, spec, volume_id)
     except (NotYet, Missing):
+        if now > machine.since + timeouts.SURELY_BOOTED:
+            raise
         changed = None
     return Proceed(changed) if changed else Requeue(now + timeouts.SOON)
 

@@ -17,7 +17,7 @@ from hostler_pool.machines.commands import give_order
 from hostler_pool.machines.orphans import disown
 from hostler_pool.pools.feedback import note_failure, note_success
 from hostler_pool.pools.health import Part, health_of
-from hostler_pool.store.machines import Machine, MachineState, Source
+from hostler_pool.store.machines import Machine, MachineChanges, MachineState, Source
 from hostler_pool.store.records import Lease, Pool
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.api.leases import LeaseState
@@ -143,8 +143,9 @@ def _handover_failed(tx: Transaction, name: str, error: HostlerError, unsent: st
     if machine.state != MachineState.LEASED or not untold:
         return
     # No runner can have started on it, so it needs no probe.
-    if _may_pass(error):
-        tx.change_machine(machine, token=None, active_at=None)
-    else:
+    handovers = machine.handovers - (machine.token is not None)  # No tag has the higher count.
+    changes = MachineChanges(token=None, active_at=None, handovers=handovers)
+    if not _may_pass(error):
         leases.close(tx, lease, Cause.HANDOVER_FAILURE, str(error))
-        tx.change_machine(machine, state=MachineState.READY, token=None, active_at=None)
+        changes["state"] = MachineState.READY
+    tx.change_machine(machine, **changes)

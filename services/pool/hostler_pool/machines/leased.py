@@ -79,7 +79,9 @@ async def _check_orders(context: Context, machine: Machine) -> Outcome[Machine]:
     ending = status.text if status.phase in (Phase.EXITED, Phase.FAILED) else None
     # The first time, the agent may only just have booted, or be waiting for its turn at SSM.
     second_time = (machine.ordered_at or now) >= (machine.active_at or now) + 2 * timeouts.ORDERS
-    if status.phase == Phase.READY and machine.resets and second_time:
+    if status.was_denied and second_time:
+        ending = status.text
+    elif status.phase == Phase.READY and machine.resets and second_time:
         ending = _ORDERS_UNSEEN
     return Proceed(await context.store.write(_record_status, machine, status, ending))
 
@@ -97,5 +99,6 @@ def _record_status(
         hinted=False,
         detail=ending or machine.detail,
         proven=machine.proven or status.has_had_a_job,
+        had_job=machine.had_job or status.has_had_a_job,
         config_claimed=machine.config_claimed or status.phase == Phase.LISTENING,
     )

@@ -8,6 +8,7 @@ from hostler_pool.machines.orphans import disown_if_outdated
 from hostler_pool.machines.retirement import retire
 from hostler_pool.machines.withdrawal import withdraw_config
 from hostler_pool.pools.feedback import avoid
+from hostler_pool.pools.offerings import START
 from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineState, Source
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.failures import Cause
@@ -59,5 +60,8 @@ def _lost(tx: Transaction, machine: Machine, instance: Instance) -> Machine:
     if instance.interrupted or (early and machine.source == Source.STOPPED):
         cause = Ending.INTERRUPTED if instance.interrupted else Cause.START_FAILURE
         refusal = NoCapacity(f"EC2 did not keep it running: {detail}")
-        avoid(tx, machine.pool, {machine.offering: refusal})
+        offering = machine.offering
+        if not instance.interrupted:
+            offering = offering._replace(market=START)
+        avoid(tx, machine.pool, {offering: refusal})
     return retire(tx, machine, cause, detail)

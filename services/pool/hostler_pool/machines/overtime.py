@@ -32,7 +32,7 @@ async def step_overtime(context: Context, machine: Machine, limit: float) -> Out
     if status.phase is None:
         return Requeue(now + (timeouts.POLL if witnessed else timeouts.SLOW_POLL))
     # A runner that is listening may take a job at any moment.
-    age = 0.0 if status.phase == Phase.LISTENING else status.job_seconds
+    age = 0.0 if status.phase == Phase.LISTENING and not witnessed else status.job_seconds
     if age is not None and age < limit:
         return Proceed(
             await context.store.change(

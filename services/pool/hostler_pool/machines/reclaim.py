@@ -48,7 +48,7 @@ async def step_reclaiming(context: Context, machine: Machine) -> Outcome[Machine
     now = context.clock.now()
     if status is None:
         return Requeue(now + timeouts.SOON)
-    if status.has_had_a_job and not machine.proven:
+    if status.has_had_a_job and not machine.had_job:
         machine = await context.store.write(_prove, machine)
     if status.phase in (None, Phase.BUSY):
         still_booting = now < machine.in_service_at + rules.settings.boot_timeout
@@ -64,7 +64,7 @@ async def _conclude(
     context: Context, machine: Machine, release: Release, status: Status
 ) -> Machine:
     """Reuse or retire a machine whose agent has said that no job is running."""
-    if status.has_had_a_job:
+    if machine.had_job:
         return await context.store.write(take_back, machine, release)
     if status.phase == Phase.FAILED:
         return await fail(context, machine, *agent_failure(status.text))
@@ -84,7 +84,7 @@ async def _conclude(
 
 def _prove(tx: Transaction, machine: Machine) -> Machine:
     note_runner_worked(tx, machine)
-    return tx.change_machine(machine, proven=True)
+    return tx.change_machine(machine, proven=True, had_job=True)
 
 
 def take_back(tx: Transaction, machine: Machine, release: Release) -> Machine:
@@ -99,8 +99,8 @@ def take_back_unused(
     tx: Transaction, machine: Machine, release: Release, false_start: bool = False
 ) -> Machine:
     """Take back a machine that has provably had no job, and so needs no reset."""
-    if release.surplus:
-        return retire(tx, machine, Ending.UNUSED)
+    if release.surplus or machine.had_job:
+        return take_back(tx, machine, release)
     return tx.change_machine(
         machine,
         state=MachineState.READY,

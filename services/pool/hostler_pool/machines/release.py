@@ -6,7 +6,7 @@ from hostler_pool.leases import transitions as leases
 from hostler_pool.leases.requests import find_loan
 from hostler_pool.machines.reclaim import take_back_unused
 from hostler_pool.pools.feedback import measure, note_runner_worked
-from hostler_pool.store.machines import Ending, MachineState
+from hostler_pool.store.machines import Ending, Machine, MachineState
 from hostler_pool.store.records import Lease
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.api.leases import Activity, LeaseState, Release
@@ -25,7 +25,10 @@ def report(tx: Transaction, name: str, activity: Activity) -> Lease:
             measure(tx, lease.pool, f"connect:{lease.source}", at - delivered_at)
         note_runner_worked(tx, machine)
     active_at = max(machine.active_at, at)
-    tx.change_machine(machine, proven=True, active_at=active_at, extensions=0, overdue_at=None)
+    had_job = machine.had_job or activity.kind == "job_started"
+    tx.change_machine(
+        machine, proven=True, had_job=had_job, active_at=active_at, extensions=0, overdue_at=None
+    )
     return lease
 
 
@@ -42,8 +45,8 @@ def release(tx: Transaction, name: str, how: Release) -> Lease:
     leased = machine.state == MachineState.LEASED
     if leased and not (completed or machine.token or machine.detail):
         tx.change_machine(machine, state=MachineState.READY)
-    elif leased and how.no_job and machine.proven and Status(machine.detail or "").runner_left:
-        take_back_unused(tx, machine, how)  # Its agent has already said so.
+    elif leased and how.no_job and _has_left_without_a_job(machine):
+        take_back_unused(tx, machine, how)
     elif leased or completed or how.job_ended:
         tx.change_machine(
             machine,
@@ -53,3 +56,8 @@ def release(tx: Transaction, name: str, how: Release) -> Lease:
             proven=machine.proven or completed,
         )
     return closed
+
+
+def _has_left_without_a_job(machine: Machine) -> bool:
+    """Whether its runner was online, and its agent has since said that it ended with no job."""
+    return machine.proven and not machine.had_job and Status(machine.detail or "").runner_left

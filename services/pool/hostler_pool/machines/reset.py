@@ -50,6 +50,7 @@ def begin_reset(tx: Transaction, machine: Machine, rules: Rules) -> Machine:
         hinted=False,
         detail=None,
         proven=False,
+        had_job=False,
         false_starts=0,
         has_warm_volume=False,
         root_volume=None,

@@ -10,6 +10,7 @@ from hostler_pool.machines.retirement import retire, time_out
 from hostler_pool.pools.definitions import rules_for
 from hostler_pool.pools.feedback import avoid, note_success
 from hostler_pool.pools.health import Part
+from hostler_pool.pools.offerings import START
 from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose, Task, requested
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.failures import Cause
@@ -70,6 +71,8 @@ async def step_starting(context: Context, machine: Machine) -> Outcome[Machine]:
         context.metrics.refusals.labels(machine.pool, refusal.cause).inc()
         return Proceed(await context.store.write(_refused, machine, refusal))
     except NotYet:
+        if context.clock.now() > machine.since + timeouts.USUAL_LAG:
+            raise
         return Requeue(context.clock.now() + timeouts.SOON)
     except Refusal as refusal:
         return Proceed(
@@ -79,7 +82,10 @@ async def step_starting(context: Context, machine: Machine) -> Outcome[Machine]:
 
 
 def _refused(tx: Transaction, machine: Machine, refusal: Refusal) -> Machine:
-    avoid(tx, machine.pool, {machine.offering: refusal})
+    offering = machine.offering
+    if not isinstance(refusal, OverQuota):
+        offering = offering._replace(market=START)
+    avoid(tx, machine.pool, {offering: refusal})
     return tx.change_machine(machine, **NO_TASK)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import structlog
 
 from hostler_pool import timeouts
-from hostler_pool.aws.errors import Missing, NotYet
+from hostler_pool.aws.errors import Missing, NotYet, Refusal
 from hostler_pool.context import Context
 from hostler_pool.leases import transitions as leases
 from hostler_pool.machines.orphans import disown_if_outdated
@@ -65,7 +65,13 @@ async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:
     instance = await instances.get(machine.instance)
     if instance and instance.power != "gone":
         with suppress(Missing, NotYet):  # A failed task can leave no root at all.
-            await claim_root(context, machine, instance)
+            try:
+                await claim_root(context, machine, instance)
+            except Refusal as refusal:
+                if refusal.call != "ModifyInstanceAttribute":
+                    raise
+                # The root has its tags, so housekeeping removes it if it outlives the instance.
+                context.runtime.failed("claiming a root", refusal)
     root_volume = instance.root_volume if instance else None
     return Proceed(
         await context.store.change(machine, root_unclaimed=False, root_volume=root_volume)

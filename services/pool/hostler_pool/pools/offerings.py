@@ -13,6 +13,9 @@ from hostler_shared.failures import Cause, Culprit, failure_of, known_cause
 
 ON_DEMAND = "on-demand"
 _MARKETS = {ON_DEMAND: [ON_DEMAND], "spot": ["spot"], "spot-first": ["spot", ON_DEMAND]}
+# A refused start is stored under this in place of a market, since it may say nothing of launches.
+START = "start"
+_PASSING = (Cause.THROTTLED, Cause.UNAVAILABLE)
 _MAX_DETAIL = 500
 
 
@@ -35,7 +38,7 @@ def with_refusals(
     for offering, error in errors.items():
         cause = cause_of(error)
         # A throttle or an outage says nothing of the offering, so it is stored as nearly over.
-        passing = cause in (Cause.THROTTLED, Cause.UNAVAILABLE)
+        passing = cause in _PASSING
         at = now - timeouts.AVOID + timeouts.POLL if passing else now
         refusals[offering] = Refused(at, cause, str(error)[:_MAX_DETAIL])
     return {offering.key: list(refused) for offering, refused in refusals.items()}
@@ -59,7 +62,8 @@ class Offerings:
         self._latest = max(own, default=None)
         self._failing = dict(failing or {})
         self._avoid_for(timeouts.AVOID)
-        if not self._unrefused(self._all) and (latest := self.latest_refusal()):
+        latest = self._latest
+        if latest and latest.cause not in _PASSING and not self._unrefused(self._all):
             # Their pauses all end together, so that one request tries them all.
             for each in self._refused.keys() & self._all:
                 self._refused[each] = self._refused[each]._replace(at=latest.at)
@@ -92,7 +96,8 @@ class Offerings:
     def for_start(self, subnet: str | None) -> list[Offering]:
         """The offerings that a stopped machine can start as. Only its type can change."""
         usable = self._not_resting(self._unrefused(self._spec.offerings(ON_DEMAND)))
-        return [each for each in usable if each.subnet == subnet]
+        here = [each for each in usable if each.subnet == subnet]
+        return [each for each in here if self._unrefused([each._replace(market=START)])]
 
     def for_warming(self, zone: str) -> list[Offering]:
         warming = self._spec.offerings(ON_DEMAND, (self._spec.built.warm_type,))

@@ -142,6 +142,7 @@ class Occupancy:
     config_claimed: bool = False  # Its agent has said that it took the config.
     ordered_at: float | None = None  # When its orders were last sent again by command.
     proven: bool = False  # Its runner has been online.
+    had_job: bool = False  # A job has been seen on its present root.
     false_starts: int = 0  # Runners in a row that ended before they were seen online.
     active_at: float | None = None  # When its job started, or it was last known to be idle.
     overdue_at: float | None = None  # When it was found to be past `max_job_time`.
@@ -226,6 +227,7 @@ class MachineChanges(TypedDict, total=False):
     config_claimed: bool
     ordered_at: float
     proven: bool
+    had_job: bool
     false_starts: int
     active_at: float | None
     overdue_at: float | None

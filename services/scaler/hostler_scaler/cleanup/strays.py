@@ -12,7 +12,7 @@ from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.store.tables import RUNNERS
 from hostler_shared.api.leases import LeaseView, Release
-from hostler_shared.github import RunnerBusy
+from hostler_shared.github import Forbidden, NotFound, RunnerBusy
 from hostler_shared.passes import Parts
 from hostler_shared.suspects import SECOND_SIGHTING, Suspects
 
@@ -37,7 +37,9 @@ class Housekeeper:
         listed_at, parts = context.clock.steady(), Parts("housekeeping", context.runtime)
         found: dict[str, Removal] = {}
         for scope in await context.store.database.transact(_scopes, context.config.github.scopes):
-            with parts.attempt(scope):
+            # A scope that has left the config may refuse for good, which is no fault.
+            excused = () if scope in context.config.github.scopes else (Forbidden, NotFound)
+            with parts.attempt(scope), suppress(*excused):
                 for runner in await context.registry.list_runners(scope):
                     if context.store.is_ours(runner.name):
                         found[runner.name] = partial(

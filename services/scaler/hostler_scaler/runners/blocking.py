@@ -38,8 +38,9 @@ async def note_blocked(context: Context, runner: Runner, error: HostlerError) ->
     await note_cause(context, current, cause, str(error), blocked_at)
     if now < (lasting_at := blocked_at + timeouts.BLOCKED):
         return min(retry_at, lasting_at)
-    with suppress(ServiceDown):
-        await context.leases.release(runner.id, Release(evidence="deregistered", no_job=True))
+    if current.github_id is None:  # Otherwise its config may be with the machine.
+        with suppress(ServiceDown):
+            await context.leases.release(runner.id, Release(evidence="deregistered", no_job=True))
     return retry_at
 
 

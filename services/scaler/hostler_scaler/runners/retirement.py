@@ -9,7 +9,7 @@ from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.store.records import JobState, RetireReason, Runner, RunnerState
 from hostler_scaler.store.tables import JOBS
-from hostler_shared.api.leases import Activity, Release
+from hostler_shared.api.leases import Activity, LeaseState, Release
 from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.github import GitHubError, RunnerBusy
 from hostler_shared.job_order import is_inferred
@@ -55,6 +55,12 @@ async def step_retiring(context: Context, runner: Runner) -> Outcome[Runner]:
                     runner, state=RunnerState.BUSY, retire_reason=None, busy_at=busy_at
                 )
                 return Requeue(now + timeouts.STARTING_CHECK)
+        except GitHubError:
+            # GitHub may refuse for good, as when the App is uninstalled. That matters only while
+            # the runner has a machine.
+            lease = await context.leases.get(runner.id)
+            if lease and lease.state != LeaseState.CLOSED:
+                raise
         if runner.busy_at and not runner.reported:
             await context.leases.report(runner.id, Activity(kind="job_started", at=runner.busy_at))
         release = Release(

@@ -16,6 +16,7 @@ from hostler_sim.aws.script import Steps
 # These match the real agent's.
 _ATTEMPTS = 32
 _MAX_DENIALS = 6
+_DENIED = "denied: AWS answered AccessDeniedException to the runners' role (GetParameter)"
 _MAX_BACK_OFF_SECONDS = 8.0
 
 
@@ -41,6 +42,8 @@ class Handover:
                 self._denials[token] += 1
                 if self._denials[token] == _MAX_DENIALS:
                     self._spent_tokens.add(token)
+                    if not state.instance.released_agent:
+                        state.enter(Phase.READY, _DENIED)
                 yield self._account.settings.order_poll_seconds
                 continue
             self._spent_tokens.add(token)

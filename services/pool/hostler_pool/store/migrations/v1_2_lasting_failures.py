@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("false_starts", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("extensions", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("config_claimed", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("had_job", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("ordered_at", sa.Double),
         sa.Column("overdue_at", sa.Double),
         sa.Column("silent_since", sa.Double),

@@ -19,7 +19,9 @@ spend_token() {
 note_denial() {
   [[ $denied_token == "$1" ]] || denials=0
   denied_token=$1
-  ((++denials < MAX_DENIALS)) || spend_token "$1"
+  ((++denials >= MAX_DENIALS)) || return 0
+  spend_token "$1"
+  set_phase "ready denied: AWS answered $aws_error to the runners' role (GetParameter)"
 }
 
 # claim_config TOKEN: sets `packed_config`, and succeeds only if our own delete did.
