@@ -101,11 +101,11 @@ tests:
           - exp_labels: { severity: critical, cause: aws_denied }
             exp_annotations:
               summary: Jobs are held up by aws_denied. `hostler status` has the details and the remedy.
-              runbook: the-queue-is-growing
+              runbook: concerns
       - alertname: HostlerConcern
         eval_time: 23m
         exp_alerts:
           - exp_labels: { severity: warning, cause: bad_signature }
             exp_annotations:
               summary: "A failure lasts: bad_signature. `hostler status` has the details and the remedy."
-              runbook: the-queue-is-growing
+              runbook: concerns

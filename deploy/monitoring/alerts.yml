@@ -35,7 +35,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Jobs are held up by {{ $labels.cause }}. `hostler status` has the details and the remedy."
-          runbook: the-queue-is-growing
+          runbook: concerns
 
       # Every other cause, including those that a later release adds.
       - alert: HostlerConcern
@@ -44,7 +44,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A failure lasts: {{ $labels.cause }}. `hostler status` has the details and the remedy."
-          runbook: the-queue-is-growing
+          runbook: concerns
 
       - alert: HostlerLaunchesRefused
         expr: sum by (pool, cause) (rate(hostler_capacity_refusals_total[10m])) > 0
