@@ -89,6 +89,14 @@ async def test_an_instance_missing_from_ec2s_listings_is_doubted_and_then_cleare
 
 
 @unaided
+async def test_a_parameter_that_no_machine_awaits_is_removed(story):
+    story.aws.plant_parameter("/hostler/ci/i-0gone/token")
+    async with story.hostler():
+        assert story.live().parameters
+        await story.until(lambda: not story.live().parameters, within=15 * MINUTE, step=60)
+
+
+@unaided
 async def test_a_backlog_of_parameters_is_cleared_while_jobs_run(story):
     for number in range(9990):
         story.aws.plant_parameter(f"/hostler/ci/i-{number:017x}/stale")

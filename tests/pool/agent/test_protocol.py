@@ -34,7 +34,9 @@ def test_what_the_agents_line_means(text, phase, has_had_a_job, runner_left, job
     assert (status.runner_left, status.job_seconds) == (runner_left, job_seconds)
 
 
-@given(st.text(string.printable) | st.sampled_from(["-5", "1e9", "9" * 5000, "\N{SUPERSCRIPT TWO}"]))
+@given(
+    st.text(string.printable) | st.sampled_from(["-5", "1e9", "9" * 5000, "\N{SUPERSCRIPT TWO}"])
+)
 def test_whatever_follows_busy_the_machine_is_busy_and_its_jobs_age_is_sane(detail):
     status = Status(f"busy {detail}")
     assert (status.phase, status.has_had_a_job, status.runner_left) == (Phase.BUSY, True, False)
