@@ -56,6 +56,13 @@ def test_a_baked_image_downloads_nothing(machine, endpoints, packager, owner):
     assert machine.calls("chown") == ["chown -R runner: /opt/actions-runner"] * (owner == "root")
 
 
+def test_dockers_client_is_installed_where_it_is_a_package_of_its_own(machine):
+    machine.fresh_root(baked=None)
+    machine.set("client-apart", "")
+    assert machine.boot() == "ready"
+    assert machine.calls("apt-get")[-1].endswith(" docker-cli")
+
+
 def test_packages_that_never_install_are_named(machine):
     machine.fresh_root(baked=None, packager="dnf")
     machine.fail("dnf")

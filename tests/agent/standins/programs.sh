@@ -61,7 +61,8 @@ case $program in
   apt-get | dnf)
     for package; do
       case $package in
-        docker | docker.io) ln -s "$STANDINS" "$WORLD/bin/docker" ;;
+        docker.io) [[ -e $WORLD/client-apart ]] || ln -s "$STANDINS" "$WORLD/bin/docker" ;;
+        docker | docker-cli) ln -s "$STANDINS" "$WORLD/bin/docker" ;;
         cryptsetup) ln -s "$STANDINS" "$WORLD/bin/cryptsetup" ;;
         xfsprogs) ln -s "$STANDINS" "$WORLD/bin/mkfs.xfs" ;;
       esac

@@ -81,6 +81,8 @@ install_missing() {
   if ((${#packages[@]})); then
     retry install_packages "${packages[@]}" || give_up "could not install ${packages[*]}"
   fi
+  # Debian 13 has the client in a package of its own, which Ubuntu lacks.
+  has docker || retry install_packages docker-cli
 
   id "$RUNNER_USER" &>/dev/null || useradd --create-home --shell /bin/bash "$RUNNER_USER"
   usermod --append --groups docker "$RUNNER_USER"
