@@ -25,6 +25,9 @@ from hostler_shared.config.values import (
 
 _ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
 
+# Settings are stored, and after a rollback the earlier release would refuse a key that it lacks.
+_LEFT_OUT_IF_UNSET = Field(exclude_if=lambda value: value is None)
+
 Label = Annotated[Text, shaped(r"[^\s,]+", "one label, without spaces or commas")]
 DockerImage = Annotated[
     str, shaped(r"[a-zA-Z0-9][\w.:/@-]{0,510}", "an image name, such as ghcr.io/acme/build:1.2")
@@ -79,6 +82,14 @@ class PoolConfig(Section):
     """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
     max_per_repository: Annotated[int, Field(ge=1), Number] | None = None
     """The most runners that are started for one repository's jobs."""
+    target_wait: Annotated[
+        Annotated[Duration, Field(gt=0, le=HOUR)] | None, _LEFT_OUT_IF_UNSET
+    ] = None
+    """The p95 wait that stock is sized and machines are started for. Other sizes become floors."""
+    max_overhead_usd: Annotated[
+        Annotated[float, Field(ge=0, le=1e9), Number] | None, _LEFT_OUT_IF_UNSET
+    ] = None
+    """What `target_wait` may spend in a day."""
     idle: Count = 0
     """Runners kept online."""
     idle_scope: Annotated[Text, AnyCase] | None = None
@@ -151,6 +162,8 @@ class PoolConfig(Section):
             problems.append("`stopped` needs `market: on-demand`: a spot instance cannot stop")
         if any((period.idle or 0) > self.max for period in periods):
             problems.append("`idle` cannot exceed `max`")
+        if self.max_overhead_usd is not None and self.target_wait is None:
+            problems.append("`max_overhead_usd` needs a `target_wait`")
         if problems:
             raise ValueError("; ".join(problems))
         return self
