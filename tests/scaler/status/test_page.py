@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from hostler_shared.failures import Cause, failure_of
 from tests.support.deliveries import deliver, job_payload
 from tests.support.fixtures import require
 from tests.support.served import TOKEN, served
@@ -73,6 +74,20 @@ async def test_it_asks_for_the_token_and_then_follows_the_deployment(hostler, pa
     await page.get_by_role("button", name="Forget token").click()
     await expect(page.get_by_label("API token")).to_be_visible()
     assert await page.evaluate("() => sessionStorage.length") == 0
+
+
+async def test_a_concern_comes_with_its_remedy_and_on_the_job_that_it_holds_up(hostler, page):
+    hostler.outside.aws.faults.refused["CreateFleet"] = "denied"
+    await hostler.queue(name="unit tests")
+    await page.goto(f"{hostler.url}/#token={TOKEN}")
+    concern = page.get_by_role("listitem").filter(has_text="UnauthorizedOperation").first
+    remedy = failure_of(Cause.LAUNCH_REFUSED).remedy
+    await expect(concern).to_contain_text(remedy)
+
+    await page.get_by_role("link", name="unit tests").click()
+    heading = page.get_by_role("heading", name="May be holding it up")
+    await expect(heading).to_be_visible()
+    await expect(concern).to_contain_text(remedy)
 
 
 async def test_a_link_carries_the_token_and_users_text_stays_text(hostler, page):

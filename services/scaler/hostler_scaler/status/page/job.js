@@ -1,7 +1,8 @@
 // The page for one job: why it waits, its timeline and its details.
 
 import {
-  badge, between, card, duration, el, facts, outcome, outsideLink, table, waitOf, words,
+  badge, between, card, concernItem, duration, el, facts, outcome, outsideLink, table, waitOf,
+  words,
 } from "./parts.js";
 
 export function jobPage(job, now) {
@@ -18,6 +19,13 @@ export function jobPage(job, now) {
         el("h2", "Why it waits", badge(job.cause, "warn")),
         el("p", job.reason),
         el("p.quiet", job.next),
+      ],
+    ),
+    el(
+      "section.card",
+      job.concerns.length > 0 && [
+        el("h2", "May be holding it up"),
+        el("ul.attention", job.concerns.map(concernItem)),
       ],
     ),
     el("div.story", card("Timeline", null, timeline(job.timeline)), details(job, now)),

@@ -1,8 +1,8 @@
 // The overview page: concerns, pools, jobs and services.
 
 import {
-  NONE, badge, bar, between, card, count, dollars, duration, el, empty, facts, jobLink, outcome,
-  table, waitOf, words,
+  NONE, badge, bar, between, card, concernItem, count, dollars, duration, el, empty, facts,
+  jobLink, outcome, table, waitOf, words,
 } from "./parts.js";
 
 const SERVICE_TONES = { up: "good", unready: "warn", down: "bad", unknown: "plain" };
@@ -24,11 +24,8 @@ export function overview(status) {
 }
 
 function attention({ concerns, overrides }) {
-  const lines = [
-    ...concerns.map((each) => [badge(each.cause, "bad"), el("b", each.subject), each.text]),
-    ...overrides.map((each) => [badge("by hand", "warn"), el("b", each.pool), each.text]),
-  ];
-  return el("ul.card.attention", lines.map((line) => el("li", line)));
+  const overrideItem = ({ pool, text }) => el("li", badge("by hand", "warn"), el("b", pool), text);
+  return el("ul.card.attention", concerns.map(concernItem), overrides.map(overrideItem));
 }
 
 function headlines({ pools, recent, spend }, period) {

@@ -16,6 +16,9 @@ export const card = (title, aside, ...body) =>
 
 export const badge = (text, tone = "plain") => el(`span.badge.${tone}`, words(text));
 
+export const concernItem = ({ cause, subject, text, remedy }) =>
+  el("li", badge(cause, "bad"), el("b", subject), text, remedy && el("p.quiet", remedy));
+
 export const empty = (text) => el("p.quiet", text);
 
 /** Each column is `[heading, row => cell, class]`. */
