@@ -61,18 +61,19 @@ class Publisher:
             _settle(line, len(line), self._failure)
 
     async def _send_forever(self, channel: AbstractChannel) -> NoReturn:
-        probe_at = 0.0
+        probe_at = 0.0  # On the steady clock.
         while True:
             for topic, line in self._waiting.items():
                 if bodies := _bundle(line):
                     await self._queues.send(channel, topic, b"[%b]" % b",".join(bodies))
                     _settle(line, len(bodies), None)
-            if probe_at <= self._clock.now():
+            if probe_at <= self._clock.steady():
                 parked = await self._queues.declare(channel, PARKED)
                 self._parked.set(parked.declaration_result.message_count or 0)
-                probe_at = self._clock.now() + PROBE_SECONDS
+                probe_at = self._clock.steady() + PROBE_SECONDS
             if not any(self._waiting.values()):
-                await self._clock.wait(self._alarm, probe_at)
+                left = probe_at - self._clock.steady()
+                await self._clock.wait(self._alarm, self._clock.now() + left)
 
 
 def _bundle(line: deque[_Waiting]) -> list[bytes]:

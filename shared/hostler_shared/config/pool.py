@@ -82,9 +82,9 @@ class PoolConfig(Section):
     """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
     max_per_repository: Annotated[int, Field(ge=1), Number] | None = None
     """The most runners that are started for one repository's jobs."""
-    target_wait: Annotated[
-        Annotated[Duration, Field(gt=0, le=HOUR)] | None, _LEFT_OUT_IF_UNSET
-    ] = None
+    target_wait: Annotated[Annotated[Duration, Field(gt=0, le=HOUR)] | None, _LEFT_OUT_IF_UNSET] = (
+        None
+    )
     """The p95 wait that stock is sized and machines are started for. Other sizes become floors."""
     max_overhead_usd: Annotated[
         Annotated[float, Field(ge=0, le=1e9), Number] | None, _LEFT_OUT_IF_UNSET
