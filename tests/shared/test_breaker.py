@@ -14,10 +14,10 @@ class Remote:
         self.breaker, self.seconds, self.calls = Breaker(clock), seconds, []
         self.error = Unavailable("502 Bad Gateway")
 
-    async def call(self, key="launch"):
+    async def call(self, key="launch", subject=None):
         """The error that the caller gets, if any."""
         try:
-            async with self.breaker.guard(key):
+            async with self.breaker.guard(key, subject):
                 self.calls.append(round(elapsed()))
                 await asyncio.sleep(self.seconds)
                 if self.error:
@@ -77,3 +77,14 @@ async def test_a_success_or_a_refusal_ends_the_run_of_failures(clock):
         remote.error = error
         await remote.call()
     assert len(remote.calls) == len(errors)
+
+
+@in_virtual_time
+async def test_failures_about_one_subject_count_once(clock):
+    remote = Remote(clock)
+    subjects = [*["i-bad"] * 10, *(f"i-{n}" for n in range(1, FAILURES_TO_OPEN))]
+    for subject in subjects:
+        await remote.call(subject=subject)
+    assert len(remote.calls) == len(subjects)
+    await remote.call(subject="i-held-back")
+    assert len(remote.calls) == len(subjects)

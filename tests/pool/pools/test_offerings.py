@@ -102,6 +102,13 @@ def test_when_all_are_refused_they_are_soon_tried_again_together():
     assert offerings(refused, later=timeouts.RETRY_LAST_OFFERING).for_job() == offerings().for_job()
 
 
+def test_a_throttle_of_them_all_is_not_retimed_as_a_stockout_is():
+    throttled = dict.fromkeys(ALL, Throttled("slow down"))
+    assert offerings(throttled, later=timeouts.POLL - 1).for_job() == []
+    assert offerings(throttled).next_opening() == NOW + timeouts.POLL
+    assert offerings(throttled, later=timeouts.POLL).for_job() == offerings().for_job()
+
+
 def test_on_demand_is_asked_for_only_when_no_spot_is_left():
     *most, last = SPOT_FIRST.offerings("spot")
     refused = dict.fromkeys(most, NoCapacity("no"))
