@@ -12,9 +12,8 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
 
-from hostler_shared.logs import configure_logs
 from hostler_sim.chaos import run_seed
-from hostler_sim.trials import attempt, log_in_simulated_time
+from hostler_sim.trials import attempt, log_in_simulated_time, prepare_worker
 from tests.support.servers import PostgreSQL
 
 SEEDS = 2000
@@ -28,7 +27,7 @@ def main(
     seeds, failed, kinds, cpu_seconds = range(first, last + 1), [], Counter[str](), 0.0
     with ExitStack() as stack:
         server = stack.enter_context(PostgreSQL()) if postgres else None
-        pool = ProcessPoolExecutor(workers, initializer=configure_logs, initargs=("critical",))
+        pool = ProcessPoolExecutor(workers, initializer=prepare_worker)
         stack.callback(pool.shutdown, cancel_futures=True)
         runs = {pool.submit(_timed, seed, server and server.fresh_url()): seed for seed in seeds}
         for done, run in enumerate(as_completed(runs), 1):

@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from hostler_shared.logs import configure_logs
 from hostler_sim.refusals import Cell, Outcome, cells, discover, run_cell
 from hostler_sim.refusals import cell as limits
-from hostler_sim.trials import attempt, log_in_simulated_time
+from hostler_sim.trials import attempt, log_in_simulated_time, prepare_worker
 from hostler_sim.watch import OPTIONAL_CALLS
 from hostler_sim.watch.failure import SHOWN_WITHIN
 
@@ -27,7 +27,7 @@ _FIGURES = {
 def main(chosen: list[Cell], workers: int | None = None) -> int:
     """Returns how many cells failed."""
     outcomes: dict[Cell, Outcome] = {}
-    with ProcessPoolExecutor(workers, initializer=configure_logs, initargs=("critical",)) as pool:
+    with ProcessPoolExecutor(workers, initializer=prepare_worker) as pool:
         for cell, outcome in zip(chosen, pool.map(_outcome_of, chosen), strict=True):
             outcomes[cell] = outcome
             for problem in outcome.problems:

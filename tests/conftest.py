@@ -5,6 +5,8 @@ import pytest
 import structlog
 from hypothesis import settings
 
+from hostler_shared.garbage import tune_collector
+
 pytest_plugins = ["tests.support.fixtures"]
 
 # No test may find real AWS credentials or look for them in instance metadata.
@@ -23,6 +25,11 @@ settings.load_profile("seeded")
 
 # A shell starts background jobs with Ctrl-C ignored, and the processes under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """FastAPI's caches keep many finished simulations alive, which makes full collections slow."""
+    tune_collector()
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from types import FrameType
 import structlog
 from structlog.typing import EventDict
 
+from hostler_shared.garbage import tune_collector
 from hostler_shared.logs import configure_logs
 from hostler_sim import virtual_time
 
@@ -32,6 +33,12 @@ def attempt(simulation: Callable[[], list[str]], cpu_seconds: float = CPU_SECOND
         while isinstance(first, BaseExceptionGroup):
             first = first.exceptions[0]
         return [f"raised: {first!r}, at {_place_of(first)}"]
+
+
+def prepare_worker() -> None:
+    """Set up a process that will run many simulations."""
+    configure_logs("critical")
+    tune_collector()
 
 
 def log_in_simulated_time(level: str = "info") -> None:

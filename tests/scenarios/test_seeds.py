@@ -10,6 +10,7 @@ from hostler_sim.trials import attempt
 
 # Each trouble by itself, and then some seeds that mix them.
 SEEDS = range(len(chaos.TROUBLES) + 8)
+ONCE_FAILED = [175, 183]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 
@@ -18,7 +19,7 @@ def _quiet():
     configure_logs("error")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [*SEEDS, *ONCE_FAILED])
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert attempt(partial(chaos.run_seed, seed)) == []
 
