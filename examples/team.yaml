@@ -30,10 +30,13 @@ pools:
   linux:
     instance_types: [c7i.2xlarge, m7i.2xlarge]
     max: 40
-    stopped: 2
+    # Hostler learns the workflows and the working week, and keeps and starts machines to match.
+    target_wait: 30s
+    max_overhead_usd: 25
     time_zone: Europe/Berlin
+    # Whatever it chooses, these are kept in working hours.
     schedule:
-      - {days: mon-fri, hours: 8-19, idle: 1, stopped: 6, min_running_time: 10m}
+      - {days: mon-fri, hours: 8-19, idle: 1, stopped: 2}
 
   # runs-on: [self-hosted, linux-arm64]
   linux-arm64:

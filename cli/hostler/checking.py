@@ -6,10 +6,11 @@ from pathlib import Path
 
 from hostler_pool.agent.linux.userdata import render
 from hostler_pool.agent.protocol import AgentSettings
-from hostler_shared.config import Config, ConfigError, load_config
+from hostler_shared.config import Config, ConfigError, PoolConfig, load_config
 from hostler_shared.errors import HostlerError
 
 _MAX_POOLS_NAMED = 5  # keeps a warning to about one line
+_START_SECONDS = 20
 
 
 def load_launchable(path: Path) -> Config:
@@ -31,7 +32,7 @@ def warnings(config: Config) -> Iterator[str]:
     for name, pool in config.pools.items():
         keeps_images = pool.data_disk and pool.data_disk.after_job == "prune"
         has_volumes = pool.volumes or any(period.volumes for period in pool.schedule)
-        reuses = pool.reuse and pool.market != "spot"
+        reuses = pool.reuse and pool.market != "spot" and not pool.target_wait
         if reuses and pool.docker_images and not (keeps_images or has_volumes):
             yield (
                 f"pools.{name}: a reused machine pulls its docker_images again after every job; "
@@ -39,7 +40,25 @@ def warnings(config: Config) -> Iterator[str]:
             )
         if has_volumes and not pool.docker_images:
             yield f"pools.{name}: `volumes` saves no time without `docker_images`"
+        yield from (f"pools.{name}: {text}" for text in _target_warnings(pool))
     yield from _overlaps(config)
+
+
+def _target_warnings(pool: PoolConfig) -> Iterator[str]:
+    if pool.target_wait is None:
+        return
+    if pool.market != "on-demand":
+        yield (
+            "a spot pool cannot keep stopped machines, so `target_wait` may keep running ones, "
+            "which cost far more"
+        )
+    elif pool.target_wait < _START_SECONDS and pool.max_overhead_usd is None:
+        yield (
+            f"a stopped machine takes about {_START_SECONDS} s, so this `target_wait` may keep "
+            "running ones; `max_overhead_usd` limits their cost"
+        )
+    if pool.max_per_repository:
+        yield "with `max_per_repository`, `target_wait` starts no runner ahead of its job"
 
 
 def _overlaps(config: Config) -> Iterator[str]:

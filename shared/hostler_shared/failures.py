@@ -35,6 +35,7 @@ class Cause(StrEnum):
     LAUNCH_REFUSED = auto()
     IMAGE = auto()
     LEFT_OUT = auto()
+    TARGET_UNMET = auto()
     # Machines.
     BOOT_FAILURE = auto()
     ENDED_EARLY = auto()
@@ -229,6 +230,13 @@ def failure_of(cause: Cause) -> Failure:
                 _CAPACITY,
                 "part of the pool's settings cannot be used, and is left out",
                 "Correct it, or remove it from the config.",
+            )
+        case Cause.TARGET_UNMET:
+            return Failure(
+                Culprit.WORK,
+                _REFUSAL,
+                "target_wait cannot be met",
+                "Jobs still run, but wait longer. Change the setting that is named, or the target.",
             )
         case Cause.BOOT_FAILURE:
             return Failure(

@@ -82,7 +82,7 @@ def test_each_cause_raises_exactly_one_of_the_alerts_on_concerns():
 def test_no_metric_has_a_label_for_each_job_runner_or_machine(exported):
     assert set().union(*exported.values()) <= {
         *("pool", "state", "source", "step", "cause", "origin", "status", "outcome", "le"),
-        *("account", "bucket", "cost", "activity", "kind", "operation"),
+        *("account", "bucket", "cost", "activity", "kind", "operation", "foreseen", "buffer"),
     }
 
 

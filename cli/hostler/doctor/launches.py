@@ -19,6 +19,7 @@ def launches_of(spec: Spec, now: float) -> Iterator[Launch]:
     """One launch for a job in each market, and one for stock in each zone if stock is kept."""
     settings = spec.settings
     stopped = settings.stopped or any(period.stopped for period in settings.schedule)
+    stopped = stopped or bool(settings.target_wait and settings.market == "on-demand")
     volumes = settings.volumes or any(period.volumes for period in settings.schedule)
     zones = list(dict.fromkeys(spec.built.zones.values()))
     for market in _MARKETS.get(settings.market, (settings.market,)):

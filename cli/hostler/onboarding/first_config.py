@@ -49,12 +49,10 @@ pools:
     max: 20
     # GiB
     root_disk: {{size: 50}}
-    # A finished machine gets a fresh root volume, and waits this long for another job.
-    min_running_time: 5m
-
-    # Each of these shortens the wait, and is paid for while no job runs.
-    # stopped: 2   # warmed, stopped machines: you pay for their disks
-    # idle: 1      # runners already online: you pay for the machines
+    # The longest that 19 jobs in 20 should wait. Hostler learns your workflows and your week, and
+    # keeps and starts machines to match. `hostler status` says what it chose and why.
+    target_wait: 30s
+    # max_overhead_usd: 20   # the most that this may spend in a day
     # docker_images: [ghcr.io/acme/build:1]   # pulled before the job arrives
 """
 

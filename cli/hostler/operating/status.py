@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hostler.operating.concerns import describe_concerns
+from hostler.operating.outlooks import describe_outlooks
 from hostler.operating.text import counts, dollars, duration, line, plural, table
 from hostler_scaler.status.document import PoolStatus, Status
 from hostler_shared.api import iso_time
@@ -25,6 +26,7 @@ def describe_status(status: Status) -> str:
         describe_concerns("Needs attention", status.concerns),
         _section("Set by hand", overrides),
         table([_POOL_HEADINGS, *map(_pool, status.pools)]),
+        describe_outlooks(status.pools),
         _section("Waiting", waiting),
         table(_totals(status)),
         table([("SERVICE", "RELEASE", "CONFIG", "STATE"), *services]),

@@ -65,6 +65,7 @@ def describe_run(page: JobPage) -> str:
 
 
 def describe_job(job: JobView) -> str:
+    ahead = ", started ahead" if job.started_ahead else ""
     facts = {
         "Status": _state(job),
         "Why": job.reason,
@@ -72,7 +73,7 @@ def describe_job(job: JobView) -> str:
         "Labels": ", ".join(job.labels),
         "Pool": job.pool or "none",
         "Waited": job.started_at and duration(job.started_at - job.queued_at),
-        "Machine": job.instance_id and f"{job.instance_id} ({job.source})",
+        "Machine": job.instance_id and f"{job.instance_id} ({job.source}{ahead})",
         "URL": job.url,
     }
     where = ", ".join(filter(None, (job.repository, job.workflow, job.branch)))

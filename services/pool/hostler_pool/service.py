@@ -20,6 +20,7 @@ from hostler_pool.routes.controls import control_routes
 from hostler_pool.routes.inventory import inventory_routes
 from hostler_pool.routes.leases import lease_routes
 from hostler_pool.routes.spend import spend_routes
+from hostler_pool.routes.targets import target_routes
 from hostler_pool.status.overview import measure
 from hostler_pool.volumes.steps import step_volume
 from hostler_shared.passes import repeat
@@ -53,6 +54,7 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
             inventory_routes(store),
             control_routes(context),
             spend_routes(store, prices),
+            target_routes(context, prices),
         ],
         start=start,
         loops=[

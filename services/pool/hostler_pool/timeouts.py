@@ -30,6 +30,7 @@ LAST_WORD = 2 * MINUTE  # A machine past max_job_time has this long to say that 
 LONGEST_WITNESS = 6 * HOUR  # Otherwise daily restarts would keep a frozen machine for good.
 CANCELLED_SILENCE = 5 * MINUTE  # GitHub gives a cancelled job this long to clean up.
 SILENT = MINUTE  # A machine that has not answered for this long is a concern.
+RUNNER_LEAVES = MINUTE  # A removed runner finds out when its long poll ends, within 50 s.
 JOB_GRACE = 2 * MINUTE  # This is added to max_job_time, for the job's start to be reported.
 
 # These set how often things are polled.
@@ -55,6 +56,7 @@ LONGEST_BACKOFF = failure_of(Cause.BOOT_FAILURE).backoff.longest_seconds
 # The pause for an offering whose machines fail while others work. Each trial of it may delay a job.
 OFFERING_REST = Backoff(MINUTE, 15 * MINUTE)
 FAILURE_NEWS = 12 * MINUTE  # A failure is shown this long: longer than any pool's back-off.
+CHOICE_LIFE = HOUR  # If the scaler is silent this long, a pool falls back on its own settings.
 WARY = DAY  # For this long after a failed boot, each boot is confirmed before it gets a config.
 SAMPLE_LIFE = DAY  # Timings expire, so that a source that was slow once is tried again.
 # Samples and successes closer together than this would only contend for the pool's row.

@@ -21,5 +21,11 @@ class Metrics:
         self.events = counter("job_events", "Reports from GitHub", "origin")
         self.recovered = counter("jobs_recovered", "Queued jobs that no webhook told of", "origin")
         self.retired = counter("runners_retired", "Runners retired", "pool", "cause")
+        self.expected = gauge("jobs_expected", "Jobs that are foreseen and not yet queued", "pool")
+        self.chosen = gauge("chosen_size", "What target_wait keeps at this hour", "pool", "buffer")
+        self.arrivals = counter("jobs_arrived", "Jobs under target_wait", "pool", "foreseen")
+        self.wrong_guesses = counter(
+            "wrong_guess_usd", "Spent on runners that were started ahead and got no job", "pool"
+        )
         self.wait = histogram("job_wait_seconds", "From queued to started", "pool", "source")
         self.recovery = histogram("job_recovery_seconds", "From queued to found, without a webhook")

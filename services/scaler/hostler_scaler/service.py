@@ -8,6 +8,7 @@ from pathlib import Path
 from hostler_scaler.cleanup.retention import prune_history
 from hostler_scaler.cleanup.strays import Housekeeper
 from hostler_scaler.context import Context
+from hostler_scaler.forecast.forecaster import Forecaster
 from hostler_scaler.jobs.intake import take_job_events
 from hostler_scaler.jobs.placement import place_jobs
 from hostler_scaler.jobs.steps import step_job
@@ -46,6 +47,7 @@ def create_scaler(
     place = partial(place_jobs, store, runtime.config)
     registrar, housekeeper, reconfigured = Registrar(context), Housekeeper(context), asyncio.Event()
     runtime.config.on_change(reconfigured.set)
+    runtime.config.on_change(store.job_news.set)
     runtime.bus.subscribe(JobEvent, partial(take_job_events, context))
     runtime.bus.subscribe(LeaseEvent, partial(take_lease_events, store))
 
@@ -68,6 +70,7 @@ def create_scaler(
             lambda: store.runners.run(partial(step_runner, context, registrar)),
             lambda: store.jobs.run(partial(step_job, context)),
             lambda: repeat("placing", runtime, place, reconfigured),
+            lambda: repeat("forecasting", runtime, Forecaster(context).run_pass, store.job_news),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),
             lambda: repeat("posting concerns", runtime, store.concerns.post),
             lambda: repeat("retention", runtime, partial(prune_history, store, runtime.config)),

@@ -1,7 +1,7 @@
 """Every duration that the scaler uses, in seconds, apart from those in the config."""
 
 from hostler_shared.backoff import Backoff
-from hostler_shared.clock import HOUR, MINUTE
+from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.job_order import REQUEUE_SECONDS
 
 # Runners. Most take a job, and say so by webhook, before they cost a single call to GitHub.
@@ -40,6 +40,25 @@ LONGEST_QUEUE = 24 * HOUR  # GitHub ends a job that has been queued this long.
 INTERRUPTION_NEWS = 3 * MINUTE  # EC2 may name the cause after GitHub has failed the job.
 FAIL_FAST = MINUTE  # A failed job cancels the rest of its matrix within this time.
 RUN_END_CHECK = MINUTE
+
+# Forecasts.
+STAGE_LAG = 20.0  # GitHub queues a job within this long of the end of the last one that it needs.
+ROUNDING = 2.0  # GitHub's times are in whole seconds, and from several clocks.
+STUCK_IN_QUEUE = 10 * MINUTE  # Nothing is expected to follow a job that has waited this long.
+QUIET_RUN = 5 * MINUTE  # A run whose jobs have all ended is taken to be over after this long.
+HISTORY = 15 * DAY  # Buffers are sized from this much, which holds each weekday twice.
+COMMIT_LAG = 15.0  # A job's record may be committed this long after the time that it carries.
+FORECAST = 4.0  # While jobs are expected, the forecast is made at least this often.
+FORECAST_REST = 2.0
+WAVERING = 30.0  # Runners stay if their jobs are now expected up to this much later.
+OUTLOOK = MINUTE  # An outlook is written at least this often.
+STALE_OUTLOOK = 5 * OUTLOOK
+SIZING = 10 * MINUTE
+SURGE = 30 * MINUTE  # Stock stays large enough for any burst of this last stretch.
+SPARE_STOCK = 20 * MINUTE  # By then a stopped machine's disks have cost about what warming it did.
+KEPT_UNUSED = 30.0
+SHORTAGE = HOUR  # Machines are kept for this long after EC2 last had none to give.
+KEPT_IN_SHORTAGE = 30 * MINUTE
 
 HOUSEKEEPING = 10 * MINUTE
 SCOPE_MEMORY = 3 * HOUSEKEEPING  # A scope is swept a few more times after its last runner closes.

@@ -41,6 +41,8 @@ class JobView(BaseModel):
     runner: str | None
     instance_id: str | None
     source: str | None
+    started_ahead: bool = False
+    """Whether its machine was started before it was queued, because `target_wait` expected it."""
     queued_at: Timestamp
     started_at: Timestamp | None
     completed_at: Timestamp | None

@@ -25,9 +25,6 @@ from hostler_shared.config.values import (
 
 _ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
 
-# Settings are stored, and after a rollback the earlier release would refuse a key that it lacks.
-_LEFT_OUT_IF_UNSET = Field(exclude_if=lambda value: value is None)
-
 Label = Annotated[Text, shaped(r"[^\s,]+", "one label, without spaces or commas")]
 DockerImage = Annotated[
     str, shaped(r"[a-zA-Z0-9][\w.:/@-]{0,510}", "an image name, such as ghcr.io/acme/build:1.2")
@@ -82,13 +79,9 @@ class PoolConfig(Section):
     """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
     max_per_repository: Annotated[int, Field(ge=1), Number] | None = None
     """The most runners that are started for one repository's jobs."""
-    target_wait: Annotated[Annotated[Duration, Field(gt=0, le=HOUR)] | None, _LEFT_OUT_IF_UNSET] = (
-        None
-    )
+    target_wait: Annotated[Duration, Field(gt=0, le=HOUR)] | None = None
     """The p95 wait that stock is sized and machines are started for. Other sizes become floors."""
-    max_overhead_usd: Annotated[
-        Annotated[float, Field(ge=0, le=1e9), Number] | None, _LEFT_OUT_IF_UNSET
-    ] = None
+    max_overhead_usd: Annotated[float, Field(ge=0, le=1e9), Number] | None = None
     """What `target_wait` may spend in a day."""
     idle: Count = 0
     """Runners kept online."""

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 
 from hostler_shared.clock import HOUR, MINUTE, Clock
-from hostler_sim.chaos import lasting, operators, passing
+from hostler_sim.chaos import lasting, operators, passing, pipelines
 from hostler_sim.chaos.account import IMAGE, Account
 from hostler_sim.chaos.readings import choose_readings
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
@@ -29,6 +29,7 @@ _APP_SHARE = 0.3
 _BOTO3_SHARE = 0.1  # It validates each call, and makes a seed a third slower.
 _REPLICAS = (None, None, None, None, None, None, 1, 2, 2)  # None is embedded, the quickest to run.
 _MEAN_SECONDS_BETWEEN_RUNS = 90.0
+_PIPELINE_RUNS = 2
 _RESTART_SECONDS = 10.0  # A dead process is started again within this.
 _SETTLING = 1.5 * HOUR
 _SETTLING_STEP = 15.0
@@ -46,6 +47,8 @@ class Storm:
         self._troubles = troubles = _choose_troubles(rng, seed)
         outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}))
         settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
+        if forecasts := seed >= pipelines.FIRST_SEED:
+            settings |= pipelines.pool_settings(rng)
         account = Account(rng, outside, settings)
         app = rng.random() < _APP_SHARE or any(each.needs_app for each in troubles)
         replicas = 2 if postgres_url else rng.choice(_REPLICAS)
@@ -64,13 +67,18 @@ class Storm:
         stage.tell(f"{replicas=} {app=} {boto3=} {account.subnets} {outside.aws.unoffered=}")
         stage.tell(f"{[each.full_name for each in account.repositories]} {account.pools}")
         choose_readings(stage)
+        self._pipeline = pipelines.Pipeline(stage) if forecasts else None
 
     async def run(self) -> list[str]:
         stage = self._stage
         hostler, outside = stage.hostler, stage.hostler.outside
         async with hostler, Watch(hostler):
             await stage.pause(2 * MINUTE)
-            tasks = [asyncio.create_task(self._start_runs())]
+            tasks: list[asyncio.Future[None]] = []
+            if pipeline := self._pipeline:
+                await pipeline.teach()
+                tasks += (asyncio.create_task(pipeline.run()) for _ in range(_PIPELINE_RUNS))
+            tasks.append(asyncio.create_task(self._start_runs()))
             tasks += (asyncio.ensure_future(each.strike(stage)) for each in self._troubles)
             while (await asyncio.wait(tasks, timeout=_RESTART_SECONDS))[1]:
                 await hostler.restart()

@@ -70,6 +70,9 @@ def test_a_script_too_large_for_user_data_is_refused_by_pool(check):
         ({}, "there are no pools"),
         ({"a": IMAGES}, "pools.a: a reused machine pulls its docker_images again"),
         ({"a": {"volumes": 1, "data_disk": {"size": 9}}}, "`volumes` saves no time"),
+        ({"a": {"target_wait": "5s"}}, "`max_overhead_usd` limits their cost"),
+        ({"a": {"target_wait": "1m", "market": "spot"}}, "cannot keep stopped machines"),
+        ({"a": {"target_wait": "1m", "max_per_repository": 5}}, "starts no runner ahead"),
         ({"a": {}, "b": {"labels": ["A", "big"]}}, "pools.b has the label a"),
         (
             {"cpu": {"labels": ["x64"]}, "gpu": {"labels": ["x64", "cuda"]}},
@@ -117,6 +120,8 @@ def test_the_published_schema_is_current():
         {"max": -1},
         {"market": "cheap"},
         {"min_running_time": 300},
+        {"target_wait": 20},
+        {"target_wait": "20s", "max_overhead_usd": -1},
         {"root_disk": {"size": 0}},
         {"image": {"name": "runner-*"}},
         {"instance_types": []},

@@ -22,8 +22,9 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
-async def hostler():
-    async with served(notice="These figures are simulated.") as running:
+async def hostler(request):
+    pools = {"linux": getattr(request, "param", {})}
+    async with served(pools, notice="These figures are simulated.") as running:
         yield running
 
 
@@ -88,6 +89,14 @@ async def test_a_concern_comes_with_its_remedy_and_on_the_job_that_it_holds_up(h
     heading = page.get_by_role("heading", name="May be holding it up")
     await expect(heading).to_be_visible()
     await expect(concern).to_contain_text(remedy)
+
+
+@pytest.mark.parametrize("hostler", [{"target_wait": "20s"}], indirect=True)
+async def test_it_shows_what_target_wait_chose_and_why(hostler, page):
+    await page.goto(f"{hostler.url}/#token={TOKEN}")
+    await expect(page.get_by_role("heading", name="Target wait")).to_be_visible()
+    row = page.get_by_role("row").filter(has_text="until there are jobs to learn from")
+    await expect(row).to_contain_text("no reuse: a reset machine costs $")
 
 
 async def test_a_link_carries_the_token_and_users_text_stays_text(hostler, page):

@@ -16,6 +16,7 @@ from prometheus_client import Counter
 
 from hostler_pool.aws.errors import Denied, Missing, Throttled, translate
 from hostler_shared.breaker import Breaker
+from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
 from hostler_shared.pacing import Pacer
 from hostler_shared.runtime import Runtime
@@ -70,6 +71,10 @@ def boto3_transport(session: boto3.Session, endpoint_url: str | None = None) -> 
         return await asyncio.get_running_loop().run_in_executor(threads, partial(method, **params))
 
     return call
+
+
+def calls_per_second(config: Config, operation: str) -> float:
+    return config.aws.rate_limits.get(operation) or _LIMITS.get(operation, _OTHER_LIMIT)[0]
 
 
 @dataclass(frozen=True)

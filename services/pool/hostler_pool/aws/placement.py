@@ -75,4 +75,4 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
 
 def _keeps_stock(settings: PoolConfig) -> bool:
     scheduled = any(period.stopped or period.volumes for period in settings.schedule)
-    return bool(settings.stopped or settings.volumes or scheduled)
+    return bool(settings.stopped or settings.volumes or settings.target_wait or scheduled)

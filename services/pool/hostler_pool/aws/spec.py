@@ -20,8 +20,6 @@ from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
 from hostler_pool.aws.placement import UnfitSettings, find_placement
 from hostler_shared.config import Config, PoolConfig
 
-_SCALERS_SETTINGS = ("target_wait", "max_overhead_usd")
-
 
 class Offering(NamedTuple):
     instance_type: str
@@ -67,8 +65,7 @@ class Spec(BaseModel):
             key: getattr(config.aws, key) for key in inherited if getattr(pool, key) is None
         }
         agent = AgentSettings.of(config, name)
-        # The scaler reads these two, and tells the pool the sizes that they come to.
-        settings = pool.model_copy(update=defaults | dict.fromkeys(_SCALERS_SETTINGS))
+        settings = pool.model_copy(update=defaults)
         return cls(deployment=config.name, pool=name, settings=settings, agent=agent)
 
     @cached_property

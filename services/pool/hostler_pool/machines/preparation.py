@@ -59,7 +59,9 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
 
 def _become_ready(tx: Transaction, machine: Machine) -> None:
     seconds = tx.now - machine.began_at
-    measure(tx, machine.pool, f"prepare:{machine.source}", seconds)
+    # In a burst, a start mostly waits its turn at EC2, which says nothing of the next one.
+    own = tx.now - machine.in_service_at if machine.source == Source.STOPPED else seconds
+    measure(tx, machine.pool, f"prepare:{machine.source}", own)
     tx.durations.append((machine.pool, _STEP_NAMES[Source(machine.source)], seconds))
     tx.change_machine(machine, state=MachineState.READY)
 

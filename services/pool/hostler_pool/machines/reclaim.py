@@ -57,6 +57,13 @@ async def step_reclaiming(context: Context, machine: Machine) -> Outcome[Machine
         )
     if status.phase == Phase.PREPARING and now < machine.since + rules.settings.boot_timeout:
         return Requeue(now + timeouts.POLL)  # It will soon say whether this root has had a runner.
+    if (
+        status.phase == Phase.LISTENING
+        and rules.targets.chosen
+        and release.no_job
+        and now < machine.since + timeouts.RUNNER_LEAVES
+    ):
+        return Requeue(now + timeouts.POLL)  # Once its runner has left, it can go back to stock.
     return Proceed(await _conclude(context, machine, release, status))
 
 
@@ -99,7 +106,9 @@ def take_back_unused(
     tx: Transaction, machine: Machine, release: Release, false_start: bool = False
 ) -> Machine:
     """Take back a machine that has provably had no job, and so needs no reset."""
-    if release.surplus or machine.had_job:
+    # Under `target_wait` it becomes ready, and so goes back to stock if there is room.
+    unwanted = release.surplus and not rules_for(tx, machine.pool).targets.chosen
+    if unwanted or machine.had_job:
         return take_back(tx, machine, release)
     return tx.change_machine(
         machine,

@@ -21,7 +21,8 @@ def report(tx: Transaction, name: str, activity: Activity) -> Lease:
         # A runner that had to wait for a job, or for its config, says nothing of the boot.
         delivered_at = lease.delivered_at or at
         prompt = delivered_at < min(at, machine.since + timeouts.POLL)
-        if activity.kind == "job_started" and prompt:
+        started_ahead = lease.wanted_since > lease.created_at
+        if activity.kind == "job_started" and prompt and not started_ahead:
             measure(tx, lease.pool, f"connect:{lease.source}", at - delivered_at)
         note_runner_worked(tx, machine)
     active_at = max(machine.active_at, at)

@@ -11,6 +11,7 @@ from hostler_pool.pools.definitions import rules_for
 from hostler_pool.pools.feedback import avoid, note_success
 from hostler_pool.pools.health import Part
 from hostler_pool.pools.offerings import START
+from hostler_pool.pools.timings import with_refill
 from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose, Task, requested
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.failures import Cause
@@ -37,6 +38,9 @@ async def step_stopping(context: Context, machine: Machine) -> Outcome[Machine]:
     def record(tx: Transaction) -> None:
         note_success(tx, machine.pool, Part.STOCK)
         tx.durations.append((machine.pool, "stop", tx.now - machine.since))
+        if machine.purpose == Purpose.STOPPED and tx.pool(machine.pool).chosen:
+            pool = tx.pool(machine.pool, lock=True)
+            tx.change_pool(pool, timings=with_refill(pool.timings, tx.now - machine.began_at))
         _shelve(tx, machine)
 
     await context.store.write(record)

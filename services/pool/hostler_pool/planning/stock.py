@@ -31,11 +31,13 @@ class _Item(NamedTuple):
 
 def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
     stopped = _stopped_stock(snapshot, plan)
-    shortfall = snapshot.rules.target(Source.STOPPED) - len(stopped)
+    shortfall = snapshot.rules.most(Source.STOPPED) - len(stopped)
     stopped += _scale_down(snapshot, plan, shortfall)
     _balance(snapshot, plan, Source.STOPPED, stopped)
     _balance(snapshot, plan, Source.VOLUME, _volume_stock(snapshot, plan.taken()))
     plan.look_again(snapshot.rules.spec.settings.next_change(snapshot.rules.now))
+    if snapshot.rules.targets.chosen:
+        plan.look_again((snapshot.rules.pool.chosen_at or 0) + timeouts.CHOICE_LIFE)
 
 
 def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
@@ -81,7 +83,7 @@ def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item])
     stale = [
         each for each in finished if each.obsolete or (renewing and expires_at(each) <= rules.now)
     ]
-    surplus = len(stock) - target
+    surplus = len(stock) - rules.most(source)
     warming = len(stock) - len(finished)
     unwanted = finished[: max(surplus, min(len(stale), REPLACED_AT_ONCE - warming), 0)]
     for item in unwanted:

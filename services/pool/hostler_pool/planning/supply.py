@@ -18,6 +18,7 @@ from hostler_shared.failures import Cause
 MAX_OPEN_LAUNCHES = 4
 
 _ON_THE_WAY = (MachineState.LAUNCHING, MachineState.STARTING, MachineState.PREPARING)
+_BECOMING_STOCK = (MachineState.WARMING, MachineState.STOPPING)
 _REFUSALS = (Cause.STOCKOUT, Cause.SUBNET_FULL, Cause.QUOTA, Cause.LAUNCH_REFUSED)
 
 
@@ -52,11 +53,14 @@ class _Matcher:
         self._coming: list[Machine] = []
         self._resetting: list[Machine] = []
         self._stopped: list[Machine] = []
+        self._stocking: list[Machine] = []  # These will soon be stopped.
         for machine in fit:
             if machine.state == MachineState.READY:
                 self._ready.append(machine)
-            elif machine.state == MachineState.STOPPED and rules.target(Source.STOPPED):
+            elif machine.state == MachineState.STOPPED and rules.most(Source.STOPPED):
                 self._stopped.append(machine)
+            elif machine.purpose == Purpose.STOPPED and machine.state in _BECOMING_STOCK:
+                self._stocking += [machine] if rules.targets.chosen else []
             elif machine.purpose != Purpose.JOB:
                 continue
             elif machine.state in _ON_THE_WAY and machine.source != Source.REUSED:
@@ -119,6 +123,9 @@ class _Matcher:
 
         source, choice = option
         self._room -= 1
+        if source != Source.STOPPED and self._awaits_stock(lease, source):
+            self._plan.look_again(self._rules.now + timeouts.POLL)
+            return Wait(Delay.PREPARING)
         if isinstance(choice, Order) and self._gathering_until:
             self._plan.look_again(self._gathering_until)
             self._plan.gathering_until = self._gathering_until
@@ -165,6 +172,15 @@ class _Matcher:
     def _is_worth_waiting_for(self, resetting: Machine, instead_of: Source) -> bool:
         left = self._timings.left_of_reset(self._rules.now - resetting.began_at)
         return left <= self._timings.total(instead_of) + timeouts.RESET_PREFERRED_BY
+
+    def _awaits_stock(self, lease: Lease, instead_of: Source) -> bool:
+        """Whether a machine that is being warmed will be quicker, even with its stop and start."""
+        now, other = self._rules.now, self._timings.total(instead_of)
+        if not self._stocking or self._health[Part.STOPPED].failures:
+            return False
+        left = self._stocking.pop(0).began_at + self._timings.refill() - now
+        waited = abs(now - lease.created_at)
+        return max(left, 0) + self._timings.total(Source.STOPPED) + waited < other
 
     def _obstacle(self) -> Wait:
         if self._room <= 0:

@@ -1,12 +1,14 @@
 """What a pool's settings and overrides say of one machine or volume."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from hostler_pool import timeouts
 from hostler_pool.aws.spec import Spec
 from hostler_pool.pools.health import failing_offerings
 from hostler_pool.pools.offerings import Offerings
 from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
 from hostler_pool.store.records import Mode, Pool, Volume
+from hostler_shared.api.targets import Chosen
 from hostler_shared.config import PoolConfig
 from hostler_shared.targets import Targets
 
@@ -22,7 +24,7 @@ class Rules:
     @classmethod
     def of(cls, pool: Pool, spec: Spec, now: float) -> "Rules":
         settings = spec.settings.at(now)
-        return cls(pool, spec, settings, now, Targets.of(settings))
+        return cls(pool, spec, settings, now, _targets(pool, settings, now))
 
     @property
     def emptying(self) -> bool:
@@ -40,6 +42,12 @@ class Rules:
         if self.emptying or source in self.pool.disabled:
             return 0
         return self.targets.stopped if source == Source.STOPPED else self.targets.volumes
+
+    def most(self, source: Source) -> int:
+        """How much stock of this kind may stay. What is beyond the target is not replaced."""
+        if self.emptying or source in self.pool.disabled:
+            return 0
+        return self.target(source) + (self.targets.spare_stopped if source == Source.STOPPED else 0)
 
     def unfit(self, machine: Machine) -> str | None:
         """Why the machine may get no new job, if it may not."""
@@ -74,7 +82,7 @@ class Rules:
         )
 
     def why_not_reuse(self, machine: Machine) -> str | None:
-        if not self.reuses:
+        if not (self.reuses and self.targets.reuse):
             return Ending.FINISHED
         if cause := self.unfit(machine):
             return cause
@@ -93,3 +101,20 @@ class Rules:
     def _too_old(self, machine: Machine) -> bool:
         age = self.settings.max_age
         return age is not None and self.now >= machine.in_service_at + age
+
+
+def _targets(pool: Pool, settings: PoolConfig, now: float) -> Targets:
+    own = Targets.of(settings)
+    is_current = abs(now - (pool.chosen_at or 0)) < timeouts.CHOICE_LIFE
+    if not (settings.target_wait and is_current):
+        return own
+    chosen = Chosen.model_validate(pool.chosen)
+    stopped = max(own.stopped, chosen.stopped)
+    return replace(
+        own,
+        chosen=True,
+        stopped=stopped,
+        spare_stopped=max(chosen.most_stopped - stopped, 0),
+        reuse=chosen.reuse,
+        min_running_time=chosen.min_running_time,
+    )

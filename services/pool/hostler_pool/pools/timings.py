@@ -14,7 +14,10 @@ from hostler_shared.config import PoolConfig
 WARM = "warm"
 ROOT_REPLACEMENT = "root"
 
+_REFILL = "refill"
+
 _SAMPLES = 7
+_REFILL_SAMPLES = 100
 _ASSUMED_PREPARE = {Source.STOPPED: 1.0, Source.COLD: 1.0, Source.VOLUME: 18.0, Source.REUSED: 80.0}
 _ASSUMED_CONNECT = {
     Source.STOPPED: 17.0,
@@ -30,6 +33,13 @@ _OVERRUN_SHARE = 1 / 8  # A late reset is expected to need this share of its tim
 def with_sample(timings: dict[str, Any], key: str, seconds: float, now: float) -> dict[str, Any]:
     samples = [*timings.get(key, []), [round(now), round(seconds, 1)]]
     return {**timings, key: samples[-_SAMPLES:]}
+
+
+def with_refill(timings: dict[str, Any], seconds: float) -> dict[str, Any]:
+    """Keep a running mean. Stock is warmed in batches, whose latest samples are their slowest."""
+    mean, count = timings.get(_REFILL, (0.0, 0))
+    count = min(count + 1, _REFILL_SAMPLES)
+    return {**timings, _REFILL: [round(mean + (seconds - mean) / count, 2), count]}
 
 
 def last_sampled(timings: dict[str, Any], key: str) -> float:
@@ -55,6 +65,11 @@ class Timings:
 
     def warm(self) -> float:
         return self._measured(WARM, self.prepare(Source.COLD))
+
+    def refill(self) -> float:
+        """From ordering a machine for stock until it is stopped."""
+        assumed = self.total(Source.COLD) + timeouts.USUAL_STOP
+        return float(self._samples.get(_REFILL, (assumed,))[0])
 
     def root_replacement(self) -> float:
         return self._measured(ROOT_REPLACEMENT, _SOONEST_ROOT_REPLACEMENT)

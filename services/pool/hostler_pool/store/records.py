@@ -135,6 +135,8 @@ class Pool(Row):
     streaks: dict[str, Any] = field(default_factory=dict)  # The health of its other parts.
     launched: int = 0  # Machines ordered for jobs so far, by which the zones take turns.
     launch_after: float | None = None  # Until then, orders gather for the next launch.
+    chosen: dict[str, Any] | None = None  # The scaler's sizes, if the pool has a `target_wait`.
+    chosen_at: float | None = None
 
 
 class PoolChanges(TypedDict, total=False):
@@ -150,3 +152,5 @@ class PoolChanges(TypedDict, total=False):
     streaks: dict[str, Any]
     launched: int
     launch_after: float
+    chosen: dict[str, Any]
+    chosen_at: float

@@ -1,7 +1,5 @@
 """The record of what was billed and when, from which spend is worked out."""
 
-from collections.abc import Sequence
-
 from sqlalchemy import Connection, bindparam
 
 from hostler_pool.aws.spec import Spec
@@ -35,10 +33,9 @@ def close(connection: Connection, resource: str, now: float) -> None:
 def begin(
     connection: Connection, resource: Machine | Volume, kind: str, spec: Spec, now: float
 ) -> None:
-    disks: Sequence[Disk] = [spec.settings.data_disk] if spec.settings.data_disk else []
-    instance_type = market = None
+    root_disk = instance_type = market = None
     if isinstance(resource, Machine):
-        disks = [spec.settings.root_disk, *disks]
+        root_disk = spec.settings.root_disk
         if kind != "stopped":
             instance_type, market = resource.instance_type, resource.market
     span = {
@@ -47,9 +44,16 @@ def begin(
         "kind": kind,
         "instance_type": instance_type,
         "market": market,
-        "disk_gib": sum(disk.size for disk in disks),
-        "extra_iops": sum(disk.iops - BASELINE_IOPS for disk in disks),
-        "extra_throughput": sum(disk.throughput - BASELINE_THROUGHPUT for disk in disks),
+        **disk_amounts(root_disk, spec.settings.data_disk),
         "started_at": now,
     }
     connection.execute(_OPEN, span)
+
+
+def disk_amounts(*disks: Disk | None) -> dict[str, int]:
+    present = [disk for disk in disks if disk]
+    return {
+        "disk_gib": sum(disk.size for disk in present),
+        "extra_iops": sum(disk.iops - BASELINE_IOPS for disk in present),
+        "extra_throughput": sum(disk.throughput - BASELINE_THROUGHPUT for disk in present),
+    }

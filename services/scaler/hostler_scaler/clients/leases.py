@@ -1,10 +1,11 @@
 """The pool's lease API, from the scaler's side."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from pydantic import BaseModel
 
 from hostler_shared.api.leases import Activity, Handover, LeaseRequest, LeaseView, Release
+from hostler_shared.api.targets import Choices, Chosen, Supplies, Supply
 from hostler_shared.peer import Peer, Refused
 
 
@@ -28,6 +29,10 @@ class Leases:
 
     async def release(self, name: str, how: Release) -> LeaseView | None:
         return await self._call("POST", f"{name}/release", how)
+
+    async def set_targets(self, choices: Mapping[str, Chosen | None]) -> dict[str, Supply]:
+        document = Choices(pools=dict(choices)).model_dump(mode="json")
+        return Supplies.model_validate(await self._pool.call("PUT", "/v1/targets", document)).pools
 
     async def open(self) -> AsyncIterator[LeaseView]:
         async for lease in self._pool.pages("/v1/leases", "leases"):

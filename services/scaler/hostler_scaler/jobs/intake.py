@@ -44,6 +44,7 @@ async def take_job_events(context: Context, events: Sequence[JobEvent]) -> None:
         if job.instance_id:
             context.store.runners.wake()
         _measure(context, old, job, now)
+    context.store.job_news.set()
     # A job that starts on its own pool's runner lowers demand and supply alike.
     balanced = all(_is_plain_start(old, job) for old, job in changes)
     for pool in pools:
@@ -100,7 +101,10 @@ def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
     # A runner is first checked a minute after it gets its config, and may be booting until then.
     was_idle = runner.checked_at is not None
     source = "idle" if was_idle and (runner.handed_at or now) < job.queued_at else runner.source
-    job = replace(job, instance_id=runner.instance_id, source=job.source or source)
+    ahead = runner.started_ahead and runner.created_at < job.queued_at
+    job = replace(
+        job, instance_id=runner.instance_id, source=job.source or source, started_ahead=ahead
+    )
     settings = config.pools.get(runner.pool)
     lost = job.conclusion in ("failure", "cancelled") and runner.market == "spot"
     if lost and settings and job.run_attempt <= settings.rerun_interrupted:

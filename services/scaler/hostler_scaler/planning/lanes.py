@@ -33,6 +33,8 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
     def lane(scope: str, pin: str | None) -> Lane:
         return lanes.setdefault((scope, pin), Lane(scope, pin))
 
+    for scope in snapshot.targets.ahead:
+        lane(scope, None)
     by_readiness = sorted(
         snapshot.runners,
         key=lambda each: (_READINESS[RunnerState(each.state)], each.wanted_since, each.id),

@@ -6,29 +6,36 @@ from dataclasses import replace
 import sqlalchemy as sa
 from sqlalchemy import Connection, bindparam
 
+from hostler_scaler import timeouts
 from hostler_scaler.planning.demand import Queued, Running
 from hostler_scaler.planning.plan import Plan, Snapshot
 from hostler_scaler.planning.supply import make_plan
+from hostler_scaler.planning.targets import current_outlook, targets_of
 from hostler_scaler.runners.shape import runner_shape
 from hostler_scaler.runners.transitions import begin_retirement, new_runner
+from hostler_scaler.store.outlook import Outlook
 from hostler_scaler.store.records import (
     SUPPLY,
     Hold,
     JobState,
-    PoolLock,
 )
-from hostler_scaler.store.store import ScalerStore, change_job, change_runner
-from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS
+from hostler_scaler.store.store import ScalerStore, change_job, change_runner, lock_pool
+from hostler_scaler.store.tables import JOBS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config, LiveConfig
 from hostler_shared.passes import rest_after
 from hostler_shared.storage.rows import Stale
-from hostler_shared.storage.tables import insert_if_absent
-from hostler_shared.targets import Targets
 
 _IN_POOL = JOBS.c.closed_at.is_(None) & (JOBS.c.pool == bindparam("pool"))
 _QUEUED = sa.select(*JOBS.c[Queued._fields]).where(_IN_POOL, JOBS.c.state == JobState.QUEUED)
 _RUNNING = sa.select(*JOBS.c[Running._fields]).where(_IN_POOL, JOBS.c.state == JobState.IN_PROGRESS)
+_JOBS_BY_RUN = (
+    sa.select(JOBS.c.run_id, JOBS.c.run_attempt, sa.func.count())
+    .where(JOBS.c.run_id.in_(bindparam("runs", expanding=True)))
+    .where(JOBS.c.pool == bindparam("pool"), JOBS.c.state != JobState.WAITING)
+    .group_by(JOBS.c.run_id, JOBS.c.run_attempt)
+    .order_by(JOBS.c.run_attempt)  # The latest attempt comes last.
+)
 _SUPPLY = RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), RUNNERS.c.state.in_(SUPPLY))
 
 
@@ -49,14 +56,14 @@ async def plan_pool(store: ScalerStore, live: LiveConfig, name: str) -> float:
     return min(plan.due_at, config.pools[name].next_change(snapshot.now), poll_at)
 
 
-def lock_pool(connection: Connection, name: str) -> PoolLock:
-    while (lock := POOL_LOCKS.get(connection, name, lock=True)) is None:
-        insert_if_absent(connection, POOL_LOCKS.table, vars(PoolLock(id=name, state="open")))
-    return lock
-
-
 def read_pool(
-    connection: Connection, config: Config, name: str, now: float, *, idle_disabled: bool = False
+    connection: Connection,
+    config: Config,
+    name: str,
+    now: float,
+    *,
+    idle_disabled: bool = False,
+    outlook: Outlook | None = None,
 ) -> Snapshot:
     settings, in_pool = config.pools[name].at(now), {"pool": name}
     # Runners are read first. If a job starts between the two reads, the plan errs towards too few,
@@ -67,12 +74,15 @@ def read_pool(
     running = []
     if settings.max_per_repository or any(job.hold for job in queued):
         running = [Running(*row) for row in connection.execute(_RUNNING, in_pool)]
-    targets = Targets.of(settings)
+    # This comes after the queue, so that a job is never counted both as queued and as expected.
+    runs = [start.run_id for start in outlook.starts] if outlook else []
+    counts = connection.execute(_JOBS_BY_RUN, in_pool | {"runs": runs}) if runs else ()
+    targets = targets_of(settings, outlook, {run: jobs for run, _, jobs in counts})
     return Snapshot(
         now=now,
         settings=settings,
         idle_scope=settings.idle_scope or config.github.scopes[0],
-        targets=replace(targets, idle=0) if idle_disabled else targets,
+        targets=replace(targets, idle=0, ahead={}) if idle_disabled else targets,
         shape=runner_shape(name, config),
         queued=queued,
         running=running,
@@ -88,8 +98,13 @@ def _plan(
     new_name: Callable[[], str],
 ) -> tuple[Snapshot, Plan]:
     lock, now = lock_pool(connection, name), time()
-    snapshot = read_pool(connection, config, name, now, idle_disabled=lock.idle_disabled)
+    outlook = current_outlook(config.pools[name], lock.outlook, now)
+    snapshot = read_pool(
+        connection, config, name, now, idle_disabled=lock.idle_disabled, outlook=outlook
+    )
     plan = make_plan(snapshot)
+    if outlook and (outlook.kept or outlook.choice.idle):
+        plan.look_again(outlook.at + timeouts.STALE_OUTLOOK + timeouts.ROUNDING)
     if plan.retirements:
         still_there = {runner.id for runner in RUNNERS.find(connection, _SUPPLY, pool=name)}
         if any(runner.id not in still_there for runner in snapshot.runners):

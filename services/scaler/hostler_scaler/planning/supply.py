@@ -1,4 +1,4 @@
-"""The plan for one pool: `queued jobs + idle target - runners starting or idle`, in each scope.
+"""The plan for one pool: `queued + expected + idle target - runners starting or idle`, by scope.
 
 GitHub gives a runner any matching job, so runners are counted against jobs and never bound to one.
 """
@@ -13,6 +13,7 @@ from hostler_scaler.runners.transitions import Want
 from hostler_scaler.store.records import RetireReason, Runner, RunnerState
 from hostler_shared.api.delays import Delay
 from hostler_shared.clock import NEVER
+from hostler_shared.targets import Ahead
 
 
 def make_plan(snapshot: Snapshot) -> Plan:
@@ -85,6 +86,7 @@ def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
 def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runner]) -> None:
     now = snapshot.now
     idle = snapshot.targets.idle if lane.key == (snapshot.idle_scope, None) else 0
+    ahead = snapshot.targets.ahead.get(lane.scope, Ahead()) if lane.pin is None else Ahead()
     provided_for = {runner.for_job for runner in lane.runners}
     unprovided = [job for job in lane.jobs if job.id not in provided_for]
     wants = [Want(job.queued_at, lane.scope, lane.pin, job.id) for job in unprovided]
@@ -92,6 +94,9 @@ def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runne
     plan.additions += wants[len(wants) - missing :] if missing > 0 else []
     if not starved:
         plan.additions += [Want(now, lane.scope)] * (idle + min(missing, 0))
+        # Their later time puts these behind every queued job, here and in the pool.
+        early = min(ahead.wanted, ahead.wanted + idle + missing)
+        plan.additions += [Want(now + ahead.seconds, lane.scope)] * early
 
     displacers = [
         runner
@@ -99,7 +104,7 @@ def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runne
         if (runner.checked_at or 0) + timeouts.DISPLACEMENT <= now and runner not in plan.displacers
     ]
     for position, runner in reversed(list(enumerate(lane.runners))[len(lane.jobs) :]):
-        surplus = position >= len(lane.jobs) + idle
+        surplus = position >= len(lane.jobs) + idle + ahead.kept
         kept_until = (runner.handed_at or 0) + snapshot.targets.min_running_time
         if runner.state == RunnerState.WAITING:
             retire = surplus or bool(starved)

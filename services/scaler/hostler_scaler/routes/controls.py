@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
-from hostler_scaler.planning.planner import lock_pool
 from hostler_scaler.runners.transitions import Want, new_runner
 from hostler_scaler.store.records import RunnerState
+from hostler_scaler.store.store import lock_pool
 from hostler_scaler.store.tables import POOL_LOCKS, RUNNERS
 from hostler_shared.api import Name, Timestamp
 from hostler_shared.clock import DAY, MINUTE

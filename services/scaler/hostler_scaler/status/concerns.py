@@ -1,8 +1,9 @@
 """What an operator should look at, picked out of what the services report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hostler_scaler.status.document import Concern, Override, Polling, ServiceStatus
+from hostler_scaler.store.outlook import Outlook
 from hostler_shared.api.jobs import JobView
 from hostler_shared.api.pools import PoolView, Trouble
 from hostler_shared.failures import Cause, failure_of
@@ -43,6 +44,12 @@ def group_concerns(waiting: Sequence[JobView]) -> Iterator[Concern]:
     for pool, job in shut_out.items():
         text = job.reason or ""
         yield Concern(subject=str(pool), cause=Cause.RUNNER_GROUP, text=text, remedy=job.next)
+
+
+def target_concerns(outlooks: Mapping[str, Outlook]) -> Iterator[Concern]:
+    for pool, outlook in outlooks.items():
+        if outlook.choice.unmet:
+            yield Concern.of(pool, Cause.TARGET_UNMET, outlook.choice.unmet)
 
 
 def distinct(concerns: Iterable[Concern], tokenless: Iterable[str]) -> list[Concern]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from hostler_scaler.store.outlook import Outlook
 from hostler_shared.api import Timestamp
 from hostler_shared.api.concerns import Concern as Concern
 from hostler_shared.api.jobs import JobView
@@ -44,6 +45,8 @@ class PoolStatus(Part):
     """Of recent jobs."""
     spend_usd: float | None
     inventory: PoolView | None
+    outlook: Outlook | None = None
+    """What `target_wait` expects and has chosen. Null for a pool without one."""
 
 
 class Recent(Part):

@@ -74,8 +74,9 @@ class Explainer:
         for runner in RUNNERS.find(
             self._connection, query.order_by(RUNNERS.c.created_at).limit(_MAX_ATTEMPTS)
         ):
+            ahead = ", ahead of an expected job" if runner.started_ahead else ""
             notes: list[Any] = [
-                [runner.created_at, f"asked pool {runner.pool} for a machine"],
+                [runner.created_at, f"asked pool {runner.pool} for a machine{ahead}"],
                 *runner.history,
             ]
             if runner.job_id not in (None, job.id):
@@ -91,7 +92,8 @@ def _waiting_for(runner: Runner) -> Reason:
     if runner.state == RunnerState.WAITING:
         return reason_for(runner.cause or Delay.LAUNCHING, runner.detail)
     cause = Delay.RUNNER_ONLINE if runner.state == RunnerState.IDLE else Delay.RUNNER_STARTING
-    return reason_for(cause, runner.instance_id)
+    ahead = ", started ahead" if runner.started_ahead else ""
+    return reason_for(cause, runner.instance_id and runner.instance_id + ahead)
 
 
 def _last_note(job: Job) -> str | None:

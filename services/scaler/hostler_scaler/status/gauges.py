@@ -4,8 +4,12 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
+from hostler_scaler.planning.targets import current_outlook
+from hostler_scaler.store.outlook import Outlook
 from hostler_scaler.store.records import JobState, RunnerState
-from hostler_scaler.store.tables import JOBS, RUNNERS
+from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS
+from hostler_shared.config import Config
+from hostler_shared.failures import Cause
 
 
 def queues(connection: Connection) -> dict[str, tuple[int, float]]:
@@ -23,6 +27,16 @@ def runner_counts(connection: Connection) -> dict[tuple[str, str], int]:
     return {(pool, state): count for pool, state, count in connection.execute(query)}
 
 
+def outlooks(connection: Connection, config: Config, now: float) -> dict[str, Outlook]:
+    """The outlook of each pool whose `target_wait` is at work."""
+    return {
+        lock.id: outlook
+        for lock in POOL_LOCKS.find(connection, POOL_LOCKS.all)
+        if lock.id in config.pools
+        and (outlook := current_outlook(config.pools[lock.id], lock.outlook, now))
+    }
+
+
 async def measure(context: Context) -> None:
     metrics, now = context.metrics, context.clock.now()
     for budget in context.github.budgets():
@@ -30,8 +44,21 @@ async def measure(context: Context) -> None:
         metrics.github_limit.labels(budget.account, budget.bucket).set(budget.limit)
     queued = await context.store.database.transact(queues)
     runners = await context.store.database.transact(runner_counts)
-    for gauge in (metrics.queued, metrics.queue_age, metrics.runners):
+    forecasts = await context.store.database.transact(outlooks, context.config, now)
+    for gauge in (
+        metrics.queued,
+        metrics.queue_age,
+        metrics.runners,
+        metrics.expected,
+        metrics.chosen,
+    ):
         gauge.clear()
+    for pool, outlook in forecasts.items():
+        metrics.expected.labels(pool).set(outlook.expected)
+        metrics.chosen.labels(pool, "stopped").set(outlook.choice.stopped)
+        metrics.chosen.labels(pool, "idle").set(outlook.choice.idle)
+        if outlook.choice.unmet:
+            context.runtime.concern_gauge.labels(Cause.TARGET_UNMET).inc()
     for pool in context.config.pools:
         count, oldest = queued.get(pool, (0, now))
         metrics.queued.labels(pool).set(count)

@@ -59,6 +59,7 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
                 *(polling.concerns if polling else []),
                 *concerns.pool_concerns(pools),
                 *concerns.group_concerns(records.waiting_jobs),
+                *concerns.target_concerns(records.outlooks),
                 *concerns.polling_concerns(polling),
             ],
             webhook.failing,
@@ -112,6 +113,7 @@ def _pool(
         waits=records.waits.get(name),
         spend_usd=None if costs is None else costs.get(name, 0.0),
         inventory=view,
+        outlook=records.outlooks.get(name),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
 
@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from hostler_scaler.status.document import Override, Recent, Waits
 from hostler_scaler.status.explanation import Explainer
-from hostler_scaler.status.gauges import queues, runner_counts
+from hostler_scaler.status.gauges import outlooks, queues, runner_counts
+from hostler_scaler.store.outlook import Outlook
 from hostler_scaler.store.records import SUPPLY, Job, JobState
 from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS
 from hostler_shared.api import iso_time
@@ -34,6 +35,7 @@ class Records:
     recent: Recent
     waits: dict[str, Waits | None]
     overrides: list[Override]
+    outlooks: dict[str, Outlook] = field(default_factory=dict)
     waiting_jobs: list[JobView]
     recent_jobs: list[JobView]
 
@@ -66,6 +68,7 @@ def read_records(connection: Connection, config: Config, now: float) -> Records:
         ),
         waits={pool: _waits(jobs) for pool, jobs in by_pool.items()},
         overrides=[each for each in _overrides(connection, now) if each.pool in config.pools],
+        outlooks=outlooks(connection, config, now),
         waiting_jobs=views(_waiting(connection)),
         recent_jobs=views(found[id] for id in latest if id in found),
     )

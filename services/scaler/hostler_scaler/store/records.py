@@ -57,6 +57,7 @@ class Job(Row):
     runner: str | None = None
     instance_id: str | None = None
     source: str | None = None
+    started_ahead: bool = False
     timeline: list[Any] = field(default_factory=list)  # Each entry is [time, origin, text].
 
     hold: str | None = None
@@ -150,6 +151,11 @@ class Runner(Row):
     source: str | None = None
     history: list[Any] = field(default_factory=list)  # Each entry is [time, text].
 
+    @property
+    def started_ahead(self) -> bool:
+        """Whether it was asked for before its job was expected to be queued."""
+        return self.wanted_since > self.created_at
+
 
 class RunnerChanges(TypedDict, total=False):
     state: RunnerState
@@ -175,6 +181,7 @@ class PoolLock(Row):
     """Replicas plan a pool one at a time, under this row's lock."""
 
     idle_disabled: bool = False
+    outlook: dict[str, Any] | None = None  # See outlook.py.
 
 
 def noted(notes: list[Any], *note: object) -> list[Any]:

@@ -1,5 +1,6 @@
 """The scaler's access to its database, and the loops that a committed change wakes."""
 
+import asyncio
 import re
 from typing import Unpack
 
@@ -9,17 +10,19 @@ from hostler_scaler.store.records import (
     SUPPLY,
     Job,
     JobChanges,
+    PoolLock,
     Runner,
     RunnerChanges,
     RunnerState,
     noted,
 )
-from hostler_scaler.store.tables import CONCERNS, JOBS, RUNNERS
+from hostler_scaler.store.tables import CONCERNS, JOBS, POOL_LOCKS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.concern_board import ConcernBoard
 from hostler_shared.passes import Passes
 from hostler_shared.runtime import Runtime
 from hostler_shared.storage.database import Database
+from hostler_shared.storage.tables import insert_if_absent
 from hostler_shared.worker import Worker
 
 _NAME_LENGTH = 12
@@ -33,6 +36,7 @@ class ScalerStore:
         self.runners = Worker("runner", RUNNERS, runtime, database)
         self.jobs = Worker("job", JOBS, runtime, database)
         self.concerns = ConcernBoard(runtime, database, CONCERNS)
+        self.job_news = asyncio.Event()  # It wakes the forecaster.
         self.queue_lengths: dict[str, int] = {}  # By pool, as last planned.
 
     def new_runner_name(self) -> str:
@@ -51,6 +55,12 @@ class ScalerStore:
         if (runner.state in SUPPLY) != (changed.state in SUPPLY):
             self.planner.wake(runner.pool)
         return changed
+
+
+def lock_pool(connection: Connection, name: str) -> PoolLock:
+    while (lock := POOL_LOCKS.get(connection, name, lock=True)) is None:
+        insert_if_absent(connection, POOL_LOCKS.table, vars(PoolLock(id=name, state="open")))
+    return lock
 
 
 def change_runner(

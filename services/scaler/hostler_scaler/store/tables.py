@@ -38,3 +38,12 @@ RUNNERS = Store(
 CONCERNS = sa.Table("scaler_concerns", metadata, *concern_columns())
 
 POOL_LOCKS = Store(table_of(records.PoolLock, "scaler_pools", metadata), records.PoolLock, {})
+
+# Its one row names the replica that forecasts.
+FORECASTER = sa.Table(
+    "scaler_forecaster",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("seen_at", sa.Double, nullable=False),
+)

@@ -57,7 +57,7 @@ function details(job, now) {
     ["Run time", job.started_at && duration(between(job.started_at, job.completed_at ?? now))],
     ["Runner", job.runner],
     ["Machine", job.instance_id],
-    ["Source", job.source],
+    ["Source", job.started_ahead ? `${job.source}, started ahead` : job.source],
   ];
   return card("Job", null, facts(pairs));
 }

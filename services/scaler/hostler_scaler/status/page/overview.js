@@ -18,6 +18,7 @@ export function overview(status) {
     attention(status),
     headlines(status, period),
     pools(status, period),
+    outlooks(status.pools.filter((pool) => pool.outlook)),
     el("div.halves", waitingJobs(status), recentJobs(status)),
     el("div.thirds", sources(status.recent, period), github(status), services(status.services)),
   ];
@@ -75,6 +76,21 @@ function pools(status, period) {
     ["Today", (pool) => dollars(pool.spend_usd), "number"],
   ];
   return card("Pools", `waits of the ${period}`, table(columns, status.pools));
+}
+
+function outlooks(pools) {
+  const foreseen = ({ jobs, foreseen }) => (jobs ? `${Math.round((100 * foreseen) / jobs)}%` : NONE);
+  const reasons = ({ outlook }) => outlook.choice.reasons.map((reason) => el("div", reason));
+  const columns = [
+    ["Pool", (pool) => el("b", pool.name)],
+    ["Target", ({ outlook }) => duration(outlook.target_wait), "number"],
+    ["Expected", ({ outlook }) => count(outlook.expected), "number"],
+    ["Foreseen", ({ outlook }) => foreseen(outlook.today), "number"],
+    ["Spent", ({ outlook }) => dollars(outlook.today.spent_usd), "number"],
+    ["Wrong guesses", ({ outlook }) => dollars(outlook.today.wrong_guess_usd), "number"],
+    ["Chosen", reasons, "wide"],
+  ];
+  return pools.length > 0 && card("Target wait", "since midnight UTC", table(columns, pools));
 }
 
 const jobCell = (job) => [jobLink(job), el("small", job.repository)];

@@ -1,0 +1,1 @@
+"""What `target_wait` expects and chooses. Only `forecaster` and `queries` do I/O."""

@@ -1,0 +1,166 @@
+"""The loop that follows the jobs on record, and tells both planners what to expect.
+
+One replica forecasts at a time. What it holds in memory comes from the database, so any other can
+take over.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from functools import partial
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.forecast import queries
+from hostler_scaler.forecast.history import History
+from hostler_scaler.forecast.pool_forecast import PoolForecast
+from hostler_scaler.forecast.starts import plan_starts
+from hostler_scaler.store.outlook import Outlook
+from hostler_shared.api.targets import Chosen
+from hostler_shared.clock import HOUR, NEVER
+from hostler_shared.config import PoolConfig
+from hostler_shared.passes import Parts
+
+_MISSED_RENEWALS = 3
+
+
+class Forecaster:
+    def __init__(self, context: Context) -> None:
+        self._context, self._transact = context, context.store.database.transact
+        self._interval = min(context.store.database.poll_seconds, timeouts.OUTLOOK)
+        self._has_led = False
+        self._renewed_at = self._refreshed_at = self._read_until = -NEVER
+        self._history: History | None = None  # It is None unless this replica forecasts.
+        self._pools: dict[str, PoolForecast] = {}
+        self._written: dict[str, Outlook] = {}
+        self._sent: dict[str, Chosen] = {}
+        self._resend_at = 0.0  # On the steady clock, after the pool service has failed.
+
+    async def run_pass(self) -> float:
+        context, now = self._context, self._context.clock.now()
+        settings = {
+            name: pool.at(now) for name, pool in context.config.pools.items() if pool.target_wait
+        }
+        if not settings or not await self._leads(now):
+            self._history = None
+            return now + self._interval if settings else NEVER
+        history = self._history = self._history or await self._recall(now)
+        self._pools = {
+            name: self._pools.get(name) or PoolForecast(self._written.get(name), now)
+            for name in settings
+        }
+
+        await self._read_jobs(history, now)
+        if refreshing := abs(now - self._refreshed_at) >= timeouts.OUTLOOK:
+            await self._refresh(history, now)
+        conclusions = await self._conclude(history, settings, now)
+        # The pool hears first, so that it does not replace the stock that new runners take.
+        await self._tell_pool(
+            {
+                name: chosen
+                for name, (_, chosen) in conclusions.items()
+                if refreshing or chosen != self._sent.get(name)
+            }
+        )
+        await self._tell_planners({name: each for name, (each, _) in conclusions.items()}, now)
+
+        await context.clock.sleep(timeouts.FORECAST_REST)  # Events that come now share a pass.
+        is_waiting = len(conclusions) < len(settings) and not self._has_led
+        self._has_led = True
+        if is_waiting or any(outlook.expected for outlook, _ in conclusions.values()):
+            return now + timeouts.FORECAST
+        return min(now + self._interval, self._refreshed_at + timeouts.OUTLOOK)
+
+    async def _leads(self, now: float) -> bool:
+        """A replica that has just started takes over, since the one before it is likely gone."""
+        if self._history and abs(now - self._renewed_at) < self._interval:
+            return True
+        replica, seconds = self._context.runtime.replica, _MISSED_RENEWALS * self._interval
+        leads = await self._transact(
+            queries.take_lead, replica, now, seconds, by_force=self._renewed_at == -NEVER
+        )
+        self._renewed_at = now
+        return leads
+
+    async def _recall(self, now: float) -> History:
+        history = History()
+        since = await self._transact(queries.recall_from, now - timeouts.HISTORY)
+        while since < now:
+            history.recall(
+                await self._transact(queries.changed_jobs, since, min(since + HOUR, now))
+            )
+            since += HOUR
+            await asyncio.sleep(0)  # SQLite's transactions do not yield to the event loop.
+        history.end_recall(now)
+        self._written = await self._transact(queries.read_outlooks)
+        self._pools, self._sent, self._read_until, self._refreshed_at = {}, {}, now, -NEVER
+        return history
+
+    async def _read_jobs(self, history: History, now: float) -> None:
+        since = min(self._read_until, now) - timeouts.COMMIT_LAG
+        jobs = await self._transact(queries.changed_jobs, since, now + timeouts.COMMIT_LAG)
+        self._read_until = now
+        for name, foreseen in history.add(jobs):
+            if pool := self._pools.get(name):
+                pool.note_job(foreseen=foreseen)
+                self._context.metrics.arrivals.labels(name, str(foreseen).lower()).inc()
+
+    async def _refresh(self, history: History, now: float) -> None:
+        history.forget(now)
+        since = min(self._refreshed_at if self._refreshed_at > 0 else now, now)
+        for name, seconds in (await self._transact(queries.wrong_guesses, since, now)).items():
+            if pool := self._pools.get(name):
+                self._context.metrics.wrong_guesses.labels(name).inc(pool.note_wrong_guess(seconds))
+        self._refreshed_at = now
+        await self._tell_pool({name: None for name, pool in self._pools.items() if not pool.supply})
+
+    async def _conclude(
+        self, history: History, settings: Mapping[str, PoolConfig], now: float
+    ) -> dict[str, tuple[Outlook, Chosen]]:
+        registrations = self._context.config.github.registrations_per_minute
+        for name, pool in self._pools.items():
+            if pool.reconsider(settings[name], history.pools[name], registrations, now):
+                await asyncio.sleep(0)
+        paces = {name: pool.pace for name, pool in self._pools.items() if pool.pace}
+        starts = plan_starts(history.waves(now), paces, now)
+        found = {
+            name: pool.conclude(
+                settings[name], starts[name], partial(history.jobs_known, pool=name), now
+            )
+            for name, pool in self._pools.items()
+        }
+        return {name: conclusion for name, conclusion in found.items() if conclusion}
+
+    async def _tell_pool(self, choices: Mapping[str, Chosen | None]) -> None:
+        """If the pool service fails, the forecast goes on with what it last said."""
+        context, clock = self._context, self._context.clock
+        if not choices or clock.steady() < self._resend_at:
+            return
+        parts = Parts("sending targets", context.runtime)
+        with parts.attempt(None):
+            supplies = await context.leases.set_targets(choices)
+            for name, chosen in choices.items():
+                self._pools[name].note_supply(supplies.get(name), clock.now())
+                self._sent |= {name: chosen} if chosen else {}
+        if parts.retry_at < NEVER:
+            self._resend_at = clock.steady() + parts.retry_at - clock.now()
+
+    async def _tell_planners(self, outlooks: Mapping[str, Outlook], now: float) -> None:
+        due, changed = {}, []
+        for name, new in outlooks.items():
+            old = self._written.get(name)
+            is_stale = old is None or abs(now - old.at) > timeouts.STALE_OUTLOOK
+            if not old or is_stale or _orders(old) != _orders(new):
+                changed.append(name)
+            elif old.expected == new.expected and now - old.at < timeouts.OUTLOOK:
+                continue
+            due[name] = new
+        if due:
+            await self._transact(queries.write_outlooks, due)
+        self._written |= due
+        for name in changed:
+            self._context.store.planner.wake(name)
+
+
+def _orders(outlook: Outlook) -> tuple[object, ...]:
+    """The part of an outlook that the planner acts on."""
+    return outlook.choice.idle, outlook.choice.min_running_time, outlook.starts, outlook.kept

@@ -1,0 +1,184 @@
+"""Learning a workflow from its earlier runs: which jobs follow which, and how long each takes.
+
+GitHub tells nothing of `needs`. But a job is queued within seconds of the end of the last job that
+it needs, and never before any of them has ended.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+from typing import NamedTuple
+
+from hostler_scaler import timeouts
+from hostler_scaler.forecast.runs import MIN_RUNS, Names, Seen, Tasks
+
+_LIKELIHOOD_RUNS = 5  # A job is expected if at least half of this many latest runs had it.
+_DURATION_RUNS = 7
+_ODD_RUN_IN = 4  # One run in this many may disagree with an order, as after a lost event.
+_DEVIATION_PER_MAD = 1.48  # The standard deviation of a normal distribution, in median deviations.
+_LEAST_DEVIATION = 0.04  # It is a share of the median, since a few samples can agree by chance.
+_EARLY_DEVIATIONS = 1.3  # One job in ten ends sooner than this.
+_LATE_DEVIATIONS = 4.0
+_LATE_FACTOR = 1.5
+
+
+class Duration(NamedTuple):
+    early: float  # Machines are timed for this.
+    late: float  # After this, nothing more is expected of the job.
+
+
+class Place(NamedTuple):
+    pool: str
+    scope: str
+
+
+class Order(NamedTuple):
+    needs: frozenset[str]
+    optional: frozenset[str]  # Some runs lacked these needs, and went on without them.
+    survives: frozenset[str]  # These failed in some run, which went on all the same.
+
+
+class Stage(NamedTuple):
+    """Tasks that are queued together."""
+
+    order: Order
+    lag: float  # From the end of its last need until it is queued.
+    tasks: Mapping[str, Mapping[Place, int]]  # How many jobs each task has had, and where.
+
+
+@dataclass(frozen=True)
+class Workflow:
+    names: Names
+    stages: Sequence[Stage]  # A stage comes after those that it needs.
+    durations: Mapping[str, Duration]
+
+    def foresees(self, job_name: str) -> bool:
+        return self.names.stable(job_name) in self._foreseen
+
+    @cached_property
+    def _foreseen(self) -> set[str]:
+        return {name for stage in self.stages for name in stage.tasks}
+
+
+class _Example:
+    """An earlier run, which may still be going."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self.tasks = {name: task for name, task in tasks.items() if not task.was_dropped}
+        self.began_at = min(task.queued_at for task in tasks.values())
+        self.setbacks = {name: task.ended_at or 0.0 for name, task in tasks.items() if task.failed}
+        ends = sorted((task.ended_at, name) for name, task in tasks.items() if task.succeeded)
+        self._times, self._names = [at or 0.0 for at, _ in ends], [name for _, name in ends]
+
+    def just_before(self, name: str) -> list[str]:
+        """The tasks that ended just before this one was queued."""
+        at = self.tasks[name].queued_at
+        first = bisect_left(self._times, at - timeouts.STAGE_LAG)
+        last = bisect_right(self._times, at + timeouts.ROUNDING)
+        return [each for each in self._names[first:last] if each != name]
+
+    def rules_out(self, need: str, name: str) -> bool:
+        """Whether this run shows that the task `name` does not wait for `need`."""
+        if (task := self.tasks.get(need)) is None:
+            return False
+        ended_at = task.ended_at if task.succeeded else None
+        return ended_at is None or ended_at > self.tasks[name].queued_at + timeouts.ROUNDING
+
+    def end_of(self, needs: Iterable[str]) -> float | None:
+        """When the last of those of `needs` that it has succeeded, if they all have."""
+        found = [self.tasks[need] for need in needs if need in self.tasks]
+        if not found or not all(task.succeeded for task in found):
+            return None
+        return max(task.ended_at or 0.0 for task in found)
+
+
+def learn(runs: Sequence[Sequence[Seen]], first_jobs: Iterable[Seen], now: float) -> Workflow:
+    """Learn from those of `runs` that began as the present run has. The newest comes first."""
+    names = Names(runs)
+    opening = {names.stable(job.name) for job in first_jobs}
+    examples = [_Example(tasks) for tasks in map(names.tasks, runs) if opening & tasks.keys()]
+    having = defaultdict(list)
+    for example in examples:
+        for name in example.tasks:
+            having[name].append(example)
+
+    together = defaultdict(list)
+    for name, seen in having.items():
+        if (order := _order_of(name, seen)) and _is_likely(name, order, examples, now):
+            together[order].append(name)
+    stages = [_stage(order, tasks, having) for order, tasks in together.items()]
+    stages.sort(key=lambda stage: _offset(next(iter(stage.tasks)), having))
+    needed = {need for order in together for need in order.needs}
+    return Workflow(names, stages, {name: _duration(name, having[name]) for name in needed})
+
+
+def _order_of(name: str, seen: Sequence[_Example]) -> Order | None:
+    """The order that explains the most of the latest runs. Older ones may be of an old workflow."""
+    triggers = [example.just_before(name) for example in seen]
+    for count in range(len(seen), MIN_RUNS - 1, -1):
+        latest = seen[:count]
+        needs = frozenset(
+            need
+            for need in {each for found in triggers[:count] for each in found}
+            if not any(example.rules_out(need, name) for example in latest)
+        )
+        unexplained = sum(needs.isdisjoint(found) for found in triggers[:count])
+        if unexplained <= count // _ODD_RUN_IN:
+            optional = (need for need in needs if any(need not in each.tasks for each in latest))
+            survives = (
+                failed
+                for example in latest
+                for failed, at in example.setbacks.items()
+                if at < example.tasks[name].queued_at
+            )
+            return Order(needs, frozenset(optional), frozenset(survives))
+    return None
+
+
+def _is_likely(name: str, order: Order, examples: Sequence[_Example], now: float) -> bool:
+    """Whether the task usually runs when it has the chance, which an `if:` may prevent."""
+
+    def had_the_chance(example: _Example) -> bool:
+        due_at = (example.end_of(order.needs) or now) + timeouts.STAGE_LAG
+        return due_at < now and not any(at < due_at for at in example.setbacks.values())
+
+    chances = [each for each in examples if name in each.tasks or had_the_chance(each)]
+    latest = chances[:_LIKELIHOOD_RUNS]
+    return 2 * sum(name in example.tasks for example in latest) >= len(latest)
+
+
+def _stage(order: Order, names: Sequence[str], having: Mapping[str, Sequence[_Example]]) -> Stage:
+    lags = [
+        example.tasks[names[0]].queued_at - ended_at
+        for example in having[names[0]][:MIN_RUNS]
+        if (ended_at := example.end_of(order.needs))
+    ]
+    places = {
+        name: Counter(
+            Place(job.pool, job.scope) for job in having[name][0].tasks[name].jobs if job.pool
+        )
+        for name in names
+    }
+    return Stage(order, min(max(median(lags or [0.0]), 0.0), timeouts.STAGE_LAG), places)
+
+
+def _offset(name: str, having: Mapping[str, Sequence[_Example]]) -> float:
+    return median(each.tasks[name].queued_at - each.began_at for each in having[name][:MIN_RUNS])
+
+
+def _duration(name: str, seen: Sequence[_Example]) -> Duration:
+    tasks = [example.tasks[name] for example in seen if example.tasks[name].succeeded]
+    samples = [
+        max(0.0, (task.ended_at or 0.0) - (task.started_at or task.queued_at))
+        for task in tasks[:_DURATION_RUNS]
+    ]
+    usual = median(samples)
+    deviation = _DEVIATION_PER_MAD * median(abs(each - usual) for each in samples)
+    deviation = max(deviation, _LEAST_DEVIATION * usual)
+    return Duration(
+        early=max(usual - _EARLY_DEVIATIONS * deviation, min(samples) / 2),
+        late=_LATE_FACTOR * usual + _LATE_DEVIATIONS * deviation + timeouts.STAGE_LAG,
+    )
