@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("sources", "capacity", "recovery", "costs", "chaos", "refusals"),  # under virtual time
+    *("sources", "capacity", "recovery", "costs", "target_wait", "chaos", "refusals"),
     *("study", "faults", "webhook", "latency", "overhead", "intake", "scale", "memory", "soak"),
 )
 VARIANTS = {"soak": "memory --soak 100000"}

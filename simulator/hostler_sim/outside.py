@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,14 @@ from hostler_shared.clock import Clock
 from hostler_shared.config import Config, parse_config
 from hostler_sim.aws import SimAws
 from hostler_sim.github import SimGitHub
-from hostler_sim.github.jobs import Job
+from hostler_sim.github.jobs import Job, Run, run_seconds
 from hostler_sim.violations import Violations
 from hostler_sim.workloads import Workload, play
 from hostler_sim.world import World
 
 SOURCES = ("idle", "reused", "stopped", "volume", "cold")
 SUBNETS = ("subnet-0a", "subnet-0b", "subnet-0c")
+_SHARES = {"p50": 0.5, "p95": 0.95, "max": 1.0}
 
 
 def simulated_config(pools: Mapping[str, Any], **sections: Any) -> Config:
@@ -44,6 +45,10 @@ def percentile(values: Sequence[float], share: float) -> float:
     ordered, position = sorted(values), share * (len(values) - 1)
     below, above = ordered[int(position)], ordered[min(int(position) + 1, len(values) - 1)]
     return below + (above - below) * (position % 1)
+
+
+def percentiles(values: Sequence[float], *ranks: str) -> dict[str, float]:
+    return {rank: round(percentile(values, _SHARES[rank]), 1) for rank in ranks}
 
 
 class Outside:
@@ -115,6 +120,13 @@ class Outside:
         for leftover in self.leftovers(config):
             self.violations.record("leak", leftover, self.clock.now())
 
+    async def finish_jobs(self, within: float, step: float = 60.0) -> None:
+        """Wait for every job to run. Record those that do not."""
+        deadline = self.clock.now() + within
+        while self.clock.now() < deadline and self._has_work():
+            await self.clock.sleep(step)
+        self.record_stranded()
+
     def _has_work(self) -> bool:
         jobs = self.github.jobs.values()
         return any(job.ours and (job.runnable or job.status == "in_progress") for job in jobs)
@@ -135,15 +147,32 @@ class Outside:
             return "idle"
         return self.aws.job_records[job.id].source
 
-    def summary(self) -> dict[str, Any]:
-        ours, served = [job for job in self.github.jobs.values() if job.ours], self.served()
+    def summary(self, runs: Iterable[Run] | None = None) -> dict[str, Any]:
+        """The figures of all runs, or of those given. A job is completed if it ended as planned."""
+        runs = list(self.github.runs.values() if runs is None else runs)
+        jobs = [job for run in runs for job in (*run.superseded, *run.jobs)]
+        ours = [job for job in jobs if job.ours]
+        served = [job for job in jobs if job.id in self.aws.job_records]
         waits, sources = [self.wait_of(job) for job in served], Counter(map(self.source_of, served))
-        shares = {"p50": 0.5, "p95": 0.95, "max": 1.0}
+        delays = [delay for run in runs if (delay := delay_of(run)) is not None]
         return {
             "simulated": True,
             "jobs": len(ours),
-            "completed": sum(job.conclusion == "success" for job in ours),
-            "wait_seconds": {key: round(percentile(waits, at), 1) for key, at in shares.items()},
+            "completed": sum(map(_ended_as_planned, ours)),
+            "wait_seconds": percentiles(waits, "p50", "p95", "max"),
+            "run_delay_seconds": percentiles(delays, "p50", "p95"),
             "sources": {source: sources[source] for source in SOURCES},
             "violations": [f"{each.promise}: {each.detail}" for each in self.violations],
         }
+
+
+def delay_of(run: Run) -> float | None:
+    """How much later it ended than it would with no waits, if every job of it ran to its end."""
+    if any(job.copied or not _ended_as_planned(job) for job in run.jobs):
+        return None
+    end = max(job.completed_at or 0.0 for job in run.jobs)
+    return max(0.0, end - run.started_at - run_seconds([job.spec for job in run.jobs]))
+
+
+def _ended_as_planned(job: Job) -> bool:
+    return job.started_at is not None and job.conclusion == job.spec.conclusion

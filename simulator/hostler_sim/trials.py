@@ -26,9 +26,10 @@ def attempt(simulation: Callable[[], list[str]], cpu_seconds: float = CPU_SECOND
     try:
         with _cpu_limit(cpu_seconds):
             return simulation()
-    except Hung as error:
-        return [f"hung: no end after {cpu_seconds:.0f} CPU-seconds, at {_place_of(error)}"]
-    except (Exception, BaseExceptionGroup) as error:
+    except (Hung, Exception, BaseExceptionGroup) as error:
+        # An event loop that was interrupted may also fail to close.
+        if hung := next((e for e in (error, error.__context__) if isinstance(e, Hung)), None):
+            return [f"hung: no end after {cpu_seconds:.0f} CPU-seconds, at {_place_of(hung)}"]
         first: BaseException = error
         while isinstance(first, BaseExceptionGroup):
             first = first.exceptions[0]

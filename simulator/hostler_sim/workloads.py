@@ -5,15 +5,19 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import quote
 
 from hostler_shared.clock import DAY, HOUR, MINUTE, Clock
+from hostler_sim import pipelines
 from hostler_sim.github import JobSpec, SimGitHub
+from hostler_sim.github.jobs import WORKFLOW_NAME
 
 DURATION_SIGMA = 0.5
 WORKING_HOURS = (8 * HOUR, 18 * HOUR)
 WORKING_SHARE = 0.85
 UNBOUNDED = 10_000  # This `max` is never reached.
 LABELS = ("self-hosted", "linux", "x64")
+REWRITTEN_AT = DAY + 12 * HOUR
 GPU_TYPE = "g5.4xlarge"
 BUILD_IMAGE = "ghcr.io/acme/build:latest"
 GPU_IMAGE = "ghcr.io/acme/cuda:latest"
@@ -24,6 +28,8 @@ class PlannedRun:
     offset: float  # It is in seconds from the start.
     repository: str
     jobs: tuple[JobSpec, ...]
+    workflow: str = WORKFLOW_NAME
+    attempt: int = 1
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,9 @@ class Workload:
     hourly_limit: int = 5_000  # GitHub allows this many calls an hour.
     # Each is a start, an end and an instance type.
     stockouts: tuple[tuple[float, float, str], ...] = ()
+    warm_up: float = 0.0  # Runs that start within this time are neither counted nor billed.
+    notes: tuple[str, ...] = ()  # They say what was left out on the way here.
+    has_working_day: bool = False  # It was generated to be busy in WORKING_HOURS.
 
     @property
     def job_count(self) -> int:
@@ -47,14 +56,16 @@ def team(seed: int) -> Workload:
     rng, repositories = random.Random(seed), _repositories(20)
     runs = _working_day(rng, repositories, jobs=600, largest=8, median=8 * MINUTE)
     pools = {"linux": _pool("c7i.2xlarge") | _with_image(BUILD_IMAGE, data_gb=100)}
-    return Workload("team", DAY, repositories, runs, pools, {BUILD_IMAGE: 15.0})
+    return Workload(
+        "team", DAY, repositories, runs, pools, {BUILD_IMAGE: 15.0}, has_working_day=True
+    )
 
 
 def gpu(seed: int) -> Workload:
     rng, repositories = random.Random(seed), _repositories(2)
     runs = _working_day(rng, repositories, jobs=200, largest=4, median=25 * MINUTE)
     pools = {"gpu": _pool(GPU_TYPE) | _with_image(GPU_IMAGE, data_gb=500)}
-    return Workload("gpu", DAY, repositories, runs, pools, {GPU_IMAGE: 40.0})
+    return Workload("gpu", DAY, repositories, runs, pools, {GPU_IMAGE: 40.0}, has_working_day=True)
 
 
 def stockout(seed: int) -> Workload:
@@ -73,7 +84,12 @@ def stockout(seed: int) -> Workload:
     refusing = sorted(rng.sample(periods, round(0.9 * len(periods))))
     stockouts = tuple((start, start + period, GPU_TYPE) for start in refusing)
     return replace(
-        base, name="stockout", duration=6 * HOUR, runs=_in_order(runs), stockouts=stockouts
+        base,
+        name="stockout",
+        duration=6 * HOUR,
+        runs=_in_order(runs),
+        stockouts=stockouts,
+        has_working_day=False,
     )
 
 
@@ -100,6 +116,58 @@ def large(seed: int) -> Workload:
     return Workload("large", 3 * HOUR, repositories, _in_order(runs), pools, hourly_limit=15_000)
 
 
+def pipeline(seed: int) -> Workload:
+    """Two weekdays of one project's pull requests. The first is warm-up."""
+    return _pull_requests("pipeline", seed, lambda offset: pipelines.USUAL)
+
+
+def pipeline_rewritten(seed: int) -> Workload:
+    """`pipeline`, whose workflow keeps its name and is rewritten at noon of the second day."""
+    return _pull_requests(
+        "pipeline-rewritten",
+        seed,
+        lambda offset: pipelines.USUAL if offset < REWRITTEN_AT else pipelines.REWRITTEN,
+    )
+
+
+def pipeline_renamed(seed: int) -> Workload:
+    """`pipeline`, with a commit's hash in each job's name, so that no name comes twice."""
+    base, rng = pipeline(seed), random.Random(f"commits {seed}")
+    runs = []
+    for run in base.runs:
+        commit = f"{rng.getrandbits(28):07x}"
+        jobs = tuple(replace(job, name=f"{job.name} @ {commit}") for job in run.jobs)
+        runs.append(replace(run, jobs=jobs))
+    return replace(base, name="pipeline-renamed", runs=tuple(runs))
+
+
+def unforeseeable(workload: Workload) -> Workload:
+    """The same jobs, under names of workflows and jobs that have nothing in common."""
+    rng = random.Random(0)
+
+    def word() -> str:
+        return "".join(rng.choices("ghijklmnopqrstuvwxyz", k=12))
+
+    runs = tuple(
+        replace(run, workflow=word(), jobs=tuple(replace(job, name=word()) for job in run.jobs))
+        for run in workload.runs
+    )
+    return replace(workload, name=f"{workload.name}, unforeseeable", runs=runs)
+
+
+def chained(name: str, seed: int, days: int) -> Workload:
+    """Days of `team` or `gpu`, from successive seeds. All but the last are warm-up."""
+    parts = [named(name, seed + day) for day in range(days)]
+    if parts[0].duration != DAY:
+        raise ValueError(f"only workloads of one day can be chained, and {name} is not one")
+    runs = tuple(
+        replace(run, offset=day * DAY + run.offset)
+        for day, part in enumerate(parts)
+        for run in part.runs
+    )
+    return replace(parts[0], duration=days * DAY, runs=runs, warm_up=(days - 1) * DAY)
+
+
 def small(jobs: int, seed: int) -> Workload:
     """For demos: short jobs, three a minute on average."""
     rng, repositories, duration = random.Random(seed), _repositories(3), jobs * MINUTE / 3
@@ -119,7 +187,11 @@ def demo(jobs: int, seed: int) -> Workload:
 
 
 GENERATORS: Mapping[str, Callable[[int], Workload]] = {
-    generator.__name__: generator for generator in (team, gpu, stockout, burst, large)
+    generator.__name__.replace("_", "-"): generator
+    for generator in (
+        *(team, gpu, stockout, burst, large),
+        *(pipeline, pipeline_rewritten, pipeline_renamed),
+    )
 }
 
 
@@ -142,7 +214,31 @@ async def play(workload: Workload, github: SimGitHub, clock: Clock) -> None:
     start = clock.now()
     for run in workload.runs:
         await clock.sleep(start + run.offset - clock.now())
-        github.start_run(run.repository, run.jobs)
+        file = f"{quote(run.workflow.lower(), safe='')}.yml"
+        github.start_run(
+            run.repository, run.jobs, workflow=file, name=run.workflow, attempt=run.attempt
+        )
+
+
+def _pull_requests(
+    name: str, seed: int, stages_at: Callable[[float], Sequence[pipelines.Stage]]
+) -> Workload:
+    rng, repositories, runs = random.Random(seed), _repositories(1), []
+    (opens, closes), count = WORKING_HOURS, 35
+    working, second, cancelled = round(count * WORKING_SHARE), round(count / 5), round(count / 4)
+    for day in range(2):
+        periods = [(opens, closes)] * working + [(closes, opens + DAY)] * (count - working)
+        kinds = [pipelines.second_attempt] * second + [pipelines.cancelled] * cancelled
+        kinds += [pipelines.whole] * (count - len(kinds))
+        rng.shuffle(kinds)
+        for period, kind in zip(periods, kinds, strict=True):
+            offset = day * DAY + rng.uniform(*period) % DAY
+            # Each run has its own random numbers, so that rewriting one leaves the others alone.
+            jobs = kind(random.Random(rng.random()), stages_at(offset), LABELS)
+            attempt = 2 if kind is pipelines.second_attempt else 1
+            runs.append(PlannedRun(offset, repositories[0], jobs, "Checks", attempt))
+    base = replace(team(seed), name=name, repositories=repositories)
+    return replace(base, duration=2 * DAY, runs=_in_order(runs), warm_up=DAY)
 
 
 def _working_day(

@@ -1,6 +1,7 @@
 import pytest
 
 from hostler_shared.clock import MINUTE
+from hostler_shared.failure_log import FORGET_SECONDS
 from tests.reconciler.bench import config, on_bench
 
 WORDS = {
@@ -43,6 +44,7 @@ async def test_an_organization_without_the_app_is_a_concern_and_holds_up_no_othe
     assert "not installed on late" in text
     await bench.recorded(bench.start().jobs[0], "queued", 100)
     replica.runtime.config.replace(config())
+    await bench.sleep(FORGET_SECONDS)
     assert await replica.concerns() == []
 
 

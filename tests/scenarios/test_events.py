@@ -293,19 +293,21 @@ async def test_a_machine_that_came_ready_while_the_broker_was_down_is_used_once_
 async def test_a_job_that_starts_between_the_planners_reads_costs_no_other_its_runner(
     story, monkeypatch
 ):
-    queued, raced = planner._QUEUED.rows, []
+    find, raced = RUNNERS.find, []
 
-    def start_one_first(connection, params):
-        runners = RUNNERS.find(connection, RUNNERS.open.order_by(RUNNERS.c.wanted_since, "id"))
-        if len(runners) == 2 and not raced:  # as another transaction's commit would look
-            raced.append(RUNNERS.change(connection, runners[0], state="busy"))
+    def read_and_then_start_one(connection, query, **values):
+        runners = find(connection, query, **values)
+        if query is planner._SUPPLY and len(runners) == 2 and not raced:
+            # This is how another transaction's commit would look.
+            first = min(runners, key=lambda runner: (runner.wanted_since, runner.id))
+            raced.append(RUNNERS.change(connection, first, state="busy"))
             JOBS.change(connection, JOBS.find(connection, JOBS.open)[0], state="in_progress")
-        return queued(connection, params)
+        return runners
 
     async with story.hostler(reuse=False, **WITH_IMAGES) as hostler:
         jobs = story.queue(2)
         await story.sleep(10)
-        monkeypatch.setattr(planner._QUEUED, "rows", start_one_first)
+        monkeypatch.setattr(RUNNERS, "find", read_and_then_start_one)
         hostler.reconfigure(hostler.config.model_copy(update={"retention": 40 * 24 * HOUR}))
         await story.finish(jobs, within=10 * MINUTE)
         assert raced

@@ -6,10 +6,12 @@ import pytest
 
 from hostler_shared.logs import configure_logs
 from hostler_sim import chaos
+from hostler_sim.chaos.pipelines import FIRST_SEED
 from hostler_sim.trials import attempt
 
 # Each trouble by itself, and then some seeds that mix them.
 SEEDS = range(len(chaos.TROUBLES) + 8)
+WITH_TARGET_WAIT = range(FIRST_SEED, FIRST_SEED + 4)
 ONCE_FAILED = [175, 183]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
@@ -19,7 +21,7 @@ def _quiet():
     configure_logs("error")
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, *ONCE_FAILED])
+@pytest.mark.parametrize("seed", [*SEEDS, *WITH_TARGET_WAIT, *ONCE_FAILED])
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert attempt(partial(chaos.run_seed, seed)) == []
 

@@ -13,6 +13,11 @@ from tests.support.scenario import POOL
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
+def find(path):
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
 @pytest.mark.parametrize("old", MOVED)
 def test_each_old_module_imports_and_so_do_its_successors(old):
     assert importlib.import_module(old).__name__ == old
@@ -21,10 +26,6 @@ def test_each_old_module_imports_and_so_do_its_successors(old):
 
 @pytest.mark.parametrize(("old", "new"), RENAMED.items())
 def test_each_old_name_gives_the_new_thing_and_says_where_it_is(old, new):
-    def find(path):
-        module, _, name = path.rpartition(".")
-        return getattr(importlib.import_module(module), name)
-
     with pytest.warns(DeprecationWarning, match=f"{old} has moved to {new}"):
         assert find(old) is find(new)
 
@@ -40,15 +41,13 @@ def test_an_old_path_works_as_a_programs_first_import_and_the_warning_names_the_
 
 
 def test_a_name_that_never_was_is_still_an_error():
-    with pytest.raises(ImportError):
-        pass
+    with pytest.raises(AttributeError):
+        find("hostler_scaler.plan.never_was")
 
 
 def test_the_scalers_planner_takes_its_released_arguments():
-    from hostler_scaler.planning.plan import Snapshot
-    from hostler_scaler.planning.supply import make_plan
-    from hostler_scaler.store.records import RetireReason as Farewell
-    from hostler_scaler.store.records import Runner
+    from hostler_scaler.plan import Snapshot, make_plan
+    from hostler_scaler.records import Farewell, Runner
 
     times = {"wanted_since": 0, "created_at": 0, "since": 0}
     runner = Runner(id="r", state="waiting", pool="linux", scope="other", farewell=None, **times)

@@ -72,3 +72,22 @@ async def test_playing_starts_each_run_at_its_offset(rig):
     offsets = [run.created_at - start for run in rig.github.runs.values()]
     assert offsets == pytest.approx([run.offset for run in workload.runs], abs=1e-3)
     assert len(rig.github.stranded()) == 30
+
+
+def test_a_pipeline_has_whole_runs_cancelled_ones_and_second_attempts():
+    workload = workloads.pipeline(1)
+    counted = [run for run in workload.runs if run.offset >= workload.warm_up]
+    cancelled = [run for run in counted if any(job.conclusion == "cancelled" for job in run.jobs)]
+    again = [run for run in counted if run.attempt == 2]
+    whole = [run for run in counted if run not in cancelled + again]
+
+    assert (len(counted), len(cancelled), len(again)) == (35, 9, 7)
+    assert {len(run.jobs) for run in again} == {2}
+    assert {(len(run.jobs), sum(not job.needs for job in run.jobs)) for run in whole} == {(99, 2)}
+
+
+def test_renaming_a_pipelines_jobs_changes_nothing_else():
+    usual, renamed = (jobs_of(workloads.named(n, 1)) for n in ("pipeline", "pipeline-renamed"))
+
+    assert len({job.name for _, job in renamed}) == len(renamed)
+    assert [job.duration for _, job in usual] == [job.duration for _, job in renamed]

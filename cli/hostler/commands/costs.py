@@ -28,6 +28,15 @@ def _epoch(text: str) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
+def _duration(option: str, text: str) -> float:
+    from hostler_shared.config.values import parse_duration
+
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise HostlerError(f"{option}: {error}") from None
+
+
 WorldPath = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Image sizes, set-up time, timings and prices.")
 ]
@@ -39,7 +48,9 @@ Days = Annotated[
 def simulate(
     workload: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="team (the default), gpu, stockout, burst or large."),
+        typer.Option(
+            metavar="NAME", help="team (the default), pipeline, gpu, stockout, burst or large."
+        ),
     ] = None,
     trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Jobs, as CSV.")] = None,
     history: Annotated[
@@ -79,7 +90,8 @@ def simulate(
     policy: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="cold, running, reuse, stopped, volumes, combined or present."
+            metavar="NAME",
+            help="cold, running, scheduled, reuse, stopped, volumes, combined, auto or present.",
         ),
     ] = None,
     size: Annotated[
@@ -95,6 +107,16 @@ def simulate(
         int | None, typer.Option(min=1, max=256, help="Default: one for each core.")
     ] = None,
     as_json: AsJson = False,
+    warm_up: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION",
+            help="Runs that start this soon after the first midnight (UTC) are not counted.",
+        ),
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Replay every day and search all sizes, however slow.")
+    ] = False,
 ) -> None:
     """Replay jobs under each way of keeping machines warm, and graph wait against cost.
 
@@ -105,18 +127,21 @@ def simulate(
     begin_importing()
 
     from hostler.costs.inputs import Origin, list_prices, parse_mapping
-    from hostler.costs.simulating import choose_policies, describe_findings, search_all
+    from hostler.costs.simulating import (
+        MANY_JOBS,
+        choose_policies,
+        describe_findings,
+        search_all,
+        shorten,
+    )
     from hostler_shared.config import load_config
-    from hostler_shared.config.values import parse_duration
     from hostler_sim.study.findings import Findings
     from hostler_sim.study.report import make_room, write_report
     from hostler_sim.study.scenario import build_scenario, overlaid
     from hostler_sim.study.world_file import read_world
 
-    try:
-        target = parse_duration(target_p95 or _USUAL_TARGET_P95)
-    except ValueError as error:
-        raise HostlerError(f"--target-p95: {error}") from None
+    target = _duration("--target-p95", target_p95 or _USUAL_TARGET_P95)
+    warming = None if warm_up is None else _duration("--warm-up", warm_up)
     origin = Origin(workload, trace, history, repo or [], org or [], github_url, days)
     mapping, given = parse_mapping(mapped or []), read_world(world)
     config = None
@@ -130,11 +155,13 @@ def simulate(
 
     make_room(out)
     jobs, start = origin.read(seed, config, out)
-    scenario = build_scenario(jobs, seed, given, config, mapping, start)
+    scenario = build_scenario(jobs, seed, given, config, mapping, start, warming)
     policies = choose_policies(policy or [], scenario)
+    if brief := scenario.job_count > MANY_JOBS and not (full or policy or size):
+        scenario = shorten(scenario)
     for note in scenario.notes:
         tell(note)
-    points = asyncio.run(search_all(scenario, policies, size or [], target, workers))
+    points = asyncio.run(search_all(scenario, policies, size or [], target, workers, brief=brief))
     findings = Findings(scenario, points, target, hosted_rate)
     page = write_report(findings, out)
 

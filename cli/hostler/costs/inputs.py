@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import boto3
@@ -25,7 +25,7 @@ from hostler_sim import virtual_time, workloads
 from hostler_sim.study.placing import workload_of
 from hostler_sim.study.recent import GitHubHistory, from_history
 from hostler_sim.study.scenario import types_used
-from hostler_sim.study.trace import TracedJob, read_trace, write_trace
+from hostler_sim.study.trace import TracedJob, read_with_notes, write_trace
 from hostler_sim.workloads import Workload
 
 
@@ -54,9 +54,9 @@ class Origin:
     def read(self, seed: int, config: Config | None, out: Path) -> tuple[Workload, float]:
         """The workload, and the time at which it starts. Fetched jobs are kept in `out`."""
         if self.trace:
-            jobs = read_trace(self.trace)
-            first, last = jobs[0].queued_at, jobs[-1].queued_at
-            return workload_of("trace", jobs, first, last), first
+            jobs, notes = read_with_notes(self.trace)
+            times = [job.queued_at for job in jobs if not job.needs]
+            return replace(workload_of("trace", jobs, times[0], times[-1]), notes=notes), times[0]
         if not (self.history or self.repositories or self.organizations):
             return workloads.named(self.workload or "team", seed), virtual_time.START
 

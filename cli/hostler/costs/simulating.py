@@ -1,7 +1,8 @@
 """Running a study with a progress bar, and putting its findings in words."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -9,11 +10,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from hostler.operating.text import dollars, table
 from hostler.options import tell
 from hostler_shared.errors import HostlerError
+from hostler_sim.study.excerpt import busiest_days
 from hostler_sim.study.findings import Findings
 from hostler_sim.study.policies import POLICIES, PRESENT, obstacle
 from hostler_sim.study.scenario import Scenario
 from hostler_sim.study.search import Point, Search
 from hostler_sim.study.workers import worker_processes
+
+MANY_JOBS = 1_500  # With more, a full search would take over ten minutes on two cores.
 
 
 def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
@@ -33,12 +37,21 @@ def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
     return chosen
 
 
+def shorten(scenario: Scenario) -> Scenario:
+    """What a default report replays of many jobs."""
+    part = busiest_days(scenario)
+    note = "With this many jobs, each policy is replayed at one or two sizes. --full searches more."
+    return replace(part, notes=(*part.notes, note))
+
+
 async def search_all(
     scenario: Scenario,
     policies: Sequence[str],
     sizes: Sequence[int],
     target_p95: float,
     workers: int | None,
+    *,
+    brief: bool = False,
 ) -> list[Point]:
     columns = ("Replaying", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with (
@@ -50,7 +63,7 @@ async def search_all(
         def show(done: int, asked: int) -> None:
             progress.update(bar, completed=done, total=asked)
 
-        search = Search(scenario, target_p95, executor, show)
+        search = Search(scenario, target_p95, executor, show, brief=brief)
         curves = await asyncio.gather(*(search.curve(policy, sizes) for policy in policies))
     return [point for curve in curves for point in curve]
 
@@ -60,14 +73,22 @@ def describe_findings(findings: Findings) -> str:
         [
             point.policy,
             point.label,
-            *(f"{point.outcome.summary['wait_seconds'][rank]:.1f} s" for rank in ("p50", "p95")),
+            *_waits(point.outcome.summary),
             *map(dollars, (point.outcome.cost.overhead, point.outcome.cost.jobs)),
             dollars(findings.month_usd(point)),
         ]
         for point in findings.points
     ]
-    header = ["Simulated", "Size", "Wait p50", "Wait p95", "Overhead", "In jobs", "A month"]
+    if findings.recorded:
+        rows.insert(0, ["today", "as recorded, not simulated", *_waits(findings.recorded), *"---"])
+    times = ["Wait p50", "Wait p95", "Run delay"]
+    header = ["Simulated", "Size", *times, "Overhead", "In jobs", "A month"]
     lines = [*table([header, *rows]), "", findings.headline()]
     if (hosted := findings.hosted_month_usd()) is not None:
         lines.append(f"The same jobs on GitHub-hosted runners: {dollars(hosted)} a month.")
     return "\n".join(lines)
+
+
+def _waits(summary: Mapping[str, Mapping[str, float]]) -> list[str]:
+    waits, delays = summary["wait_seconds"], summary["run_delay_seconds"]
+    return [f"{seconds:.1f} s" for seconds in (waits["p50"], waits["p95"], delays["p50"])]

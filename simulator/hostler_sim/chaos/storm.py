@@ -12,6 +12,7 @@ from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
 from hostler_sim.credentials import as_app
 from hostler_sim.deployment import Deployment
 from hostler_sim.outside import Outside
+from hostler_sim.settling import settle
 from hostler_sim.watch import Watch
 from hostler_sim.world import World
 
@@ -84,7 +85,7 @@ class Storm:
                 await hostler.restart()
             await asyncio.gather(*tasks)
             await self._mend()
-            await outside.settle(hostler.config, _SETTLING, _SETTLING_STEP)
+            await settle(hostler, _SETTLING, _SETTLING_STEP)
             stage.tell("settled")
         found = [f"{each.promise}: {each.detail}" for each in outside.violations]
         for each in outside.violations:

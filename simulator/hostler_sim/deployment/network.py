@@ -12,7 +12,10 @@ _OWNERS = {
     "reconciler": ("/v1/reconcile",),
     "pool": tuple(
         f"/v1/{name}"
-        for name in ("pools", "machines", "volumes", "locks", "leases", "purge", "usage", "spend")
+        for name in (
+            *("pools", "machines", "volumes", "locks", "leases"),
+            *("purge", "usage", "spend", "targets"),
+        )
     ),
 }
 

@@ -9,11 +9,12 @@ from typing import Literal
 
 from hostler_sim.github.accounts import Group, Repository
 
-# A job is `blocked` while it needs another. GitHub neither lists nor announces it until then.
+# A job is `blocked` while it needs others. GitHub neither lists nor announces it until then.
 Status = Literal["blocked", "queued", "waiting", "in_progress", "completed"]
 Action = Literal["queued", "waiting", "in_progress", "completed"]
 Fate = Literal["never_sent", "held", "in_flight", "failed", "delivered"]
 
+WORKFLOW_NAME = "CI"
 _HOSTED_LABEL = re.compile(r"(ubuntu|windows|macos)-(latest|slim|[\d.]+)(-arm|-x?large)?", re.I)
 
 
@@ -22,15 +23,48 @@ class JobSpec:
     labels: Sequence[str]
     duration: float
     name: str = "build"
-    needs: int | str | None = None  # It names an earlier job of the run, by position or name.
+    # It names one or several earlier jobs of the run, by position or name.
+    needs: int | str | Sequence[int | str] | None = None
     approval: bool = False
     ours: bool = True  # Hostler is expected to find it a runner.
     group: str | None = None  # This is `runs-on: {group: ...}`, which no payload reveals.
     conclusion: str = "success"
+    always: bool = False  # It runs even if a job that it needs did not succeed.
+    delay: float = 0.0  # It appears this long after its needs have ended, or its run has begun.
+    recorded_wait: float | None = None  # How long it waited where it really ran.
 
     @property
     def hosted(self) -> bool:
         return len(self.labels) == 1 and bool(_HOSTED_LABEL.fullmatch(self.labels[0]))
+
+
+def positions_needed(specs: Sequence[JobSpec]) -> list[tuple[int, ...]]:
+    """For each job of a run, the positions of those that it needs."""
+    earlier: dict[int | str, int] = {}
+    found = []
+    for position, spec in enumerate(specs):
+        needs = [spec.needs] if isinstance(spec.needs, int | str) else spec.needs or ()
+        if unknown := [each for each in needs if each not in earlier]:
+            problem = "which is not an earlier job of its run"
+            raise ValueError(f"job {position} needs {unknown[0]!r}, {problem}")
+        found.append(tuple(sorted({earlier[each] for each in needs})))
+        earlier[position] = position
+        earlier.setdefault(spec.name, position)
+    return found
+
+
+def spans(specs: Sequence[JobSpec], waits: Sequence[float] = ()) -> list[tuple[float, float]]:
+    """When each job is queued and when it ends, from the run's start. By default none waits."""
+    found: list[tuple[float, float]] = []
+    needs = positions_needed(specs)
+    for spec, needed, wait in zip(specs, needs, waits or [0.0] * len(specs), strict=True):
+        queued = max((found[each][1] for each in needed), default=0.0) + spec.delay
+        found.append((queued, queued + wait + spec.duration))
+    return found
+
+
+def run_seconds(specs: Sequence[JobSpec], waits: Sequence[float] = ()) -> float:
+    return max(end for _, end in spans(specs, waits))
 
 
 @dataclass(eq=False, slots=True)
@@ -68,6 +102,14 @@ class Job:
     dependents: "list[Job]" = field(default_factory=list, repr=False)
     # This fires its next change.
     timer: asyncio.TimerHandle | None = field(default=None, repr=False)
+    also_needs: "Sequence[Job]" = field(default=(), repr=False)
+
+    @property
+    def all_needs(self) -> "list[Job]":
+        return [self.needs, *self.also_needs] if self.needs else []
+
+    def wait_for(self, jobs: "Sequence[Job]") -> None:
+        self.needs, self.also_needs = jobs[0] if jobs else None, jobs[1:]
 
 
 @dataclass(eq=False, slots=True)
@@ -94,6 +136,7 @@ class Run:
     # These jobs are within `max_parallel`.
     admitted: set[int] = field(default_factory=set, repr=False)
     held: deque[Job] = field(default_factory=deque, repr=False)  # These jobs are beyond it.
+    name: str = WORKFLOW_NAME  # This is the workflow's name, and `workflow` is its file's.
 
     def status_from_jobs(self) -> str:
         counts = self.counts

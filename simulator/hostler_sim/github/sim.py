@@ -20,7 +20,7 @@ from hostler_sim.github.credentials import Credentials
 from hostler_sim.github.dispatch import Dispatcher
 from hostler_sim.github.faults import Failure
 from hostler_sim.github.hooks import Delivery, Send
-from hostler_sim.github.jobs import Action, Event, Job, JobSpec, Run
+from hostler_sim.github.jobs import WORKFLOW_NAME, Action, Event, Job, JobSpec, Run
 from hostler_sim.github.limits import Limits
 from hostler_sim.github.process import Process
 from hostler_sim.github.registry import Registration, Registry
@@ -204,10 +204,17 @@ class SimGitHub:
         max_parallel: int | None = None,
         silent: bool = False,
         workflow: str = "ci.yml",
+        *,
+        name: str = WORKFLOW_NAME,
+        attempt: int = 1,
     ) -> Run:
-        """Start a run, adding the repository if it is new. A silent run sends no events."""
+        """Start a run, adding the repository if it is new. A silent run sends no events.
+
+        `workflow` is the workflow's file, and `name` its name. With `attempt`, the run stands for
+        a re-run whose earlier attempts were not played.
+        """
         where = self._repository(repository)
-        return self._workflows.start_run(where, jobs, max_parallel, silent, workflow)
+        return self._workflows.start_run(where, jobs, max_parallel, silent, workflow, name, attempt)
 
     def approve(self, job_id: int) -> None:
         self._workflows.approve(self.jobs[job_id])

@@ -9,7 +9,15 @@ from typing import Protocol
 from hostler_shared.clock import DAY
 from hostler_sim.github.accounts import Repository
 from hostler_sim.github.context import Context
-from hostler_sim.github.jobs import Action, Job, JobSpec, Run, Status
+from hostler_sim.github.jobs import (
+    WORKFLOW_NAME,
+    Action,
+    Job,
+    JobSpec,
+    Run,
+    Status,
+    positions_needed,
+)
 from hostler_sim.world import draw
 
 QUEUE_LIMIT_SECONDS = DAY
@@ -54,10 +62,12 @@ class Workflows:
         max_parallel: int | None,
         silent: bool,
         workflow: str,
+        name: str = WORKFLOW_NAME,
+        attempt: int = 1,
     ) -> Run:
         if not specs:
             raise ValueError("a run needs at least one job")
-        needs = [_position_needed(specs, position) for position in range(len(specs))]
+        needs = positions_needed(specs)
         self._forget_old_runs()
         now = self._clock.now()
         run = Run(
@@ -70,10 +80,12 @@ class Workflows:
             max_parallel=max_parallel,
             silent=silent,
             reads_queued=self._context.chance(0.5),
+            attempt=attempt,
+            name=name,
         )
         self.runs[run.id] = self.runs_of[repository][run.id] = run
         for spec, needed in zip(specs, needs, strict=True):
-            run.jobs.append(self._create(run, spec, None if needed is None else run.jobs[needed]))
+            run.jobs.append(self._create(run, spec, [run.jobs[each] for each in needed]))
         self._begin_attempt(run)
         return run
 
@@ -86,11 +98,11 @@ class Workflows:
             raise RerunRefused("This workflow run cannot be retried")
         run.attempt += 1
         run.started_at = self._clock.now()
-        successors: dict[Job | None, Job] = {}
+        successors: dict[Job, Job] = {}
         for position, job in enumerate(run.jobs):
-            needs = successors.get(job.needs)
+            needs = [successors[each] for each in job.all_needs]
             run.superseded.append(job)
-            if job in jobs or (needs and not needs.copied):
+            if job in jobs or not all(each.copied for each in needs):
                 run.counts[job.status] -= 1
                 successors[job] = self._create(run, job.spec, needs)
             else:
@@ -147,20 +159,21 @@ class Workflows:
             self._set_run_status(run, "completed", "cancelled")
         self._note_if_drained()
 
-    def _create(self, run: Run, spec: JobSpec, needs: Job | None) -> Job:
+    def _create(self, run: Run, spec: JobSpec, needs: Sequence[Job]) -> Job:
         ours = spec.ours and not spec.hosted
-        job = Job(next(self._context.ids), run, spec, run.attempt, ours, needs=needs)
+        job = Job(next(self._context.ids), run, spec, run.attempt, ours)
+        job.wait_for(needs)
         job.created_at = self._clock.now()
         self.jobs[job.id] = job
         run.counts["blocked"] += 1
-        if needs:
-            needs.dependents.append(job)
+        for each in needs:
+            each.dependents.append(job)
         if ours:
             self.unfinished[job.id] = job
             self.drained.clear()
         return job
 
-    def _copy(self, job: Job, needs: Job | None) -> Job:
+    def _copy(self, job: Job, needs: Sequence[Job]) -> Job:
         """Copy a carried-over job. It gets a new id, attempt and `created_at`, and keeps other
         times.
         """
@@ -172,9 +185,9 @@ class Workflows:
             ours=False,
             copied=True,
             events=[],
-            needs=needs,
             dependents=[],
         )
+        copy.wait_for(needs)
         self.jobs[copy.id] = copy
         return copy
 
@@ -185,10 +198,16 @@ class Workflows:
             self._unblock(job)
 
     def _unblock(self, job: Job) -> None:
-        if job.status != "blocked" or (job.needs and job.needs.status != "completed"):
+        if job.status != "blocked" or any(each.status != "completed" for each in job.all_needs):
             return
+        if job.spec.delay:
+            self._set_timer(job, job.spec.delay, lambda: self._reveal(job))
+        else:
+            self._reveal(job)
+
+    def _reveal(self, job: Job) -> None:
         job.created_at = self._clock.now()
-        if job.needs and job.needs.conclusion != "success":
+        if not job.spec.always and any(each.conclusion != "success" for each in job.all_needs):
             self.complete(job, "skipped")
         elif job.spec.approval:
             lag = self._context.settings.waiting_lag_seconds
@@ -285,13 +304,3 @@ def _cancel_timer(job: Job) -> None:
     if job.timer:
         job.timer.cancel()
         job.timer = None
-
-
-def _position_needed(specs: Sequence[JobSpec], position: int) -> int | None:
-    needs = specs[position].needs
-    if needs is None:
-        return None
-    for earlier in range(position):
-        if needs in (earlier, specs[earlier].name):
-            return earlier
-    raise ValueError(f"job {position} needs {needs!r}, which is not an earlier job of its run")

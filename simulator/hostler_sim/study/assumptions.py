@@ -24,13 +24,15 @@ def _jobs(scenario: Scenario) -> list[str]:
     hours = sum(job.duration for *_, job in scenario.jobs()) / HOUR
     stockout = sum(end - start for start, end, _ in workload.stockouts) / MINUTE
     return [
-        f"Workload: {workload.name}, seed {scenario.seed}. Jobs: {workload.job_count:,}, which run "
+        f"Workload: {workload.name}, seed {scenario.seed}. Jobs: {scenario.job_count:,}, which run "
         f"for {hours:,.1f} hours in all. Repositories: {len(workload.repositories):,}.",
         *scenario.notes,
         "Hostler's own webhook, scaler and pool services ran against a simulated GitHub and AWS. "
         "Nothing here was measured on the real ones.",
         "A wait runs from the job being queued until its first step can run, images present.",
-        "A job is queued at the same time and runs as long under every policy.",
+        "A run starts at the same time, and each job runs as long, under every policy. A job that "
+        "needs others is queued when the last of them ends.",
+        f"For a schedule, the busy hours are {scenario.busy_hours}.",
         f"EC2 is out of stock for {stockout:,.0f} minutes. No webhook is lost, "
         "no machine fails and no spot machine is interrupted.",
         f"GitHub allows {workload.hourly_limit:,} calls an hour, and AWS has its default rate "
@@ -48,7 +50,7 @@ def _pools(scenario: Scenario) -> Iterator[str]:
             f"stock is warmed on {warm_type(pool)}."
         )
     if len(scenario.config.pools) > 1:
-        yield "A size is the busiest pool's. Each other pool gets a share that follows its demand."
+        yield "Each pool gets a share of a buffer that follows its demand."
     yield "The machine image has Docker and the runner baked in."
 
 
@@ -81,9 +83,12 @@ def _prices(scenario: Scenario) -> Iterator[str]:
 
 
 def _billing(scenario: Scenario) -> list[str]:
+    warm_up = scenario.workload.warm_up / HOUR
     return [
         f"Every policy is billed for the same {scenario.billed_seconds / HOUR:,.2f} hours from the "
         "workload's start, or until its last job ends if waiting has made that later.",
+        *[f"That start follows {warm_up:,.1f} hours of runs that are neither counted nor billed."]
+        * bool(warm_up),
         f"Before that, Hostler has {lead_seconds(scenario) / MINUTE:.0f} unbilled minutes to fill "
         "its buffers. Every refill within the period is billed.",
         "Overhead is all spend outside the seconds in which a machine runs a job.",

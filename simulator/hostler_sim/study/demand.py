@@ -36,7 +36,7 @@ class Demand:
         warming = (timings.launch, scenario.set_up_seconds(pool, warm_type(pool)), timings.stop)
         cold, start = (timings.launch, set_up, *handover), (timings.start, *handover)
         rng, count = random.Random(0), len(self._arrivals)
-        self._rounds = 1 + _DRAWS_WANTED // count
+        self._rounds = 1 + _DRAWS_WANTED // max(count, 1)
 
         def times(*steps: float) -> list[float]:
             return [sum(draw(rng, step) for step in steps) for _ in range(count * self._rounds)]
@@ -64,6 +64,8 @@ class Demand:
         return self._smallest(enough)
 
     def _smallest(self, enough: Callable[[int], bool]) -> int:
+        if not self._arrivals:
+            return 0
         return 1 + bisect_left(range(1, len(self._arrivals)), True, key=enough)
 
     def _play(self, buffer: Buffer, size: int) -> tuple[float, list[float]]:

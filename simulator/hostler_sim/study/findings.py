@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,10 @@ import yaml
 
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.aws.billing import MONTH
-from hostler_sim.outside import SOURCES
+from hostler_sim.github.jobs import run_seconds
+from hostler_sim.outside import SOURCES, percentiles
 from hostler_sim.study.assumptions import assumptions
-from hostler_sim.study.policies import PRESENT
+from hostler_sim.study.policies import NOTHING, PRESENT
 from hostler_sim.study.scenario import Scenario
 from hostler_sim.study.search import Point
 
@@ -37,10 +38,35 @@ class Findings:
 
     def best_of_each(self) -> list[Point]:
         """Each policy's cheapest replay that meets the target, or else its quickest."""
-        return [
+        best = [
             self.cheapest(policy) or min(points, key=lambda point: round(point.outcome.p95))
             for policy, points in self.curves.items()
         ]
+        return best if "cold" in self.curves else [*self._baseline(), *best]
+
+    def distinct(self) -> list[Point]:
+        """Every replay. The curves all begin with nothing kept warm, which is listed once."""
+        return [*self._baseline(), *(point for point in self.points if point.label != NOTHING)]
+
+    def _baseline(self) -> list[Point]:
+        cold = (point for point in self.points if point.label == NOTHING)
+        return [replace(point, policy="cold") for point in cold][:1]
+
+    @cached_property
+    def recorded(self) -> dict[str, dict[str, float]] | None:
+        """The waits and delays that the counted jobs had where they really ran, if known."""
+        waits = [job.recorded_wait for *_, job in self.scenario.jobs()]
+        if not (known := [wait for wait in waits if wait is not None]):
+            return None
+        delays = [
+            run_seconds(run.jobs, [job.recorded_wait or 0.0 for job in run.jobs])
+            - run_seconds(run.jobs)
+            for run in self.scenario.counted_runs
+        ]
+        return {
+            "wait_seconds": percentiles(known, "p50", "p95", "max"),
+            "run_delay_seconds": percentiles(delays, "p50", "p95"),
+        }
 
     @cached_property
     def curves(self) -> dict[str, list[Point]]:
@@ -57,14 +83,20 @@ class Findings:
         return {source: each.steps[source] for source, each in most.items() if source in each.steps}
 
     def month_usd(self, point: Point) -> float:
-        return point.outcome.cost.total * MONTH / self.scenario.billed_seconds
+        cost, scenario = point.outcome.cost, self.scenario
+        return (cost.overhead + cost.jobs * scenario.usual_load) * MONTH / scenario.billed_seconds
 
     def hosted_month_usd(self) -> float | None:
         """GitHub rounds each job up to a whole minute."""
         if self.hosted_usd_per_minute is None:
             return None
         minutes = sum(math.ceil(job.duration / MINUTE) for *_, job in self.scenario.jobs())
-        return minutes * self.hosted_usd_per_minute * MONTH / self.scenario.billed_seconds
+        usd = minutes * self.scenario.usual_load * self.hosted_usd_per_minute
+        return usd * MONTH / self.scenario.billed_seconds
+
+    def usual_buffer(self) -> Point | None:
+        """The cheapest that meets the target with running machines alone."""
+        return self.cheapest("scheduled") or self.cheapest("running")
 
     def headline(self) -> str:
         wait = f"95% of jobs start within {self.target_p95:g} s"
@@ -79,10 +111,10 @@ class Findings:
             f"Simulated: the cheapest way found to have {wait} is {best.label}, with "
             f"${overhead:,.2f} of overhead in {self.scenario.billed_seconds / HOUR:,.1f} hours."
         )
-        if (usual := self.cheapest("running")) and usual.outcome.cost.overhead > overhead:
+        if (usual := self.usual_buffer()) and usual.outcome.cost.overhead > overhead:
             other = usual.outcome.cost.overhead
             text += (
-                f" The usual buffer needs {usual.label} and comes to ${other:,.2f}, "
+                f" The usual buffer ({usual.label}) comes to ${other:,.2f}, "
                 f"{other / overhead:.1f} times as much."
             )
         return text
@@ -97,7 +129,17 @@ class Findings:
         )
         if best.policy == PRESENT:
             return f"{comment}# Nothing cheaper than your present settings was found.\n"
+        if any(each.get("schedule") == [] for each in best.settings.values()):
+            comment += f"# {self._why_no_schedule(best)}\n"
         return comment + yaml.safe_dump({"pools": best.settings}, sort_keys=False)
+
+    def _why_no_schedule(self, best: Point) -> str:
+        if best.policy == "auto":
+            return "Your schedule goes: target_wait follows the hours and weekdays by itself."
+        tried = any(each.get("schedule") for one in self.points for each in one.settings.values())
+        if tried:
+            return "Your schedule goes: none of those that were tried meets the target for less."
+        return "Your schedule goes. To try others, use the policies scheduled and combined."
 
     def document(self) -> dict[str, Any]:
         best, hosted = self.cheapest(), self.hosted_month_usd()
@@ -108,6 +150,7 @@ class Findings:
             "target_p95_seconds": self.target_p95,
             "cheapest": best and self._entry(best),
             "hosted_month_usd": hosted and round(hosted, 2),
+            "recorded": self.recorded,
             "policies": [self._entry(point) for point in self.points],
             "assumptions": assumptions(self.scenario),
         }
@@ -148,4 +191,7 @@ def _flat(entry: dict[str, Any]) -> dict[str, object]:
             row |= {f"{key}_{part}": number for part, number in value.items()}
         elif not isinstance(value, dict):
             row[key] = len(value) if key == "violations" else value
-    return row
+    # These come last, so that the released columns keep their positions.
+    return row | {
+        f"run_delay_seconds_{at}": each for at, each in entry["run_delay_seconds"].items()
+    }

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from textwrap import fill
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -16,10 +17,12 @@ from hostler_sim.study.search import Point
 _SERIES_STYLES = {
     "cold": ("Nothing kept warm", "#444444", "X"),
     "running": ("Running machines", "#D55E00", "o"),
+    "scheduled": ("Running, on a schedule", "#8C510A", "h"),
     "reuse": ("Reuse (minutes kept)", "#CC79A7", "v"),
     "stopped": ("Stopped machines", "#0072B2", "s"),
     "volumes": ("Warm volumes", "#009E73", "^"),
     "combined": ("Best mixes", "#E69F00", "D"),
+    "auto": ("Hostler chooses (target_wait)", "#6A3D9A", "P"),
     "present": ("Your present settings", "#000000", "*"),
 }
 _PANELS = {"p95": "95% of jobs start within (p95)", "p50": "Half of jobs start within (p50)"}
@@ -30,6 +33,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+_LABEL_WIDTH = 24
 _LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # A logarithmic axis has no zero.
 
 
@@ -50,13 +54,16 @@ def _figure(findings: Findings) -> Figure:
     for axes, (rank, title) in zip(panels, _PANELS.items(), strict=True):
         for policy, points in findings.curves.items():
             _plot(axes, policy, points, rank)
+        if findings.recorded:
+            today = max(findings.recorded["wait_seconds"][rank], _LEAST_SECONDS)
+            axes.axhline(today, color="black", linestyle="-.", label="Today, as recorded")
         axes.set(title=title, xscale="log", yscale="log")
         axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.1f} hours (log scale)")
         axes.grid(color="#e8e8e8")
     _label_ticks(panels[0])
     _mark_target(panels[0], findings)
     figure.suptitle(
-        f"What speed costs: {scenario.workload.job_count:,} jobs ({scenario.workload.name}), "
+        f"What speed costs: {scenario.job_count:,} jobs ({scenario.workload.name}), "
         "simulated. Lower is quicker, left is cheaper.",
         fontweight="bold",
     )
@@ -77,11 +84,11 @@ def _plot(axes: Axes, policy: str, points: Sequence[Point], rank: str) -> None:
         label=label,
         color=colour,
         marker=marker,
-        markersize={"present": 15, "cold": 10}.get(policy, 5.5),
-        linestyle={"combined": "--", "cold": "", "present": ""}.get(policy, "-"),
+        markersize={"present": 15, "cold": 10, "auto": 10}.get(policy, 5.5),
+        linestyle={"combined": "--", "cold": "", "present": "", "auto": ""}.get(policy, "-"),
         zorder={"combined": 2, "cold": 4, "present": 4}.get(policy, 3),
     )
-    if policy not in ("cold", "combined", "present") and rank == "p95":
+    if policy not in ("cold", "combined", "auto", "present") and rank == "p95":
         size = str(points[-1].size)
         axes.annotate(size, places[-1], (9, -3), textcoords="offset points", color=colour)
 
@@ -90,12 +97,12 @@ def _mark_target(axes: Axes, findings: Findings) -> None:
     target = max(findings.target_p95, _LEAST_SECONDS)
     label = f"Target: {findings.target_p95:g} s"
     axes.axhline(target, color="#777777", linestyle=":", label=label)
-    best, usual = findings.cheapest(), findings.cheapest("running")
+    best, usual = findings.cheapest(), findings.usual_buffer()
     for point in filter(None, [best, usual if usual != best else None]):
         place = _place(point, "p95")
         axes.plot(*place, marker="o", markersize=14, color="black", fillstyle="none", zorder=5)
         axes.annotate(
-            f"{point.label}\n${point.outcome.cost.overhead:,.2f}",
+            f"{fill(point.label, _LABEL_WIDTH)}\n${point.outcome.cost.overhead:,.2f}",
             place,
             (0, -13),
             textcoords="offset points",

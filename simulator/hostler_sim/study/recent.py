@@ -1,6 +1,5 @@
 """Reading recent jobs: from GitHub, or from a deployment's own history."""
 
-import re
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -13,18 +12,26 @@ from hostler_shared.github import GitHub, Priority, RateLimited, Reply
 from hostler_shared.github.calls import Query
 from hostler_shared.github.client import PAGE_SIZE, run_path
 from hostler_shared.github.documents import Repository, RunPage, WorkflowJobPage
-from hostler_sim.study.trace import TracedJob
+from hostler_shared.messages import JobEvent
+from hostler_sim.study.order import with_inferred_needs, without_copies
+from hostler_sim.study.traced import ELSEWHERE, ENDINGS, TracedJob, plain_labels
 
 _MOST_RUNS_FOUND = 1000  # GitHub caps a filtered listing at this many runs.
 
 
 def from_history(jobs: Iterable[JobView], since: float) -> list[TracedJob]:
-    """The finished jobs that ran on Hostler's machines."""
-    return sorted(
-        _traced(job.queued_at, job.completed_at - job.started_at, job.labels, job.repository)
+    """The finished jobs that ran on Hostler's machines, and those elsewhere that they need."""
+    ran = with_inferred_needs(
+        _traced(job, job.queued_at, job.labels if job.source else ELSEWHERE)
         for job in jobs
-        if job.source and job.started_at and job.completed_at and job.queued_at >= since
+        if job.started_at and job.completed_at and job.queued_at >= since
     )
+    kept, needed = [], set[str]()
+    for job in reversed(ran):
+        if job.labels != ELSEWHERE or job.id in needed:
+            kept.append(job)
+            needed.update(job.needs)
+    return sorted(kept)
 
 
 class GitHubHistory:
@@ -62,18 +69,14 @@ class GitHubHistory:
         return runs
 
     async def _jobs_of(self, repository: str, run: int) -> list[TracedJob]:
-        # A partial re-run lists the jobs that it kept a second time, with their first timings.
-        found: dict[object, TracedJob] = {}
+        found = []
         path = f"{run_path(repository, run)}/jobs"
         async for page in self._pages(path, repository, {"filter": "all"}):
             for listed in page.parse(WorkflowJobPage).jobs:
                 job = listed.event(repository, self._clock.now(), "lookup")
                 if job.started_at and job.completed_at:
-                    duration = job.completed_at - job.started_at
-                    traced = _traced(job.created_at, duration, job.labels, repository)
-                    key = job.name, job.runner_name, job.started_at
-                    found[key] = min(traced, found.get(key, traced))
-        return list(found.values())
+                    found.append(_traced(job, job.created_at, job.labels))
+        return with_inferred_needs(without_copies(found))
 
     async def _pages(self, path: str, scope: str, query: Query) -> AsyncIterator[Reply]:
         following: Query | None = {"per_page": PAGE_SIZE, **query}
@@ -90,10 +93,22 @@ class GitHubHistory:
                 following = reply.next_query
 
 
-def _traced(at: float, duration: float, labels: Sequence[str], repository: str) -> TracedJob:
-    # A trace separates labels by spaces, and a job that names only a runner group has none.
-    words = {re.sub(r"[\s,]+", "-", label.lower()) for label in labels if label} or {"unlabelled"}
-    return TracedJob(at, max(duration, 0.0), tuple(sorted(words)), repository.lower())
+def _traced(job: JobView | JobEvent, queued_at: float, labels: Sequence[str]) -> TracedJob:
+    assert job.started_at
+    assert job.completed_at
+    return TracedJob(
+        queued_at,
+        max(job.completed_at - job.started_at, 0.0),
+        plain_labels(labels),
+        job.repository.lower(),
+        str(job.run_id),
+        max(job.run_attempt, 1),
+        job.workflow,
+        job.name,
+        str(job.id),
+        conclusion=job.conclusion if job.conclusion in ENDINGS else "failure",
+        wait=max(job.started_at - queued_at, 0.0),
+    )
 
 
 def _second(epoch: int) -> str:

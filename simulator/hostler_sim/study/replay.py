@@ -2,24 +2,35 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from hostler_shared.clock import HOUR, MINUTE, Clock
 from hostler_shared.config import Config
+from hostler_shared.scopes import Scope
 from hostler_sim import virtual_time, workloads
-from hostler_sim.aws.billing import Cost
+from hostler_sim.aws.billing import Bill, Cost
 from hostler_sim.deployment import Deployment
+from hostler_sim.github.jobs import Job, run_seconds
 from hostler_sim.outside import SOURCES, Outside, simulated_config
+from hostler_sim.settling import settle
 from hostler_sim.study.policies import PoolSettings
 from hostler_sim.study.scenario import Scenario, types_used
 
 STEPS = ("notice", "boot", "set_up", "hand_over", "connect")
 _SERVICES = ("webhook", "scaler", "pool")  # No webhook is lost, so no reconciler is needed.
 _STUCK_AFTER = 4 * HOUR
+_AFTERMATH = 2 * HOUR  # By then a run has left no mark on fixed buffers, however it waited.
+
+
+class Wait(NamedTuple):
+    run: int  # This is a position in the scenario's `counted_runs`.
+    queued_at: float
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Outcome:
     billed_seconds: float
     steps: dict[str, dict[str, float]]
     """The mean seconds of a wait, by source and step."""
+    waits: Sequence[Wait] = ()
+    """One for each counted job that started."""
 
     @property
     def p95(self) -> float:
@@ -45,6 +58,8 @@ def replay(scenario: Scenario, settings: PoolSettings) -> Outcome:
         for name, pool in scenario.config.pools.items()
     }
     config = simulated_config(pools, github=scenario.config.github.model_dump())
+    if not any(pool.target_wait for pool in config.pools.values()):
+        scenario = _with_short_warm_up(scenario, _kept_for(config) + _AFTERMATH)
     main = partial(_replay, scenario, config)
     return virtual_time.run(main, start=scenario.start - lead_seconds(scenario))
 
@@ -59,21 +74,73 @@ def lead_seconds(scenario: Scenario) -> float:
     return 20 * MINUTE + 3 * (scenario.world.timings.launch + slowest)
 
 
+def _kept_for(config: Config) -> float:
+    pools = config.pools.values()
+    by_schedule = (period.min_running_time or 0.0 for pool in pools for period in pool.schedule)
+    return max([*by_schedule, *(pool.min_running_time for pool in pools)])
+
+
+def _with_short_warm_up(scenario: Scenario, memory: float) -> Scenario:
+    """Fixed settings learn nothing, so runs that end long before the count begins are skipped."""
+    workload = scenario.workload
+    horizon = workload.warm_up - memory
+    runs = tuple(run for run in workload.runs if run.offset + run_seconds(run.jobs) >= horizon)
+    shorter = replace(scenario, workload=replace(workload, runs=runs))
+    return shorter.without_first(min(horizon, runs[0].offset))
+
+
 async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
     outside = Outside(clock, scenario.seed, scenario.world)
     for kind in scenario.types.values():
         outside.aws.add_instance_type(kind)
     workloads.prepare(scenario.workload, outside.github)
-    async with Deployment(outside, config, services=_SERVICES, seed=scenario.seed, boto3=False):
+    for scope in map(Scope, config.github.scopes):  # A pool's `idle_scope` may have no jobs.
+        if scope.is_repository:
+            outside.github.add_repository(scope)
+        else:
+            outside.github.add_organization(scope)
+    deployment = Deployment(outside, config, services=_SERVICES, seed=scenario.seed, boto3=False)
+    async with deployment:
         await clock.sleep(scenario.start - clock.now())
+        playing = asyncio.create_task(_play(scenario, outside))
+        if scenario.workload.warm_up:
+            await clock.sleep(scenario.billed_from - clock.now())
         before = outside.aws.bill(clock.now())
-        await _play(scenario, outside)
-        await clock.sleep(scenario.start + scenario.billed_seconds - clock.now())
-        after, billed_seconds = outside.aws.bill(clock.now()), clock.now() - scenario.start
-        kept_for = max(pool.min_running_time for pool in config.pools.values())
-        await outside.settle(config, within=kept_for + lead_seconds(scenario) + HOUR)
+        await playing
+        await clock.sleep(scenario.billed_from + scenario.billed_seconds - clock.now())
+        after, billed_seconds = outside.aws.bill(clock.now()), clock.now() - scenario.billed_from
+        await settle(deployment, within=_kept_for(config) + lead_seconds(scenario) + HOUR)
+
+    warming = len(scenario.workload.runs) - len(scenario.counted_runs)
+    runs, records = list(outside.github.runs.values())[warming:], outside.aws.job_records
+    served = {job: at for at, run in enumerate(runs) for job in run.jobs if job.id in records}
     parts = (getattr(after, part.name) - getattr(before, part.name) for part in fields(Cost))
-    return Outcome(outside.summary(), Cost(*parts), billed_seconds, _steps(outside))
+    jobs_usd = _jobs_usd(outside, list(served), scenario.billed_from, before, after)
+    return Outcome(
+        outside.summary(runs),
+        replace(Cost(*parts), jobs=jobs_usd),
+        billed_seconds,
+        _steps(outside, list(served)),
+        [Wait(at, job.queued_at or 0.0, outside.wait_of(job)) for job, at in served.items()],
+    )
+
+
+def _jobs_usd(
+    outside: Outside, counted: Sequence[Job], since: float, before: Bill, after: Bill
+) -> float:
+    """What jobs cost in the period, less the share of the warm-up's jobs that ran on into it."""
+    ids, usd = {job.id for job in counted}, after.jobs - before.jobs
+    everyones, uncounted = defaultdict[str, float](float), defaultdict[str, float](float)
+    for record in outside.aws.job_records.values():
+        seconds = (record.ended_at or outside.clock.now()) - max(record.started_at, since)
+        if seconds > 0:
+            everyones[record.pool] += seconds
+            if record.job_id not in ids:
+                uncounted[record.pool] += seconds
+    for pool, seconds in uncounted.items():
+        spent = after.pools.get(pool, Cost()).jobs - before.pools.get(pool, Cost()).jobs
+        usd -= spent * seconds / everyones[pool]
+    return usd
 
 
 async def _play(scenario: Scenario, outside: Outside) -> None:
@@ -88,9 +155,9 @@ async def _play(scenario: Scenario, outside: Outside) -> None:
     playing.result()
 
 
-def _steps(outside: Outside) -> dict[str, dict[str, float]]:
+def _steps(outside: Outside, jobs: Sequence[Job]) -> dict[str, dict[str, float]]:
     waits: dict[str, list[list[float]]] = defaultdict(list)
-    for job in outside.served():
+    for job in jobs:
         record = outside.aws.job_records[job.id]
         marks = (
             job.queued_at or job.created_at,

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hostler_shared.clock import MINUTE
+from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.config import Config, PoolConfig
 from hostler_shared.config.deployment import Prices
 from hostler_shared.errors import HostlerError
@@ -14,10 +14,12 @@ from hostler_shared.scopes import Scope
 from hostler_sim import virtual_time, workloads
 from hostler_sim.aws.catalogue import REGION, TYPES, InstanceType
 from hostler_sim.github import JobSpec
+from hostler_sim.github.jobs import run_seconds, spans
 from hostler_sim.outside import simulated_config
+from hostler_sim.study.hours import BusyHours, busy_hours
 from hostler_sim.study.placing import place, pool_of
 from hostler_sim.study.world_file import WorldFile
-from hostler_sim.workloads import Workload
+from hostler_sim.workloads import PlannedRun, Workload
 from hostler_sim.world import DiskPrices, World
 
 _GRAVITON = re.compile(r"(a1|[a-z]+\d+g[a-z]*)[.-]")
@@ -39,18 +41,72 @@ class Scenario:
     has_present: bool
     """Whether the pools are the user's, so that their settings are worth a replay."""
     notes: tuple[str, ...]
+    usual_load: float = 1.0
+    """If only some days are replayed: the work of a usual hour, over that of an hour of these."""
+
+    @cached_property
+    def counted_runs(self) -> tuple[PlannedRun, ...]:
+        return tuple(run for run in self.workload.runs if run.offset >= self.workload.warm_up)
 
     def jobs(self) -> Iterator[tuple[float, str, JobSpec]]:
-        """Each job, with its repository and the offset at which it is queued if none waits."""
-        for run in self.workload.runs:
-            for job in run.jobs:
-                needed = run.jobs[job.needs].duration if isinstance(job.needs, int) else 0.0
-                yield run.offset + needed, run.repository, job
+        """Each counted job, its repository, and the offset at which it is queued if none waits."""
+        for run in self.counted_runs:
+            for job, (queued, _) in zip(run.jobs, spans(run.jobs), strict=True):
+                if not job.hosted:
+                    yield run.offset + queued, run.repository, job
+
+    @cached_property
+    def job_count(self) -> int:
+        return sum(1 for _ in self.jobs())
+
+    @cached_property
+    def busy_hours(self) -> BusyHours:
+        if self.workload.has_working_day:
+            opens, closes = workloads.WORKING_HOURS
+            return BusyHours(round(opens / HOUR), round(closes / HOUR))
+        return busy_hours([self.start + offset for offset, _, _ in self.jobs()])
+
+    @cached_property
+    def quiet_part(self) -> "Scenario | None":
+        """The counted runs that start outside the busy hours, if there are any."""
+        busy = self.busy_hours
+        runs = tuple(run for run in self.counted_runs if not busy.covers(self.start + run.offset))
+        return replace(self, workload=replace(self.workload, runs=runs)) if runs else None
+
+    @cached_property
+    def busiest_scopes(self) -> dict[str, str]:
+        """By pool, the scope that most of its jobs come from."""
+        jobs = Counter(
+            (pool_of(job), _scope_of(repository, self.config)) for _, repository, job in self.jobs()
+        )
+        return dict(pair for pair, _ in reversed(jobs.most_common()))
+
+    def without_first(self, seconds: float) -> "Scenario":
+        """The same, begun later. No run may start within the time that is left out."""
+        if seconds <= 0:
+            return self
+        workload = self.workload
+        later = replace(
+            workload,
+            duration=workload.duration - seconds,
+            warm_up=workload.warm_up - seconds,
+            runs=tuple(replace(run, offset=run.offset - seconds) for run in workload.runs),
+            stockouts=tuple(
+                (max(0.0, start - seconds), end - seconds, instance_type)
+                for start, end, instance_type in workload.stockouts
+                if end > seconds
+            ),
+        )
+        return replace(self, workload=later, start=self.start + seconds)
+
+    @property
+    def billed_from(self) -> float:
+        return self.start + self.workload.warm_up
 
     @cached_property
     def billed_seconds(self) -> float:
-        last_end = max(offset + job.duration for offset, _, job in self.jobs())
-        return max(self.workload.duration, last_end + _WINDING_DOWN)
+        last_end = max(run.offset + run_seconds(run.jobs) for run in self.counted_runs)
+        return max(self.workload.duration, last_end + _WINDING_DOWN) - self.workload.warm_up
 
     def set_up_seconds(self, pool: PoolConfig, instance_type: str) -> float:
         """The median, from the agent's start on a new machine until the images are present."""
@@ -68,21 +124,35 @@ def build_scenario(
     config: Config | None = None,
     mapping: Mapping[str, str] | None = None,
     start: float = virtual_time.START,
+    warm_up: float | None = None,
 ) -> Scenario:
+    """`warm_up` is counted from the midnight before `start`. Without it, the workload's applies."""
+    if warm_up is not None:
+        workload = replace(workload, warm_up=max(0.0, warm_up - start % DAY))
     reference = workload if workload.pools else workloads.team(seed)
     theirs = config or simulated_config(reference.pools)
     # Labels are ignored if either the jobs or the only pool are Hostler's own examples.
     lone = len(theirs.pools) == 1 and not mapping and (workload.pools or not config)
     only = next(iter(theirs.pools)) if lone else None
     workload, notes = place(workload, theirs, mapping or {}, only)
+    notes = [*workload.notes, *notes]
+    if workload.runs[-1].offset < workload.warm_up:
+        last = (start % DAY + workload.runs[-1].offset) / HOUR
+        raise HostlerError(
+            f"--warm-up leaves no run to count: the last starts {last:,.1f} hours after the "
+            "first day's midnight"
+        )
     if only:
         notes.append(f"Every job runs in the pool {only}, whatever its labels.")
 
-    busy = {pool_of(job) for run in workload.runs for job in run.jobs}
+    busy = {pool_of(job) for run in workload.runs for job in run.jobs if not job.hosted}
     if unused := [name for name in theirs.pools if name not in busy]:
         notes.append(f"Pools without jobs are left out, with their costs: {', '.join(unused)}.")
-    scopes = _scopes(workload, theirs)
-    pools = {name: _stand_in(pool, scopes) for name, pool in theirs.pools.items() if name in busy}
+    used = {name: pool for name, pool in theirs.pools.items() if name in busy}
+    scopes, idle_scopes = _scopes(workload, theirs, used)
+    if config and (unlisted := [each for each in scopes if each not in config.github.scopes]):
+        notes.append(f"These owners are taken to be listed under `github`: {', '.join(unlisted)}.")
+    pools = {name: _stand_in(pool, idle_scopes[name]) for name, pool in used.items()}
     github = {
         "organizations": [scope for scope in scopes if not Scope(scope).is_repository],
         "repositories": [scope for scope in scopes if Scope(scope).is_repository],
@@ -139,24 +209,31 @@ def types_used(pool: PoolConfig) -> tuple[str, ...]:
     return (*pool.instance_types, warm_type(pool))
 
 
-def _scopes(workload: Workload, config: Config) -> list[str]:
-    """The scopes that have jobs: the config's in its order, then other owners, busiest first."""
-    runs = Counter(
-        config.github.scope_of(run.repository) or Scope(run.repository).owner
-        for run in workload.runs
-    )
-    configured = [scope for scope in config.github.scopes if scope in runs]
-    return list(dict.fromkeys([*configured, *(scope for scope, _ in runs.most_common())]))
+def _scope_of(repository: str, config: Config) -> str:
+    return config.github.scope_of(repository) or Scope(repository).owner
 
 
-def _stand_in(pool: PoolConfig, scopes: Sequence[str]) -> PoolConfig:
+def _scopes(
+    workload: Workload, config: Config, pools: Mapping[str, PoolConfig]
+) -> tuple[list[str], dict[str, str]]:
+    """The scopes that a replay needs, and the one in which each pool keeps its idle runners."""
+    runs = Counter(_scope_of(run.repository, config) for run in workload.runs)
+    busiest_first = [scope for scope, _ in runs.most_common()]
+    if runs.keys().isdisjoint(config.github.scopes):  # The jobs or the config are only an example.
+        return busiest_first, dict.fromkeys(pools, busiest_first[0])
+    idle = {name: pool.idle_scope or config.github.scopes[0] for name, pool in pools.items()}
+    listed = [scope for scope in config.github.scopes if scope in {*runs, *idle.values()}]
+    return list(dict.fromkeys([*listed, *busiest_first])), idle
+
+
+def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
     return pool.model_copy(
         update={
             "image": _STAND_INS[_architecture(pool.instance_types[0])][0],
             "root_disk": pool.root_disk.model_copy(
                 update={"size": max(pool.root_disk.size, _ROOT_GIB)}
             ),
-            "idle_scope": pool.idle_scope if pool.idle_scope in scopes else scopes[0],
+            "idle_scope": idle_scope,
             "runner_group": "Default",
             "subnets": None,
             "security_groups": None,

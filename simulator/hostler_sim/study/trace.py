@@ -1,50 +1,60 @@
-"""Jobs that once ran, and the CSV file that holds them."""
+"""The CSV file of jobs that once ran: in Hostler's own columns, or as exported from GitHub."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from hostler_shared.api import iso_time
-from hostler_shared.clock import DAY
-from hostler_shared.errors import HostlerError
+from hostler_shared.clock import DAY, MINUTE
+from hostler_sim.study import cells
+from hostler_sim.study.cells import LONGEST_JOB as LONGEST_JOB
+from hostler_sim.study.cells import REPOSITORY as REPOSITORY
+from hostler_sim.study.order import runs_of, with_inferred_needs, without_copies
+from hostler_sim.study.traced import TracedJob as TracedJob
+from hostler_sim.study.traced import TraceError as TraceError
 
 COLUMNS = ("queued_at", "duration_seconds", "labels", "repository")
+EXPORT_COLUMNS = ("created_at", "started_at", "completed_at", "labels")
 MAX_ROWS = 1_000_000
 MAX_BYTES = 500_000_000
 _TITLE_LINES = 20
-LONGEST_JOB = 5 * DAY  # This is GitHub's limit on a self-hosted runner.
-REPOSITORY = re.compile(r"[a-z0-9][\w-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
+_RUN_COLUMNS = ("run", "attempt", "workflow", "job", "id", "needs", "conclusion", "wait_seconds")
+# A column's own name comes first, and then these.
+_OTHER_NAMES = {
+    "created_at": ("queued_at",),
+    "repository": ("repo", "repository_full_name"),
+    "url": ("html_url", "run_url"),
+    "run": ("run_id",),
+    "attempt": ("run_attempt",),
+    "workflow": ("workflow_name",),
+    "job": ("job_name", "name"),
+    "id": ("job_id",),
+}
+_UNNAMED_REPOSITORY = "unknown/unknown"
 
 T = TypeVar("T")
 
 
-class TraceError(HostlerError):
-    pass
-
-
-@dataclass(frozen=True, order=True, slots=True)
-class TracedJob:
-    queued_at: float
-    duration: float
-    labels: tuple[str, ...]  # They are in lower case, as is the repository.
-    repository: str
-
-
 def read_trace(path: Path) -> list[TracedJob]:
     """The trace's jobs, in an order that does not depend on the file's."""
+    return read_with_notes(path)[0]
+
+
+def read_with_notes(path: Path) -> tuple[list[TracedJob], tuple[str, ...]]:
+    """The jobs, and notes on the rows that were left out and on what was inferred."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise TraceError(f"is larger than {MAX_BYTES:,} bytes")
-        return sorted(_jobs(content.decode("utf-8-sig")))
+        return _read(content.decode("utf-8-sig"))
     except OSError as error:
         raise TraceError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -57,57 +67,63 @@ def read_trace(path: Path) -> list[TracedJob]:
 def write_trace(jobs: Iterable[TracedJob], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(COLUMNS)
+        writer.writerow((*COLUMNS, *_RUN_COLUMNS))
         for job in jobs:
-            # The space keeps a spreadsheet from running a label as a formula.
-            labels = re.sub(r"^(?=[=+@-])", " ", " ".join(job.labels))
-            writer.writerow(
-                (iso_time(job.queued_at), f"{job.duration:.9g}", labels, job.repository)
+            row = (
+                *(iso_time(job.queued_at), f"{job.duration:.9g}", " ".join(job.labels)),
+                *(job.repository, job.run, str(job.attempt), job.workflow, job.name, job.id),
+                *(" ".join(job.needs), job.conclusion),
+                "" if job.wait is None else f"{job.wait:.9g}",
             )
+            # The space keeps a spreadsheet from running a label or a name as a formula.
+            writer.writerow(re.sub(r"^(?=[=+@\t\r-])", " ", cell) for cell in row)
 
 
-def _jobs(text: str) -> Iterator[TracedJob]:
+def _read(text: str) -> tuple[list[TracedJob], tuple[str, ...]]:
     text, delimiter = _without_title(text)
     # Counted first, since parsing a million rows takes many times as long.
     if next(islice(_rows(text, delimiter), MAX_ROWS + 1, None), None):
         raise TraceError(f"has more than {MAX_ROWS:,} rows")
 
     rows = _rows(text, delimiter)
-    line, header = next(rows, (1, []))
-    positions = _positions(header, line)
-    zoned: bool | None = None
-    for line, row in rows:
-        if any(cell.strip() for cell in row[len(header) :]):
-            problem = "is beyond the header's last; quote a value that holds the separator"
-            raise TraceError(f"line {line}, column {len(header) + 1}: {problem}")
-        cell = partial(_cell, row, line, positions)
-        queued_at = cell("queued_at", partial(_time, zoned))
-        zoned = queued_at.tzinfo is not None
-        yield TracedJob(
-            queued_at.replace(tzinfo=queued_at.tzinfo or UTC).timestamp(),
-            cell("duration_seconds", partial(_seconds, delimiter == ";")),
-            cell("labels", _labels),
-            cell("repository", _repository),
-        )
-    if zoned is None:
-        raise TraceError("has no jobs")
+    table = _Table(*next(rows, (1, [])), decimal_comma=delimiter == ";")
+    parsed = [table.job(line, row) for line, row in rows]
+    jobs, notes = [job for job in parsed if job], []
+    left_out = Counter({"never ran or had not ended": len(parsed) - len(jobs)})
+    if table.is_export:
+        originals = without_copies(jobs)
+        left_out["are copies in a partial re-run"] = len(jobs) - len(originals)
+        jobs = originals
+        if "run" not in table.positions:
+            notes.append("The file has no run_id, so no job is taken to wait for another.")
+        elif "needs" not in table.positions:
+            jobs = with_inferred_needs(jobs)
+            notes.append("Which job waits for which is inferred from their times.")
+        if not {"repository", "url"} & set(table.positions):
+            notes.append("The file names no repository, so all jobs are taken to be of one.")
+    kept = sorted(job for run in runs_of(jobs) for job in run)
+    left_out["never ran or had not ended"] += len(jobs) - len(kept)
+    if not kept:
+        raise TraceError("has no jobs that ran to an end" if parsed else "has no jobs")
+    notes += [f"Rows that {why} are left out: {count:,}." for why, count in (+left_out).items()]
+    return kept, tuple(notes)
 
 
 def _without_title(text: str) -> tuple[str, str]:
     """The text with any lines above its header left blank, and the header's delimiter."""
+
+    def columns_in(line: str) -> int:
+        names = {cells.word(cell.strip(' "')) for cell in re.split(r"[,;\t\r\n]", line)}
+        return len(names & {*COLUMNS, *EXPORT_COLUMNS})
+
     top = list(islice(io.StringIO(text, newline=""), _TITLE_LINES + 1)) or [""]
-    written = (line for line in top if line.strip())
-    header = max(written, key=lambda line: sum(n in _name(line) for n in COLUMNS), default=top[0])
+    header = max((line for line in top if line.strip()), key=columns_in, default=top[0])
     # Spreadsheets use semicolons wherever the comma is the decimal mark.
     delimiter, title = max(",;\t", key=header.count), top[: top.index(header)]
     for line, content in enumerate(title, 1):
         if sum(bool(cell.strip()) for cell in content.split(delimiter)) >= len(COLUMNS):
             raise TraceError(f"line {line}: a row stands above the header on line {len(title) + 1}")
     return "\n" * len(title) + text[sum(map(len, title)) :], delimiter
-
-
-def _name(cell: str) -> str:
-    return "_".join(cell.lower().replace("-", " ").split())
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -120,58 +136,97 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise TraceError(f"line {reader.line_num}: not valid CSV: {error}") from None
 
 
-def _positions(header: list[str], line: int) -> dict[str, int]:
-    names = [_name(cell) for cell in header]
-    if missing := [column for column in COLUMNS if column not in names]:
-        expected = f"expected the header {','.join(COLUMNS)}"
-        raise TraceError(f"line {line}: {expected}; it lacks {', '.join(missing)}")
-    if repeated := [column for column in COLUMNS if names.count(column) > 1]:
-        raise TraceError(f"line {line}, column {repeated[0]}: is given twice")
-    return {column: names.index(column) for column in COLUMNS}
+class _Table:
+    """Reads each row by the header."""
 
+    def __init__(self, line: int, header: list[str], decimal_comma: bool) -> None:
+        self._names = names = [cells.word(cell) for cell in header]
+        self._seconds = partial(cells.seconds, decimal_comma)
+        self._zoned: bool | None = None
+        self._line, self._row = line, header
+        own = {"queued_at", "duration_seconds"} <= set(names)
+        self.is_export = not own and bool({"created_at", "completed_at"} & set(names))
+        required = EXPORT_COLUMNS if self.is_export else COLUMNS
+        optional = ("repository", "url", "runner_name") if self.is_export else ()
+        self.positions: dict[str, int] = {}
+        for column in (*required, *optional, *_RUN_COLUMNS):
+            if given := [each for each in (column, *_OTHER_NAMES.get(column, ())) if each in names]:
+                if names.count(given[0]) > 1:
+                    raise TraceError(f"line {line}, column {given[0]}: is given twice")
+                self.positions[column] = names.index(given[0])
+        if missing := [column for column in required if column not in self.positions]:
+            expected = f"expected the header {','.join(COLUMNS)} or {','.join(EXPORT_COLUMNS)}"
+            raise TraceError(f"line {line}: {expected}; it lacks {', '.join(missing)}")
 
-def _cell(
-    row: list[str], line: int, positions: dict[str, int], column: str, parse: Callable[[str], T]
-) -> T:
-    text = row[positions[column]].strip() if positions[column] < len(row) else ""
-    try:
-        return parse(text)
-    except ValueError as error:
-        raise TraceError(f"line {line}, column {column}: {error} (found {text!r:.60})") from None
+    def job(self, line: int, row: list[str]) -> TracedJob | None:
+        """None for an exported job that did not run to an end."""
+        self._line, self._row = line, row
+        if any(cell.strip() for cell in row[len(self._names) :]):
+            problem = "is beyond the header's last; quote a value that holds the separator"
+            raise TraceError(f"line {line}, column {len(self._names) + 1}: {problem}")
+        conclusion = self._cell("conclusion", cells.conclusion)
+        run, needs = self._cell("run", cells.identifier), self._cell("needs", cells.identifiers)
+        if needs and not run:
+            raise TraceError(f"line {line}, column needs: a job that needs others must have a run")
+        if self.is_export and not self._ran(conclusion):
+            return None
+        queued_at, wait, duration = self._exported_times() if self.is_export else self._own_times()
+        return TracedJob(
+            queued_at,
+            duration,
+            self._cell("labels", cells.labels),
+            self._repository(),
+            run,
+            self._cell("attempt", cells.attempt),
+            self._text("workflow"),
+            self._text("job"),
+            self._cell("id", cells.identifier),
+            needs,
+            conclusion,
+            wait,
+        )
 
+    def _ran(self, conclusion: str) -> bool:
+        # GitHub gives a start to a job that was cancelled in the queue, too.
+        no_runner = "runner_name" in self.positions and cells.is_empty(self._text("runner_name"))
+        unfinished = any(cells.is_empty(self._text(at)) for at in ("started_at", "completed_at"))
+        if conclusion == "skipped":  # It is kept only to pass its needs on.
+            return "needs" in self.positions and not unfinished
+        return not (unfinished or (conclusion == "cancelled" and no_runner))
 
-def _time(zoned: bool | None, text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.upper())
-    except ValueError:
-        time = None
-    # A date alone would be read as midnight.
-    if time is None or not re.search(r"[Tt ]\d", text) or not 2000 <= time.year < 2100:
-        raise ValueError("expected an ISO 8601 date and time, such as 2026-01-05T09:30:00Z")
-    if zoned not in (None, time.tzinfo is not None):
-        raise ValueError("some times name their zone and some do not; give it on all")
-    return time
+    def _own_times(self) -> tuple[float, float | None, float]:
+        queued_at, has_wait = self._time("queued_at"), self._text("wait_seconds")
+        wait = self._cell("wait_seconds", self._seconds) if has_wait else None
+        return queued_at, wait, self._cell("duration_seconds", self._seconds)
 
+    def _exported_times(self) -> tuple[float, float | None, float]:
+        created, started, completed = map(self._time, EXPORT_COLUMNS[:3])
+        # GitHub's clocks differ a little, so a very short job may seem to end before it starts.
+        if not -MINUTE <= completed - started <= LONGEST_JOB:
+            problem = f"expected a time from started_at to {LONGEST_JOB / DAY:.0f} days after it"
+            raise TraceError(f"line {self._line}, column completed_at: {problem}")
+        return created, started - created, max(completed - started, 0.0)
 
-def _seconds(decimal_comma: bool, text: str) -> float:
-    if decimal_comma:
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
-            raise ValueError("the mark may group thousands or begin decimals; leave it out")
-        text = text.replace(",", ".")
-    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
-        raise ValueError("expected a number of seconds, such as 480 or 12.5")
-    if float(text) > LONGEST_JOB:
-        raise ValueError(f"expected at most {LONGEST_JOB:.0f} seconds, as GitHub ends a job then")
-    return float(text)
+    def _repository(self) -> str:
+        if "repository" in self.positions:
+            return self._cell("repository", cells.repository)
+        if "url" in self.positions:
+            return self._cell("url", cells.repository_in_url)
+        return _UNNAMED_REPOSITORY
 
+    def _time(self, column: str) -> float:
+        time = self._cell(column, partial(cells.time, self._zoned))
+        self._zoned = time.tzinfo is not None
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
-def _labels(text: str) -> tuple[str, ...]:
-    if not text or "," in text:
-        raise ValueError("expected labels separated by spaces")
-    return tuple(sorted(set(text.lower().split())))
+    def _text(self, column: str) -> str:
+        position = self.positions.get(column, len(self._row))
+        return self._row[position].strip() if position < len(self._row) else ""
 
-
-def _repository(text: str) -> str:
-    if not REPOSITORY.fullmatch(text.lower()):
-        raise ValueError("expected owner/name")
-    return text.lower()
+    def _cell(self, column: str, parse: Callable[[str], T]) -> T:
+        text = self._text(column)
+        try:
+            return parse(text)
+        except ValueError as error:
+            where = f"line {self._line}, column {self._names[self.positions[column]]}"
+            raise TraceError(f"{where}: {error} (found {text!r:.60})") from None

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from hostler.main import app
 from hostler_shared.config import parse_config
 from hostler_shared.errors import HostlerError
+from hostler_sim.study.policies import POLICIES
 
 LABEL = "<script>alert(1)</script>"
 TRACE = f"""queued_at,duration_seconds,labels,repository
@@ -72,11 +73,11 @@ def test_every_policy_runs_every_job_and_breaks_no_promise(figures):
     entries = figures["policies"]
 
     policies = list(dict.fromkeys(entry["policy"] for entry in entries))
-    assert policies == ["cold", "running", "reuse", "stopped", "volumes", "combined", "present"]
+    assert policies == [*POLICIES, "present"]
     for entry in entries:
         assert (entry["simulated"], entry["completed"], entry["violations"]) == (True, 3, [])
         assert entry["cost_usd"]["jobs"] == pytest.approx(421 / 3600 * 0.3647, abs=1e-4)
-        if entry["policy"] not in ("reuse", "combined", "present"):
+        if entry["policy"] not in ("reuse", "combined", "auto", "present"):
             assert entry["sources"]["reused"] == 0
 
 

@@ -53,3 +53,16 @@ def test_more_runs_than_one_listing_or_one_hours_limit_holds_are_all_read():
 
     assert len(jobs) == 1010
     assert sum("rate limit" in line for line in told) == 1
+
+
+def test_jobs_keep_their_run_their_order_and_their_waits():
+    async def happen(github, clock):
+        stages = [JobSpec(HOSTED, 100, "a"), JobSpec(HOSTED, 300, "b")]
+        github.start_run("acme/app", [*stages, JobSpec(HOSTED, 50, "c", needs=("a", "b"))])
+
+    jobs, _ = read_after(happen)
+
+    by_name = {job.name: job for job in jobs}
+    assert len({(job.run, job.workflow) for job in jobs}) == 1
+    assert [by_name[name].needs for name in "abc"] == [(), (), (by_name["b"].id,)]
+    assert all(0 <= job.wait < MINUTE for job in jobs)

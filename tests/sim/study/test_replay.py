@@ -5,31 +5,15 @@ from functools import partial
 
 import pytest
 
-from hostler_shared.clock import HOUR
+from hostler_shared.clock import DAY, HOUR
 from hostler_shared.errors import HostlerError
 from hostler_sim import virtual_time, workloads
 from hostler_sim.deployment import Deployment
 from hostler_sim.github import JobSpec
 from hostler_sim.outside import Outside, simulated_config
-from hostler_sim.study.placing import workload_of
 from hostler_sim.study.policies import Mix, Sizing
 from hostler_sim.study.replay import replay
-from hostler_sim.study.scenario import build_scenario
-from hostler_sim.study.trace import TracedJob
-from hostler_sim.study.world_file import WorldFile
-
-START = virtual_time.START
-POOL = {"image": "ami-0theirs", "instance_types": ["c7i.2xlarge"], "labels": ["x64"]}
-
-
-def job(offset=0, seconds=60, labels=("x64",), repository="acme/app"):
-    return TracedJob(START + offset, seconds, labels, repository)
-
-
-def scenario_of(jobs, pools, world=None, mapping=None, hours=0, **sections):
-    workload = workload_of("trace", jobs, START, max(jobs[-1].queued_at, START + hours * HOUR))
-    config = pools and simulated_config(pools, **sections)
-    return build_scenario(workload, 1, WorldFile.model_validate(world or {}), config, mapping)
+from tests.support.studies import POOL, START, job, scenario_of
 
 
 def test_the_bill_is_what_comes_out_on_paper():
@@ -109,6 +93,7 @@ def test_a_config_may_name_what_the_simulated_account_lacks():
     assert scenario.notes == (
         "Jobs that match no pool are left out: 1. Labels: macos-15 (1).",
         "Pools without jobs are left out, with their costs: unused.",
+        "These owners are taken to be listed under `github`: someone.",
         "Prices that were not given are those of us-east-1, not eu-west-1.",
     )
 
@@ -176,3 +161,41 @@ def test_leaving_boto3_out_changes_nothing_even_when_aws_fails():
 
     assert through == without
     assert through[1]["completed"] == 12
+
+
+def test_a_job_is_queued_when_its_needs_end_and_the_waits_along_a_run_add_up():
+    jobs = [job(run="1", id="a"), job(run="1", id="b", needs=("a",), conclusion="cancelled")]
+
+    outcome = replay(scenario_of(jobs, {"linux": POOL | {"reuse": False}}), {})
+
+    first, second = outcome.waits
+    assert second.queued_at == pytest.approx(first.queued_at + first.seconds + 60, abs=0.5)
+    delay = outcome.summary["run_delay_seconds"]["p50"]
+    assert delay == pytest.approx(first.seconds + second.seconds, abs=0.5)
+    assert outcome.summary["completed"] == 2
+
+
+def test_a_job_that_no_pool_takes_still_holds_up_those_that_need_it():
+    jobs = [job(0, 600, ("macos-15",), run="1", id="a"), job(run="1", id="b", needs=("a",))]
+
+    outcome = replay(scenario_of(jobs, {"linux": POOL}), {})
+
+    assert outcome.summary["jobs"] == 1
+    assert outcome.waits[0].queued_at >= START + 600
+
+
+@pytest.mark.parametrize("settings", [{"reuse": False}, {"target_wait": "30s"}])
+def test_the_warm_up_is_neither_counted_nor_billed(settings):
+    jobs = [job(HOUR / 2, HOUR), job(2 * HOUR, HOUR / 4)]
+    scenario = scenario_of(jobs, {"linux": POOL}, hours=3, warm_up=START % DAY + HOUR)
+
+    outcome = replay(scenario, {"linux": settings})
+
+    assert (outcome.summary["jobs"], outcome.summary["violations"]) == (1, [])
+    assert outcome.billed_seconds == pytest.approx(2 * HOUR)
+    assert outcome.cost.jobs == pytest.approx((0.357 + 50 * 0.08 / 730) / 4, rel=0.01)
+
+
+def test_a_warm_up_that_leaves_nothing_is_refused():
+    with pytest.raises(HostlerError, match="--warm-up leaves no run to count"):
+        scenario_of([job()], {"linux": POOL}, warm_up=2 * DAY)

@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostler_sim.study.trace import MAX_ROWS, TracedJob, TraceError, read_trace, write_trace
+from hostler_sim.study.trace import (
+    MAX_ROWS,
+    TracedJob,
+    TraceError,
+    read_trace,
+    read_with_notes,
+    write_trace,
+)
 
 HEADER = "queued_at,duration_seconds,labels,repository\n"
 FIRST = "2026-01-05T09:00:00Z,480,self-hosted linux,acme/app\n"
@@ -110,3 +117,87 @@ def test_what_is_written_is_read_back(tmp_path_factory, written):
     write_trace(written, path)
 
     assert read_trace(path) == sorted(written)
+
+
+RUNS = "queued_at,duration_seconds,labels,repository,run,workflow,job,id,needs,conclusion\n"
+EXPORT = "id,run_id,run_attempt,name,created_at,started_at,completed_at,labels,conclusion\n"
+
+
+def in_run(id, needs="", conclusion=""):
+    return f"2026-01-05T09:00Z,60,linux,acme/app,7,CI,job {id},{id},{needs},{conclusion}\n"
+
+
+def exported(id, created, started, completed, labels="linux", attempt=1, name=None, end="success"):
+    times = (at and f"2026-01-05T09:{at}Z" for at in (created, started, completed))
+    return f"{id},7,{attempt},{name or id},{','.join(times)},{labels},{end}\n"
+
+
+def test_a_job_that_needs_a_skipped_one_needs_what_that_did(tmp_path):
+    rows = in_run(3, "2 1", "Canceled") + in_run(1) + in_run(0) + in_run(2, "0", "skipped")
+
+    jobs = read(tmp_path, RUNS + rows)
+
+    assert [(job.id, job.needs, job.conclusion) for job in jobs] == [
+        ("0", (), "success"),
+        ("1", (), "success"),
+        ("3", ("0", "1"), "cancelled"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (in_run(1, "9"), "run '7' of acme/app: a job needs '9', which is no id in that run"),
+        (in_run(1, "2") + in_run(2, "1"), "its needs form a cycle"),
+        (in_run(1) + in_run(1), "the id '1' is given to more than one job"),
+        (in_run("5.9E+10"), "line 2, column id: a spreadsheet has rounded this id"),
+        (in_run(1, "", "great"), "line 2, column conclusion: expected one of success"),
+    ],
+)
+def test_a_run_that_cannot_be_played_is_refused(tmp_path, rows, message):
+    with pytest.raises(TraceError, match=message):
+        read(tmp_path, RUNS + rows)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ['"[""Self-Hosted"", ""linux""]"', '"self-hosted, linux"', "\"['linux', 'self-hosted']\""],
+)
+def test_an_export_of_githubs_jobs_is_a_trace(tmp_path, labels):
+    [job] = read(tmp_path, EXPORT + exported(1, "00:00", "00:40", "02:40", labels))
+
+    assert (job.queued_at, job.wait, job.duration) == (JOBS[0].queued_at, 40, 120)
+    assert job.labels == ("linux", "self-hosted")
+
+
+def test_an_exports_order_is_inferred_and_rows_that_did_not_run_are_counted(tmp_path):
+    path = tmp_path / "jobs.csv"
+    path.write_text(
+        EXPORT
+        + exported(1, "00:00", "00:10", "01:00")
+        + exported(2, "00:00", "00:10", "05:00")
+        + exported(3, "01:02", "01:30", "03:00", end="failure")
+        + exported(4, "03:01", "03:01", "03:01", end="skipped")
+        + exported(5, "05:01", "05:20", "", end="")
+        + exported(6, "20:00", "00:10", "01:00", attempt=2, name=1)
+    )
+
+    jobs, notes = read_with_notes(path)
+
+    assert {job.id: job.needs for job in jobs} == {"1": (), "2": (), "3": ("1",)}
+    assert "Rows that never ran or had not ended are left out: 2." in notes
+    assert "Rows that are copies in a partial re-run are left out: 1." in notes
+
+
+def test_runs_and_waits_are_written_and_read_back(tmp_path):
+    rows = exported(1, "00:00", "00:10", "01:00", name="=x") + exported(
+        2, "01:01", "01:30", "03:00"
+    )
+    jobs = read(tmp_path, EXPORT + rows)
+    write_trace(jobs, tmp_path / "kept.csv")
+
+    again = read_trace(tmp_path / "kept.csv")
+
+    assert again == jobs
+    assert [job.wait for job in again] == [10, 29]
+    assert ",=x" not in (tmp_path / "kept.csv").read_text()

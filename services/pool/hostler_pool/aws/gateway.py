@@ -46,7 +46,6 @@ _LIMITS: Mapping[str, tuple[float, float]] = {
 _DESCRIBE_LIMIT = (20, 90)
 _OTHER_LIMIT = (5, 45)
 # By the prefix of an id: the operation that finds it, and that operation's parameter.
-_LOOKUPS = {"i": ("DescribeInstances", "InstanceIds"), "vol": ("DescribeVolumes", "VolumeIds")}
 _BURSTS_A_SECOND = 3  # A raised limit allows a burst of at least a third of a second's calls.
 
 
@@ -93,7 +92,7 @@ class _Call:
             return []
         named = [self.params.get("InstanceId"), self.params.get("VolumeId")]
         named += [*self.params.get("InstanceIds", ()), *self.params.get("Resources", ())]
-        return [id for id in named if id and id.partition("-")[0] in _LOOKUPS]
+        return [id for id in named if id and id.startswith(("i-", "vol-"))]
 
 
 class Aws:
@@ -152,9 +151,8 @@ class Aws:
 
     async def _first_unknown(self, resources: Sequence[str], denial: Denied) -> str | None:
         for id in resources:
-            operation, key = _LOOKUPS[id.partition("-")[0]]
             try:
-                found = await self._call_paced(_Call("ec2", operation, {key: [id]}, True, 1, ()))
+                found = await self._call_paced(_lookup_of(id))
             except Missing:
                 return id
             except HostlerError:
@@ -208,3 +206,9 @@ class Aws:
                 rate, burst = raised, max(burst, raised / _BURSTS_A_SECOND)
             self._pacers[operation, raised] = Pacer(self._runtime.clock, rate, burst)
         return self._pacers[operation, raised]
+
+
+def _lookup_of(id: str) -> _Call:
+    if id.startswith("vol-"):
+        return _Call("ec2", "DescribeVolumes", {"VolumeIds": [id]}, True, 1, ())
+    return _Call("ec2", "DescribeInstances", {"InstanceIds": [id]}, True, 1, ())

@@ -58,7 +58,11 @@ class Offerings:
         self._markets = _MARKETS[spec.settings.market]
         self._all = [each for market in self._markets for each in spec.offerings(market)]
         self._refused = recent_refusals(stored, now)
-        own = (self._refused[each] for each in self._all if each in self._refused)
+        own = [self._refused[each] for each in self._all if each in self._refused]
+        if any(
+            each.cause == Cause.STOCKOUT for each in own
+        ):  # One steady cause is given for a mix.
+            own = [each for each in own if each.cause != Cause.SUBNET_FULL]
         self._latest = max(own, default=None)
         self._failing = dict(failing or {})
         self._avoid_for(timeouts.AVOID)

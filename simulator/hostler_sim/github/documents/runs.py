@@ -6,10 +6,10 @@ import zlib
 from hostler_sim.github.accounts import Repository
 from hostler_sim.github.documents.accounts import organization, repository, user
 from hostler_sim.github.documents.text import API, WEB, array, splice, timestamp
+from hostler_sim.github.jobs import WORKFLOW_NAME as WORKFLOW_NAME
 from hostler_sim.github.jobs import Job, Run, Status
 
 MAX_STEPS = 50
-WORKFLOW_NAME = "CI"
 _AUTHOR = {"name": "developer", "email": "developer@example.com"}
 _RUN_LINKS = ("jobs", "logs", "artifacts", "cancel", "rerun")
 
@@ -21,12 +21,12 @@ def run(of: Run) -> str:
     created_at = timestamp(of.created_at)
     fields = {
         "id": of.id,
-        "name": WORKFLOW_NAME,
+        "name": of.name,
         "node_id": f"WFR_{of.id}",
         "head_branch": "main",
         "head_sha": _sha(of),
         "path": f".github/workflows/{of.workflow}",
-        "display_title": WORKFLOW_NAME,
+        "display_title": of.name,
         "run_number": of.id % 1_000_000,
         "run_attempt": of.attempt,
         "event": "push",
@@ -76,7 +76,7 @@ def job(
     fields = {
         "id": of.id,
         "run_id": of.run.id,
-        "workflow_name": WORKFLOW_NAME,
+        "workflow_name": of.run.name,
         "head_branch": "main",
         "run_url": f"{url}/actions/runs/{of.run.id}",
         "run_attempt": of.attempt,

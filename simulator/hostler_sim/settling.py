@@ -1,0 +1,22 @@
+"""The last check of a simulation: every job ran, and nothing was left behind."""
+
+from hostler_shared.config import Config
+from hostler_sim.deployment import Deployment
+
+
+async def settle(deployment: Deployment, within: float, step: float = 60.0) -> None:
+    """Wait for every job to run and for only the configured stock to be left, or record why not.
+
+    A pool with `target_wait` keeps stock of its own choosing, which cannot be told from a leak.
+    So once the jobs have run, the config is reloaded without it, and that stock must go too.
+    """
+    if any(pool.target_wait for pool in deployment.config.pools.values()):
+        await deployment.outside.finish_jobs(within, step)
+        deployment.reconfigure(_without_targets(deployment.config))
+    await deployment.outside.settle(deployment.config, within, step)
+
+
+def _without_targets(config: Config) -> Config:
+    unset = {"target_wait": None, "max_overhead_usd": None}
+    pools = {name: pool.model_copy(update=unset) for name, pool in config.pools.items()}
+    return config.model_copy(update={"pools": pools})
