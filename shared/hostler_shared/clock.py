@@ -37,6 +37,10 @@ class Clock:
 
     async def wait(self, event: asyncio.Event, until: float) -> None:
         """Return when `event` is set or the time is `until`, leaving the event clear."""
+        # A library can swallow a cancellation, as Python 3.11's `wait_for` does if its work ends
+        # at that moment. Every loop comes by here, so none outlives a shutdown.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
         if until == NEVER:
             await event.wait()
         else:

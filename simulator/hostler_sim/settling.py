@@ -19,4 +19,6 @@ async def settle(deployment: Deployment, within: float, step: float = 60.0) -> N
 def _without_targets(config: Config) -> Config:
     unset = {"target_wait": None, "max_overhead_usd": None}
     pools = {name: pool.model_copy(update=unset) for name, pool in config.pools.items()}
-    return config.model_copy(update={"pools": pools})
+    # A copy would keep the cached digest, and so would not count as a change.
+    fields = {name: getattr(config, name) for name in Config.model_fields}
+    return Config.model_construct(**fields | {"pools": pools})

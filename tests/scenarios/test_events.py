@@ -308,7 +308,7 @@ async def test_a_job_that_starts_between_the_planners_reads_costs_no_other_its_r
         jobs = story.queue(2)
         await story.sleep(10)
         monkeypatch.setattr(RUNNERS, "find", read_and_then_start_one)
-        hostler.reconfigure(hostler.config.model_copy(update={"retention": 40 * 24 * HOUR}))
+        story.reconfigure(reuse=False, max=99, **WITH_IMAGES)
         await story.finish(jobs, within=10 * MINUTE)
         assert raced
         assert hostler.metric("hostler_runners_retired_total", cause="surplus") == 0

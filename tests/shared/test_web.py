@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -6,6 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from hostler_shared.errors import HostlerError, Unavailable
+from hostler_shared.passes import repeat
 from hostler_shared.peer import Peer, Refused
 from hostler_shared.problems import MAX_API_BODY, Problem
 from hostler_shared.runtime import Service
@@ -151,6 +153,24 @@ async def test_loops_begin_after_every_start_and_have_ended_on_the_way_out():
     async with running(make_runtime(), services):
         await asyncio.sleep(0)
     assert story == ["start", "loop", "end"]
+
+
+async def test_a_loop_ends_although_a_library_swallows_its_cancellation():
+    runtime, passes = make_runtime(), []
+
+    async def one_pass():
+        passes.append(len(passes))
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0.01)
+        if len(passes) > 2:
+            raise asyncio.CancelledError
+        return 0.0
+
+    async with running(
+        runtime, [Service(name="a", loops=[lambda: repeat("x", runtime, one_pass)])]
+    ):
+        await asyncio.sleep(0)
+    assert passes == [0]
 
 
 @pytest.mark.parametrize(

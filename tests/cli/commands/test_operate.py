@@ -142,4 +142,5 @@ def test_an_unreachable_server_gets_no_traceback_and_shows_no_password():
     command = [sys.executable, "-m", "hostler", "status"]
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "")
-    assert result.stderr == f"Hostler at http://{place} cannot be reached (ConnectError)\n"
+    said = "ConnectError: All connection attempts failed"
+    assert result.stderr == f"Hostler at http://{place} cannot be reached ({said})\n"

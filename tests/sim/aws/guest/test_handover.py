@@ -41,7 +41,9 @@ async def test_a_missing_parameter_starts_nothing_until_another_token_comes(b):
     machine = await b.booted()
     b.ssm.delete_parameter(Name=b.hand_over(machine))
     await b.settle(3600)
-    assert (await b.status(machine), b.runners.started) == ("ready", [])
+    # The role is denied a parameter that does not exist, since that has no tag to match.
+    assert (await b.status(machine)).startswith("ready denied")
+    assert b.runners.started == []
     assert b.aws.calls["GetParameter"] == 6
     b.hand_over(machine)
     await b.settle(2)

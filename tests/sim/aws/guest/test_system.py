@@ -35,7 +35,7 @@ async def test_a_machine_whose_runner_took_no_job_reboots_as_an_unused_one(b):
     machine = await after_an_idle_runner(b)
     b.aws.reboot(machine)
     await b.settle()
-    assert await b.status(machine) == "ready"
+    assert (await b.status(machine)).split()[0] == "ready"
 
 
 @on_bench

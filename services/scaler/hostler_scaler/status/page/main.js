@@ -43,7 +43,7 @@ function update(parent, wanted) {
   });
 }
 
-const show = (sections) => update($("main"), sections);
+const show = (sections) => update($("main"), sections.filter(Boolean));
 
 async function refresh(signal) {
   const job = fragment().get("job");
