@@ -21,4 +21,4 @@ def _without_targets(config: Config) -> Config:
     pools = {name: pool.model_copy(update=unset) for name, pool in config.pools.items()}
     # A copy would keep the cached digest, and so would not count as a change.
     fields = {name: getattr(config, name) for name in Config.model_fields}
-    return Config.model_construct(**fields | {"pools": pools})
+    return Config.model_construct(config.model_fields_set, **fields | {"pools": pools})

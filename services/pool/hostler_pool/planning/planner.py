@@ -1,7 +1,7 @@
 """One planning pass: read a pool under its lock, plan, and write the plan down."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy import bindparam
@@ -20,6 +20,7 @@ from hostler_pool.pools.rules import Rules
 from hostler_pool.store.machines import (
     MAY_HAVE_A_JOB,
     Ending,
+    Machine,
     MachineState,
     Purpose,
 )
@@ -37,7 +38,9 @@ _POOL = bindparam("pool", type_=sa.Text)
 _WITHOUT_A_JOB = [each for each in MachineState if each not in MAY_HAVE_A_JOB]
 _IN_STOCK = [VolumeState.DETACHING, VolumeState.READY]
 _LEASES = LEASES.open.where(LEASES.c.pool == _POOL, LEASES.c.state.in_([LeaseState.WAITING]))
-_MACHINES = MACHINES.open.where(MACHINES.c.pool == _POOL, MACHINES.c.state.in_(_WITHOUT_A_JOB))
+_MACHINES = sa.select(*MACHINES.c["id", "version", "since"]).where(
+    MACHINES.c.closed_at.is_(None), MACHINES.c.pool == _POOL, MACHINES.c.state.in_(_WITHOUT_A_JOB)
+)
 _VOLUMES = VOLUMES.open.where(VOLUMES.c.pool == _POOL, VOLUMES.c.state.in_(_IN_STOCK))
 # This is one statement, so a machine that changes state is neither missed nor counted twice.
 _IN_USE = sa.select(sa.func.count()).where(
@@ -52,7 +55,9 @@ async def plan_pool(
         row = await store.database.transact(POOLS.get, pool)
         if row is None:
             return NEVER  # An orphan's tag can name a pool that does not exist.
-    snapshot, plan = await store.write(_plan, pool, token)
+    known = store.machines_as_last_planned.get(pool, ())
+    snapshot, plan = await store.write(_plan, pool, known, token)
+    store.machines_as_last_planned[pool] = snapshot.machines
     store.pools_as_last_planned[pool] = snapshot.rules.pool
     store.at_cap[pool] = any(wait.cause == Delay.CAP for _, wait in plan.waits)
     for _, machine in plan.assignments:
@@ -63,8 +68,10 @@ async def plan_pool(
     return min(plan.due_at, store.clock.now() + store.database.poll_seconds)
 
 
-def _plan(tx: Transaction, name: str, token: Callable[[int], str]) -> tuple[Snapshot, Plan]:
-    snapshot, plan = _read(tx, name), Plan()
+def _plan(
+    tx: Transaction, name: str, known: Sequence[Machine], token: Callable[[int], str]
+) -> tuple[Snapshot, Plan]:
+    snapshot, plan = _read(tx, name, known), Plan()
     if snapshot.rules.pool.removed:
         for lease in snapshot.leases:
             leases.close(tx, lease, Ending.POOL_REMOVED)
@@ -75,16 +82,28 @@ def _plan(tx: Transaction, name: str, token: Callable[[int], str]) -> tuple[Snap
     return snapshot, plan
 
 
-def _read(tx: Transaction, name: str) -> Snapshot:
+def _read(tx: Transaction, name: str, known: Sequence[Machine]) -> Snapshot:
     connection, pool = tx.connection, tx.pool(name, lock=True)
     waiting = LEASES.find(connection, _LEASES, pool=name)
     return Snapshot(
         rules=Rules.of(pool, tx.spec(pool.spec), tx.now),
         leases=sorted(waiting, key=lambda lease: (lease.wanted_since, lease.id)),
-        machines=MACHINES.find(connection, _MACHINES, pool=name),
+        machines=_machines(tx, name, known),
         volumes=VOLUMES.find(connection, _VOLUMES, pool=name),
         in_use=connection.execute(_IN_USE, {"pool": name}).scalar_one(),
     )
+
+
+def _machines(tx: Transaction, name: str, known: Sequence[Machine]) -> list[Machine]:
+    """The pool's machines without a job. Stock seldom changes, so only what has is read again.
+
+    `since` is compared too, because a restored backup can reach the same version by another way.
+    """
+    listed = list(map(tuple, tx.connection.execute(_MACHINES, {"pool": name}).all()))
+    same = {(each.id, each.version, each.since): each for each in known}
+    fresh = MACHINES.get_many(tx.connection, (row[0] for row in listed if row not in same))
+    found = (same.get(row) or fresh.get(row[0]) for row in listed)
+    return [each for each in found if each and each.state in _WITHOUT_A_JOB and not each.closed_at]
 
 
 def _write(tx: Transaction, rules: Rules, plan: Plan, token: Callable[[int], str]) -> None:

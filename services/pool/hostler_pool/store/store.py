@@ -1,7 +1,7 @@
 """The pool service's access to its database, and the loops that a committed change wakes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Concatenate, ParamSpec, TypeVar, Unpack
 
 from sqlalchemy import Connection
@@ -42,6 +42,7 @@ class PoolStore:
         self.concerns = ConcernBoard(runtime, database, CONCERNS)
         self.lease_news = asyncio.Event()
         self.pools_as_last_planned: dict[str, Pool] = {}
+        self.machines_as_last_planned: dict[str, Sequence[Machine]] = {}
         self.at_cap: dict[str, bool] = {}  # Whether a lease waited for room, as last planned.
         self._specs: dict[str, Spec] = {}
         self._unannounced: list[str] = []
