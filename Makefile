@@ -10,8 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.synced
 	$(BIN)/hostler demo --jobs 30
 
+# There are more workers than a small machine has cores, since many tests wait for real processes.
 test: .venv/.synced
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 # Boots the agent in QEMU, one guest at a time. docs/images.md lists what it needs.
 MACHINE_TESTS ?= tests/machine

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -28,8 +29,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
-    """FastAPI's caches keep many finished simulations alive, which makes full collections slow."""
     tune_collector()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _short_collections():
+    """FastAPI's caches keep finished simulations alive, so each file's are set aside after it."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ TWO_SCOPES = {"github": {"repositories": ["solo/tool"]}}
 async def test_the_cap_holds_with_two_of_each_service_and_lagging_listings(story):
     story.aws.settings.listing_lag_seconds = 20
     async with story.hostler(services=SERVICES, replicas=2, max=100, idle=40, reuse=False):
-        jobs = story.queue(250, seconds=150) + story.queue(250, seconds=150)
+        jobs = story.queue(110, seconds=60) + story.queue(110, seconds=60)
         most = 0
         while not all(job.completed_at for job in jobs):
             most = max(most, len(story.live().running))

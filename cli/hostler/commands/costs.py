@@ -158,7 +158,7 @@ def simulate(
     scenario = build_scenario(jobs, seed, given, config, mapping, start, warming)
     policies = choose_policies(policy or [], scenario)
     if brief := scenario.job_count > MANY_JOBS and not (full or policy or size):
-        scenario = shorten(scenario)
+        scenario, policies = shorten(scenario, policies)
     for note in scenario.notes:
         tell(note)
     points = asyncio.run(search_all(scenario, policies, size or [], target, workers, brief=brief))

@@ -17,7 +17,10 @@ from hostler_sim.study.scenario import Scenario
 from hostler_sim.study.search import Point, Search
 from hostler_sim.study.workers import worker_processes
 
-MANY_JOBS = 1_500  # With more, a full search would take over ten minutes on two cores.
+# These keep a default report to about ten minutes on two cores.
+MANY_JOBS = 1_000
+_JOBS_FOR_EVERY_POLICY = 1_800
+_MAIN_POLICIES = ("cold", "scheduled", "stopped", "auto", PRESENT)
 
 
 def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
@@ -37,11 +40,15 @@ def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
     return chosen
 
 
-def shorten(scenario: Scenario) -> Scenario:
-    """What a default report replays of many jobs."""
+def shorten(scenario: Scenario, policies: Sequence[str]) -> tuple[Scenario, list[str]]:
+    """The days and the policies that a default report replays, when there are many jobs."""
     part = busiest_days(scenario)
-    note = "With this many jobs, each policy is replayed at one or two sizes. --full searches more."
-    return replace(part, notes=(*part.notes, note))
+    note = "With this many jobs, each policy is replayed at one size. --full searches further."
+    if part.job_count > _JOBS_FOR_EVERY_POLICY:
+        left_out = [name for name in policies if name not in _MAIN_POLICIES]
+        policies = [name for name in policies if name in _MAIN_POLICIES]
+        note += f" It also has the policies that are left out here: {', '.join(left_out)}."
+    return replace(part, notes=(*part.notes, note)), list(policies)
 
 
 async def search_all(
@@ -64,8 +71,10 @@ async def search_all(
             progress.update(bar, completed=done, total=asked)
 
         search = Search(scenario, target_p95, executor, show, brief=brief)
-        curves = await asyncio.gather(*(search.curve(policy, sizes) for policy in policies))
-    return [point for curve in curves for point in curve]
+        # `auto` replays the whole warm-up too, so it takes the longest, and begins first.
+        order = sorted(policies, key=lambda policy: policy != "auto")
+        curves = await asyncio.gather(*(search.curve(policy, sizes) for policy in order))
+    return [point for policy in policies for point in curves[order.index(policy)]]
 
 
 def describe_findings(findings: Findings) -> str:

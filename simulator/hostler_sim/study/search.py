@@ -21,7 +21,6 @@ _SHARES_SERVED = (0.55, 0.85, 1.0)
 _REUSE_MINUTES = (5, 30, 120, 480)
 # A large buffer is found to within this share of its size. Seeds differ by more than that.
 _PRECISION = 0.05
-_SECOND_TRY = 1.25  # In a brief search, a size that misses the target is tried this much larger.
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Search:
         *,
         brief: bool = False,
     ) -> None:
-        """A `brief` search replays only the size that the queue model suggests, or two sizes."""
+        """A `brief` search replays only the size that the queue model suggests."""
         self._scenario, self._target, self._brief = scenario, target_p95, brief
         self._executor, self._on_progress = executor, on_progress
         self._sizing = Sizing(scenario)
@@ -175,10 +174,7 @@ class Search:
     ) -> int | None:
         guess, most = demand.size_for_wait(buffer, self._target), demand.size_to_serve(buffer, 1.0)
         if self._brief:
-            for each in (guess, min(ceil(guess * _SECOND_TRY), most)):
-                if await meets(each):
-                    return each
-            return None
+            return guess if await meets(guess) else None
         stride = max(1, int(guess * _PRECISION))
 
         def size(strides: int) -> int:

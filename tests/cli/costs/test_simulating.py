@@ -10,10 +10,12 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from hostler.costs.simulating import shorten
 from hostler.main import app
 from hostler_shared.config import parse_config
 from hostler_shared.errors import HostlerError
 from hostler_sim.study.policies import POLICIES
+from tests.support.studies import job, scenario_of
 
 LABEL = "<script>alert(1)</script>"
 TRACE = f"""queued_at,duration_seconds,labels,repository
@@ -144,3 +146,14 @@ def test_bad_options_are_refused_before_any_replay(tmp_path, monkeypatch, option
 
     with pytest.raises(HostlerError, match=message):
         CliRunner().invoke(app, ["simulate", *options.split()], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "policies"), [(1_500, POLICIES), (3_000, ("cold", "scheduled", "stopped", "auto"))]
+)
+def test_a_default_report_of_many_jobs_says_what_it_leaves_out(jobs, policies):
+    scenario, chosen = shorten(scenario_of([job()] * jobs, None), POLICIES)
+
+    assert chosen == list(policies)
+    assert "each policy is replayed at one size" in scenario.notes[-1]
+    assert ("running, reuse, volumes, combined" in scenario.notes[-1]) == (jobs == 3_000)
