@@ -5,14 +5,18 @@ BIN := .venv/bin
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test machine-test lint benchmarks
+.PHONY: demo test slow-test machine-test lint benchmarks
 
 demo: .venv/.synced
 	$(BIN)/hostler demo --jobs 30
 
 # There are more workers than a small machine has cores, since many tests wait for real processes.
 test: .venv/.synced
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile -m "not slow" $(ARGS)
+
+# Fault seeds, kills at every step, fuzzing, Terraform, and whole deployments of real processes.
+slow-test: .venv/.synced
+	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 
 # Boots the agent in QEMU, one guest at a time. docs/images.md lists what it needs.
 MACHINE_TESTS ?= tests/machine

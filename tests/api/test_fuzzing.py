@@ -6,9 +6,12 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.processes import BARE_ENVIRONMENT
 from tests.support.served import TOKEN, served
+
+pytestmark = pytest.mark.slow
 
 # Made-up names are all unknown, and would get no further than a 404.
 REAL_NAMES = """

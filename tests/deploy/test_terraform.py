@@ -22,6 +22,8 @@ from tests.support.onboarding import hostler
 from tests.support.processes import BARE_ENVIRONMENT, Program
 from tests.support.servers import free_port
 
+pytestmark = pytest.mark.slow
+
 MODULE = Path(__file__).parents[2] / "deploy/terraform"
 REGION, ACCOUNT = "us-east-1", "123456789012"
 SECRET = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:ghcr-AbCdEf"

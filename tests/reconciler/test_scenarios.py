@@ -138,6 +138,7 @@ def test_every_job_queued_during_a_30_minute_outage_is_known_within_2_minutes():
     virtual_time.run(main)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("minutes", "others_spend"), [(15, 0), (10, 3_700)])
 def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners(minutes, others_spend):
     """1,000 jobs an hour, in 40 pools and 500 repositories, on 5,000 calls."""

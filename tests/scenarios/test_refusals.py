@@ -10,6 +10,8 @@ from hostler_shared.logs import configure_logs
 from hostler_sim.refusals import cells, discover, run_cell
 from hostler_sim.watch import OPTIONAL_CALLS
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 AWS_SERVICES = {"ec2", "ssm", "pricing", "kms", "sts", "iam", "secretsmanager"}
 HTTP_METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}

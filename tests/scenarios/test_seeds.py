@@ -9,6 +9,8 @@ from hostler_sim import chaos
 from hostler_sim.chaos.pipelines import FIRST_SEED
 from hostler_sim.trials import attempt
 
+pytestmark = pytest.mark.slow
+
 # Each trouble by itself, and then some seeds that mix them.
 SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(FIRST_SEED, FIRST_SEED + 4)

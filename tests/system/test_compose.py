@@ -16,6 +16,8 @@ from tests.support.deliveries import job_payload, signed_headers
 from tests.support.fixtures import require
 from tests.support.processes import http_client, until
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/local.md").read_text()
 TOKEN = SERVICES["scaler"]["environment"]["HOSTLER_API_TOKEN"]
 SECRET = SERVICES["webhook"]["environment"]["HOSTLER_WEBHOOK_SECRET"]

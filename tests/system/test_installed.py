@@ -12,6 +12,8 @@ import pytest
 
 from tests.support.processes import BARE_ENVIRONMENT
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SECONDS = 140
 DEMOS = {"plain": [], "without webhooks": ["--drop-webhooks", "1"]}

@@ -1,7 +1,11 @@
 """The benchmark of real faults, small: SIGKILL for every kind of process at once."""
 
+import pytest
+
 from benchmarks.faults import endure
 from tests.support.cluster import Cluster, quick_outside, unpaced_settings
+
+pytestmark = pytest.mark.slow
 
 WITHOUT_RECONCILER = ("webhook", "scaler", "pool")
 JOBS = 50

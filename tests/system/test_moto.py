@@ -13,6 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import boto3
+import pytest
 
 from hostler_pool.agent.linux.commands import DATA_DEVICE
 from hostler_pool.agent.protocol import DATA_ORDER, TOKEN_ORDER, parameter_name
@@ -23,6 +24,8 @@ from tests.support import moto_server
 from tests.support.cluster import Cluster, quick_outside, unpaced_settings
 from tests.support.processes import Program, until
 from tests.support.servers import free_port
+
+pytestmark = pytest.mark.slow
 
 DISKS = {"docker_images": ["ghcr.io/acme/build:1"], "data_disk": {"size": 100}}
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 
 import httpx
+import pytest
 from botocore import xform_name
 
 from hostler_pool.service import create_pool
@@ -20,6 +21,8 @@ from hostler_shared.web import create_app, running
 from tests.support.cluster import quick_outside, unpaced_settings
 from tests.support.foundation import TOKEN
 from tests.support.processes import until
+
+pytestmark = pytest.mark.slow
 
 MACHINES, AT_ONCE, LATECOMERS = 50, 200, 60
 

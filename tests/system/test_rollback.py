@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import sqlalchemy as sa
 
 from hostler_pool.store import tables as pool
@@ -12,6 +13,8 @@ from hostler_shared.bus.queues import Queues
 from hostler_shared.storage.database import open_database
 from tests.support.cluster import LABELS, Cluster, quick_outside, unpaced_settings
 from tests.support.processes import until
+
+pytestmark = pytest.mark.slow
 
 METADATA = {"scaler": scaler.metadata, "pool": pool.metadata, "reconciler": reconciler.metadata}
 LATER = {"added_later": {"by": ["a later release"]}}

@@ -27,6 +27,7 @@ STARTED_WITHIN = 12 * MINUTE  # Every job must start within this time of the rep
 
 _USUAL_LONGEST_WAIT = 5 * MINUTE  # Ten jobs start well within this when nothing is wrong.
 _STILL_NEEDED = 10 * MINUTE  # A call that was refused this recently must still be a concern.
+_KEPT_TRYING = "Hostler kept trying it"
 _EARLY_POLL, _LATE_POLL = 15.0, 2 * MINUTE
 
 
@@ -122,7 +123,8 @@ class _Trial:
         after = 0.0
         # A runaway has already failed the cell, and an hour of it would take minutes to simulate.
         while after < REFUSED_FOR and not self._running_away():
-            after = min(REFUSED_FOR, after + (_EARLY_POLL if after < SHOWN_WITHIN else _LATE_POLL))
+            is_early = after < 3 * SHOWN_WITHIN and outcome.shown_after == NEVER
+            after = min(REFUSED_FOR, after + (_EARLY_POLL if is_early else _LATE_POLL))
             await clock.sleep(max(0.0, began_at + after - clock.now()))
             launched |= aws.instances.keys() - before
             expected = self._cell.call.name not in OPTIONAL_CALLS
@@ -133,9 +135,19 @@ class _Trial:
         early = [each for each in self._refused if each[0] <= began_at + FIRST_SECONDS]
         outcome.first_tries = _most_of_one_call(early)
         outcome.matters = self._why_it_matters(jobs)
+        if outcome.matters == _KEPT_TRYING:
+            outcome.shown_after = max(outcome.shown_after - self._lull(), 0.0)
         lately = self._refused[-1][0] > clock.now() - _STILL_NEEDED
         if outcome.matters and outcome.shown_after < NEVER and lately and not await self._shown():
             outcome.problems.append("its concern was withdrawn while it was still being refused")
+
+    def _lull(self) -> float:
+        """How long after its first refusal the call was next needed, if that was a lone one.
+
+        One failure that holds nothing up, and is not tried again, cannot be told from chance.
+        """
+        gap = self._refused[1][0] - self._refused[0][0] if len(self._refused) > 1 else 0.0
+        return gap if gap > SHOWN_WITHIN else 0.0
 
     def _running_away(self) -> bool:
         return any(each.promise == "endless" for each in self._outside.violations)
@@ -153,7 +165,7 @@ class _Trial:
         if self._outside.leftovers(self._hostler.config):
             return "the fleet did not settle"
         if self._refused[-1][0] > began_at + SHOWN_WITHIN:
-            return "Hostler kept trying it"
+            return _KEPT_TRYING
         return None
 
     async def _recover(self) -> None:
