@@ -118,6 +118,22 @@ async def test_a_pool_that_is_removed_and_added_again_serves_its_queued_jobs(sto
         assert await story.launched() == 3
 
 
+@pytest.mark.parametrize("calls", range(1, 7))
+@unaided
+async def test_a_pool_that_is_added_again_while_its_removal_is_being_stored_stays(story, calls):
+    both, left = {"linux": {}, "gpu": {}}, iter(range(calls, 0, -1))
+
+    def add_again(process, point):
+        if "pool" in process.services and point == "after database" and next(left, 0) == 1:
+            story.reconfigure(both)
+
+    async with story.hostler(both, replicas=1) as hostler:
+        hostler.hazard = add_again
+        story.reconfigure()
+        await story.sleep(MINUTE)
+        await story.start(story.queue(labels=["gpu"]), within=90)
+
+
 @pytest.mark.parametrize("replicas", [None, 1], ids=["embedded", "split"])
 @pytest.mark.parametrize("count", [0, 3], ids=["no jobs", "jobs"])
 @scenario

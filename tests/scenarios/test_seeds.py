@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 # Each trouble by itself, and then some seeds that mix them.
 SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(FIRST_SEED, FIRST_SEED + 4)
-ONCE_FAILED = [175, 183]
+ONCE_FAILED = [73, 175, 183]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 

@@ -15,6 +15,7 @@ from hostler_pool.store.records import Mode, Pool, PoolChanges
 from hostler_pool.store.tables import POOLS, SPECS
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.clock import NEVER
+from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.failures import Cause, failure_of
 from hostler_shared.storage.rows import Stale
@@ -55,10 +56,11 @@ class Definitions:
         pool = await context.store.database.transact(POOLS.get, name)
         from_config = name in self._unwritten
         on_record = pool is not None and not pool.removed
-        exists = name in config.pools if from_config else on_record
-        if not exists:
+        if from_config and name not in config.pools:
             await context.store.write(_remove, name)
-            self._unwritten.discard(name)
+            self._written(name, config)
+            return NEVER
+        if not (from_config or on_record):
             return NEVER
 
         old = await context.store.spec(pool.spec) if pool else None
@@ -81,11 +83,15 @@ class Definitions:
             if old and unchanged:
                 spec = old  # The existing machines are still usable.
         await context.store.write(_install, spec, problem, None if from_config else pool)
-        if config is context.runtime.config.current:
-            self._unwritten.discard(name)
+        self._written(name, config)
         cause = Cause.IMAGE if problem else Cause.LEFT_OUT if spec.built.left_out else None
         pause = failure_of(cause).backoff.longest_seconds if cause else timeouts.IMAGE_LOOKUP
         return context.clock.now() + pause
+
+    def _written(self, name: str, config: Config) -> None:
+        """A config that was loaded during the write has yet to be written."""
+        if config is self._context.runtime.config.current:
+            self._unwritten.discard(name)
 
 
 def _install(tx: Transaction, spec: Spec, problem: str | None, refreshed: Pool | None) -> None:
