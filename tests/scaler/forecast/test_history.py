@@ -163,3 +163,20 @@ def test_any_steady_workflow_is_foreseen_whatever_the_order_of_its_records(steps
     queued_at = sorted(job.queued_at - course.now for job in jobs[1:])
     assert len(expected_at) == len(queued_at)
     assert all(0.7 * real <= at <= real for at, real in zip(expected_at, queued_at, strict=True))
+
+
+def test_a_stage_waits_for_a_job_of_its_matrix_that_has_never_been_the_last():
+    course = Course().teach()
+    jobs = course.begin(FAN | {"test 1": Step(280, ("build",))})
+    usual_end = jobs[3].completed_at - course.now
+    assert course.expected(jobs, after=usual_end + 30) == 1
+
+
+def test_a_need_that_the_workflow_no_longer_has_ends_the_old_order():
+    old = {"setup": Step(10), "plan": Step(100, ("setup",)), "test": Step(60, ("plan",))}
+    new = {"setup": Step(10), "build": Step(300, ("setup",)), "test": Step(60, ("build",))}
+    course = Course().teach(old, runs=8).teach(new)
+    course.waves(jobs := course.begin(new), 1)
+    [run] = course.history._active.values()
+    assert {need for each in run.workflow.stages for need in each.order.needs} == {"setup", "build"}
+    assert course.expected(jobs, after=60) == 1

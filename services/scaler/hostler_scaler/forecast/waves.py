@@ -32,6 +32,9 @@ def expected_stages(workflow: Workflow, tasks: Tasks, now: float) -> list[tuple[
         released_at = _release_of(stage.order, ends)
         if not missing or released_at is None or not failed <= stage.order.survives:
             continue
+        if released_at + timeouts.STAGE_LAG < now:  # It may be waiting for one that is running on.
+            running = (ends.get(name) for name in stage.earlier if name in tasks)
+            released_at = max(filter(None, running), default=released_at)
         if released_at + timeouts.STAGE_LAG < now:  # GitHub would have queued them by now.
             continue
         at = max(released_at + stage.lag, now)

@@ -47,6 +47,9 @@ class Stage(NamedTuple):
     order: Order
     lag: float  # From the end of its last need until it is queued.
     tasks: Mapping[str, Mapping[Place, int]]  # How many jobs each task has had, and where.
+    # These have lately all ended before it was queued. It may need them too, as when it waits for a
+    # whole matrix, only some of whose jobs have so far been the last to end.
+    earlier: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def learn(runs: Sequence[Sequence[Seen]], first_jobs: Iterable[Seen], now: float
             together[order].append(name)
     stages = [_stage(order, tasks, having) for order, tasks in together.items()]
     stages.sort(key=lambda stage: _offset(next(iter(stage.tasks)), having))
-    needed = {need for order in together for need in order.needs}
+    needed = {need for stage in stages for need in stage.order.needs | stage.earlier}
     return Workflow(names, stages, {name: _duration(name, having[name]) for name in needed})
 
 
@@ -126,7 +129,8 @@ def _order_of(name: str, seen: Sequence[_Example]) -> Order | None:
             if not any(example.rules_out(need, name) for example in latest)
         )
         unexplained = sum(needs.isdisjoint(found) for found in triggers[:count])
-        if unexplained <= count // _ODD_RUN_IN:
+        is_current = all(any(need in each.tasks for each in seen[:MIN_RUNS]) for need in needs)
+        if is_current and unexplained <= count // _ODD_RUN_IN:
             optional = (need for need in needs if any(need not in each.tasks for each in latest))
             survives = (
                 failed
@@ -151,9 +155,10 @@ def _is_likely(name: str, order: Order, examples: Sequence[_Example], now: float
 
 
 def _stage(order: Order, names: Sequence[str], having: Mapping[str, Sequence[_Example]]) -> Stage:
+    latest = having[names[0]][:MIN_RUNS]
     lags = [
         example.tasks[names[0]].queued_at - ended_at
-        for example in having[names[0]][:MIN_RUNS]
+        for example in latest
         if (ended_at := example.end_of(order.needs))
     ]
     places = {
@@ -162,7 +167,12 @@ def _stage(order: Order, names: Sequence[str], having: Mapping[str, Sequence[_Ex
         )
         for name in names
     }
-    return Stage(order, min(max(median(lags or [0.0]), 0.0), timeouts.STAGE_LAG), places)
+    earlier = frozenset(
+        name
+        for name in latest[0].tasks
+        if name not in places and not any(each.rules_out(name, names[0]) for each in latest)
+    )
+    return Stage(order, min(max(median(lags or [0.0]), 0.0), timeouts.STAGE_LAG), places, earlier)
 
 
 def _offset(name: str, having: Mapping[str, Sequence[_Example]]) -> float:
