@@ -144,6 +144,7 @@ RENAMED: dict[str, str] = {
     "hostler_reconciler.timings.REFUSAL_RETRY": "hostler_shared.compat.REFUSAL_RETRY",
     "hostler_scaler.directory.Directory": "hostler_scaler.clients.github_cache.GitHubCache",
     "hostler_scaler.labels.runner_labels": "hostler_scaler.compat.runner_labels",
+    "hostler_scaler.merging.placement": "hostler_scaler.compat.placement",
     "hostler_scaler.plan.Snapshot": "hostler_scaler.compat.Snapshot",
     "hostler_scaler.records.Farewell": "hostler_scaler.store.records.RetireReason",
     "hostler_scaler.records.Runner": "hostler_scaler.compat.Runner",

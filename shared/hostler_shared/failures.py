@@ -52,6 +52,10 @@ class Cause(StrEnum):
     RUNNER_GROUP = auto()
     UNKNOWN_POOL = auto()
     RENAMED = auto()
+    # Scale sets.
+    SET_SESSION = auto()
+    SET_LABELS = auto()
+    SET_MISSING = auto()
 
 
 _BY_WORD = {cause.value: cause for cause in Cause}
@@ -330,6 +334,29 @@ def failure_of(cause: Cause) -> Failure:
                 _REFUSAL,
                 "a listed repository has been renamed, so its webhooks are ignored",
                 "Put its new name in github.repositories.",
+            )
+        case Cause.SET_SESSION:
+            return Failure(
+                Culprit.SCOPE,
+                Backoff(RETRY_SECONDS, FAULT_RETRY_SECONDS),
+                "another listener has the scale set's session",
+                "One that a crash left behind ends within minutes. If this lasts, another scaler "
+                "uses a set of this name: stop it, or rename the pool.",
+            )
+        case Cause.SET_LABELS:
+            return Failure(
+                Culprit.SCOPE,
+                _REFUSAL,
+                "the scale set's labels are not the pool's",
+                "Hostler makes a set of its own anew once it has no runner, as after `hostler "
+                "drain`. If the server keeps only one label, set `match: named`.",
+            )
+        case Cause.SET_MISSING:
+            return Failure(
+                Culprit.SCOPE,
+                Backoff(1, FAULT_RETRY_SECONDS),
+                "the pool has no scale set to register runners in",
+                "The set's listener makes it, and says in a concern of its own why it cannot.",
             )
         case _:
             assert_never(cause)

@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 JobStatus = Literal["waiting", "queued", "in_progress", "completed"]
+ANNOUNCED = ("webhook", "scale_set")  # A job of any other origin had to be looked for.
 
 # Not `\w`: counted repeats of all Unicode's letters compile to 19 MB.
 _REPOSITORY = r"^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}/[A-Za-z0-9_.-]{1,100}$"
@@ -35,6 +36,10 @@ class JobEvent(Message):
     run_id: Id
     run_attempt: Annotated[int, Field(ge=0, lt=2**31)] = 1
     repository: Annotated[str, Field(pattern=_REPOSITORY)]
+    public: bool | None = None
+    """Whether the repository is public. Only a webhook says."""
+    enterprise: Text | None = None
+    """The slug of the repository's enterprise, if that is known."""
     status: JobStatus
     """GitHub's `requested` and `pending` count as `waiting`: no runner can take such a job."""
     labels: Annotated[tuple[Text, ...], Field(max_length=1000)] = ()
@@ -51,14 +56,15 @@ class JobEvent(Message):
     """None until a runner takes the job, although GitHub sets it from the start."""
     completed_at: Epoch | None = None
     origin: Text = "webhook"
-    """`webhook`; `delivery_log` or `poll` from the reconciler; `lookup` from the scaler."""
+    """`webhook`; `delivery_log` or `poll` from the reconciler; `lookup` or `scale_set` from the
+    scaler."""
     observed_at: Epoch
     """When Hostler received it."""
 
     @property
     def is_fresh(self) -> bool:
         """Whether it was read from the API at `observed_at`. An event may be much older."""
-        return self.origin in ("poll", "lookup")
+        return self.origin in ("poll", "lookup", "scale_set")
 
 
 class LeaseEvent(Message):

@@ -8,6 +8,7 @@ from hmac import compare_digest
 from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
@@ -31,17 +32,28 @@ class Health(BaseModel):
 
 
 class _ApiToken(HTTPBearer):
-    def __init__(self, token: str | None) -> None:
+    def __init__(self, token: str | None, read_token: str | None) -> None:
         super().__init__(scheme_name="HTTPBearer", auto_error=False)
         self._token = (token or "").encode()
+        self._read_token = (read_token or "").encode()
 
     async def __call__(self, request: HTTPConnection) -> None:
-        given = await super().__call__(request)
-        if not (given and self._token and compare_digest(given.credentials.encode(), self._token)):
+        header = await super().__call__(request)
+        given = header.credentials.encode() if header else b""
+        if given and compare_digest(given, self._token):
+            return
+        if not (given and compare_digest(given, self._read_token)):
             raise Problem(401, "the API token is missing or wrong", {"WWW-Authenticate": "Bearer"})
+        if request.scope["method"] != "GET":
+            raise Problem(403, "this token may only read; a change needs HOSTLER_API_TOKEN")
 
 
-def create_app(runtime: Runtime, services: Sequence[Service], api_token: str | None) -> FastAPI:
+def create_app(
+    runtime: Runtime,
+    services: Sequence[Service],
+    api_token: str | None,
+    read_token: str | None = None,
+) -> FastAPI:
     names = [service.name for service in services]
 
     @asynccontextmanager
@@ -49,12 +61,12 @@ def create_app(runtime: Runtime, services: Sequence[Service], api_token: str | N
         async with running(runtime, services):
             yield
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title=f"Hostler: {', '.join(names)}", version=RELEASE, lifespan=lifespan, redoc_url=None
     )
     answer_with_problems(app)
     app.add_middleware(BodyLimit)
-    authorize = _ApiToken(api_token)
+    authorize = _ApiToken(api_token, read_token)
 
     for service in services:
         for router in service.public:

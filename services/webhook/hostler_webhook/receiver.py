@@ -107,7 +107,8 @@ class Receiver:
 
         event = parse_delivery(json_payload(body), self._runtime.clock.now())
         facts.update(job=event.id, status=event.status, repository=event.repository)
-        if self._runtime.config.current.github.scope_of(event.repository) is None:
+        github = self._runtime.config.current.github
+        if github.scope_of(event.repository, event.enterprise) is None:
             return _ignored(f"the config lists neither {event.repository} nor its owner", facts)
         if is_copy(event):
             return _ignored("a partial re-run carried this job over without running it", facts)

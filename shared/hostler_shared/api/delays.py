@@ -19,3 +19,4 @@ class Delay(StrEnum):
     NOT_TAKEN = auto()
     PASSED_OVER = auto()
     REPOSITORY_CAP = auto()
+    NOT_ALLOWED = auto()

@@ -10,7 +10,7 @@ from hostler_shared.messages import JobStatus
 class TimelineEntry(BaseModel):
     at: Timestamp
     origin: str
-    """`webhook`, `delivery_log`, `poll` or `lookup` for GitHub's word; `scaler` for Hostler's."""
+    """`scaler` for Hostler's word. Any other, such as `webhook` or `poll`, is GitHub's."""
     text: str
 
 

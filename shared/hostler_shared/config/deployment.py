@@ -7,11 +7,14 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from hostler_shared.clock import DAY
+from hostler_shared.config.access import Patterns, is_among
+from hostler_shared.config.network import Certificates, Proxy
 from hostler_shared.config.pool import PoolConfig
 from hostler_shared.config.values import (
     AnyCase,
     Distinct,
     Duration,
+    Inconsistent,
     InstanceType,
     Price,
     Section,
@@ -31,6 +34,7 @@ Url = Annotated[
 ]
 Organization = Annotated[Text, AnyCase, shaped(r"[a-z0-9][\w-]*", "an organization's login")]
 Repository = Annotated[Text, AnyCase, shaped(r"[a-z0-9][\w-]*/[\w.-]+", "owner/name")]
+Enterprise = Annotated[Text, AnyCase, shaped(r"[a-z0-9][a-z0-9_-]*", "an enterprise's slug")]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 PoolName = Annotated[
     str, shaped(r"[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}", "up to 64 letters, digits and ._-")
@@ -46,6 +50,14 @@ class GitHubConfig(Section):
     """Runners are registered on the organization."""
     repositories: Annotated[tuple[Repository, ...], Distinct] = ()
     """`owner/name`. Runners are registered on the repository."""
+    enterprises: Annotated[tuple[Enterprise, ...], Distinct] = ()
+    """Runners are registered on the enterprise. It takes a token, and not an App."""
+    exclude_repositories: Patterns = ()
+    """`owner/name`, with `*` and `?`. No pool runs their jobs."""
+    default_pool: Text | None = None
+    """Gets the jobs whose only label is `self-hosted`, or that have none."""
+    webhook: bool = True
+    """False if there is none, so that no secret is needed."""
     api_share: Annotated[float, Field(gt=0, le=0.9)] = 0.2
     """The share of the hourly API limit that looking for missed jobs may spend."""
     registrations_per_minute: Rate = 180
@@ -56,21 +68,32 @@ class GitHubConfig(Section):
     @model_validator(mode="after")
     def _names_a_scope(self) -> Self:
         if not self.scopes:
-            raise ValueError("expected at least one entry in `organizations` or `repositories`")
+            raise ValueError(
+                "expected at least one entry in `organizations`, `repositories` or `enterprises`"
+            )
         return self
 
     @cached_property
     def scopes(self) -> tuple[str, ...]:
-        """Where runners are registered: `org` or `owner/name`, in lower case."""
-        return (*self.organizations, *self.repositories)
+        """Where runners are registered: `org`, `owner/name` or `enterprises/slug`."""
+        enterprises = (str(Scope.of_enterprise(slug)) for slug in self.enterprises)
+        return (*self.organizations, *self.repositories, *enterprises)
 
-    def scope_of(self, repository: str) -> str | None:
-        """The scope whose runners serve a repository, or None if it is not ours."""
+    def scope_of(self, repository: str, enterprise: str | None = None) -> str | None:
+        """The scope whose runners serve a repository, or None if it is not ours.
+
+        If its enterprise is not known, it is taken to be the first that is listed.
+        """
         repository = repository.lower()
         if repository in self.repositories:
             return repository
-        owner = Scope(repository).owner
-        return owner if owner in self.organizations else None
+        if (owner := Scope(repository).owner) in self.organizations:
+            return owner
+        slug = enterprise.lower() if enterprise else next(iter(self.enterprises), "")
+        return Scope.of_enterprise(slug) if slug in self.enterprises else None
+
+    def excludes(self, repository: str) -> bool:
+        return is_among(repository, self.exclude_repositories)
 
 
 class AwsConfig(Section):
@@ -114,6 +137,9 @@ class Config(Section):
     defaults: dict[str, Any] = Field(default={}, exclude=True)
     """Any pool key, for every pool."""
     pools: Annotated[dict[PoolName, PoolConfig], Field(max_length=MAX_POOLS)] = Field(default={})
+    proxy: Proxy | None = None
+    certificate_authorities: Certificates | None = None
+    """Private ones, in PEM form, that the machines and the services trust besides the usual."""
     prices: Prices = Prices()
     retention: Annotated[Duration, Field(ge=DAY)] = 35 * DAY
     """How long finished jobs, runners, leases and machines stay in the database."""
@@ -121,6 +147,11 @@ class Config(Section):
     @model_validator(mode="before")
     @classmethod
     def _apply_defaults(cls, document: Any) -> Any:
+        match document:
+            # An enterprise's machine would pass between organizations, so reuse must be asked for.
+            case {"github": {"enterprises": [_, *_]}}:
+                if isinstance(given := document.get("defaults", {}), dict):
+                    document = {**document, "defaults": {"reuse": False, **given}}
         match document:
             case {"pools": dict(pools)} if len(pools) > MAX_POOLS:
                 # Refused here, because pydantic would first validate every one of them.
@@ -143,6 +174,17 @@ class Config(Section):
             raise ValueError("; ".join(problems))
         return self
 
+    @model_validator(mode="after")
+    def _default_pool_can_serve(self) -> Self:
+        if (name := self.github.default_pool) is None:
+            return self
+        if name not in self.pools:
+            raise Inconsistent(["github", "default_pool"], f"there is no pool {name}")
+        if self.pools[name].match == "named":
+            problem = f"{name} has `match: named`, so its runners lack the label self-hosted"
+            raise Inconsistent(["github", "default_pool"], problem)
+        return self
+
     @cached_property
     def digest(self) -> str:
         """A short hash of the settings, by which replicas compare their configs."""
@@ -150,6 +192,8 @@ class Config(Section):
 
     def labels_of(self, pool: str) -> list[str]:
         """What the pool's runners are registered with. GitHub adds no default labels to them."""
+        if self.pools[pool].match == "named":
+            return [pool]
         labels = ("self-hosted", pool, *self.pools[pool].labels)
         return list({label.lower(): label for label in labels}.values())
 
@@ -158,6 +202,17 @@ class Config(Section):
         """The labels of each pool's runners, in lower case."""
         return {name: frozenset(map(str.lower, self.labels_of(name))) for name in self.pools}
 
+    def why_not_allowed(self, pool: str, repository: str, public: bool | None) -> str | None:
+        """Why the pool may not run the repository's jobs. `public` is None if it is not known."""
+        if self.github.excludes(repository):
+            return f"{repository} is in github.exclude_repositories"
+        allow = self.pools[pool].allow
+        if allow and not is_among(repository, allow.repositories):
+            return f"{repository} is not in the allow.repositories of pool {pool}"
+        if allow and public and not allow.public:
+            return f"{repository} is public, and pool {pool} allows no public repository"
+        return None
+
 
 def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:
     if pool is None:
@@ -165,7 +220,7 @@ def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:
     if not isinstance(pool, dict):
         return pool
     merged = {**defaults, **pool}
-    for key in ("root_disk", "data_disk", "tags", "registry_secrets"):
+    for key in ("root_disk", "data_disk", "tags", "registry_secrets", "env", "allow"):
         if isinstance(defaults.get(key), dict) and isinstance(pool.get(key), dict):
             merged[key] = {**defaults[key], **pool[key]}
     return merged

@@ -4,12 +4,21 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hostler_shared.config.values import AnyCase, Number, Section
+from hostler_shared.config.values import AnyCase, Number, Section, shaped
 
 BASELINE_IOPS = 3000
 BASELINE_THROUGHPUT = 125
 _IOPS_PER_GIB = 500  # the most that gp3 allows for each GiB of size
 _IOPS_PER_MIB = 4  # the least that gp3 needs for each MiB/s of throughput
+
+# An alias is refused, because IAM policies and grants can name only the key itself.
+KmsKey = Annotated[
+    str,
+    shaped(
+        r"arn:aws[a-z-]*:kms:[a-z0-9-]+:\d{12}:key/[a-z0-9-]{1,64}",
+        "a key's ARN, such as arn:aws:kms:us-east-1:123456789012:key/ID",
+    ),
+]
 
 
 class Disk(Section):
@@ -21,6 +30,8 @@ class Disk(Section):
     """At most 500 for each GiB."""
     throughput: Annotated[int, Field(ge=BASELINE_THROUGHPUT, le=2000), Number] = BASELINE_THROUGHPUT
     """MiB/s; at most a quarter of `iops`."""
+    kms_key: KmsKey | None = None
+    """The ARN of a customer-managed key. Default: the account's default EBS key."""
 
     @model_validator(mode="after")
     def _keeps_gp3_ratios(self) -> Self:

@@ -29,6 +29,7 @@ class LiveConfig:
             "name": config.name != old.name,
             "aws.region": config.aws.region != old.aws.region,
             "github.api_url": config.github.api_url != old.github.api_url,
+            "github.webhook": config.github.webhook != old.github.webhook,
         }
         if problems := [f"{key}: changing it takes a restart" for key in fixed if fixed[key]]:
             raise ConfigError("config", problems)

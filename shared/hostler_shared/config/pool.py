@@ -1,5 +1,6 @@
 """The settings of one pool."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
@@ -7,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag, model_validator
 
 from hostler_shared.clock import HOUR, MINUTE, NEVER
+from hostler_shared.config.access import Allow
 from hostler_shared.config.disks import DataDisk, Disk
 from hostler_shared.config.schedule import Period, TimeZone
 from hostler_shared.config.values import (
@@ -14,6 +16,7 @@ from hostler_shared.config.values import (
     Count,
     Distinct,
     Duration,
+    Inconsistent,
     InstanceType,
     Number,
     Section,
@@ -30,12 +33,28 @@ DockerImage = Annotated[
     str, shaped(r"[a-zA-Z0-9][\w.:/@-]{0,510}", "an image name, such as ghcr.io/acme/build:1.2")
 ]
 # EC2 refuses other keys on an instance whose tags are in its metadata.
+_METADATA_KEY = re.compile(r"(?i)(?!\.{1,2}$|_index$)[a-z0-9+=.,_:@-]+", re.ASCII)
 TagKey = Annotated[
     str,
     shaped(
-        r"(?i)(?!aws:|hostler:|\.{1,2}$|_index$)[a-z0-9+=.,_:@-]{1,127}",
-        "a tag key of letters, digits and +-=.,_:@ that starts with neither aws: nor hostler:",
+        r"(?i)(?!aws:|hostler:)[\w +=.,:/@-]{1,127}",
+        "a tag key of letters, digits, spaces and +-=.,_:/@ that starts with neither aws: nor "
+        "hostler:",
     ),
+]
+VariableName = Annotated[
+    Text,
+    shaped(
+        r"(?!HOSTLER_|ACTIONS_RUNNER_INPUT_)[A-Za-z_][A-Za-z0-9_]*",
+        "a name of letters, digits and _ that starts with no digit, HOSTLER_ or "
+        "ACTIONS_RUNNER_INPUT_",
+    ),
+]
+# YAML reads `true` and `8` as other types, and a job is to get them as they were written.
+VariableValue = Annotated[
+    str,
+    StringConstraints(strip_whitespace=False),
+    BeforeValidator(lambda value: str(value).lower() if isinstance(value, int) else value),
 ]
 Script = Annotated[str, StringConstraints(strip_whitespace=False)]
 ImageId = Annotated[
@@ -69,6 +88,11 @@ class PoolConfig(Section):
 
     labels: Annotated[tuple[Label, ...], Field(max_length=98)] = ()
     """Its runners also carry `self-hosted` and the pool's name."""
+    match: Annotated[Literal["labels", "named"], AnyCase] = "labels"
+    """With `named`, its runners' only label is the pool's name."""
+    allow: Allow | None = None
+    scale_set: bool = False
+    """Its demand and its runners go through a GitHub scale set of the pool's name."""
     image: Image
     """`ami-ID`, `ssm:/parameter/path`, or `{name: pattern, owner: account}`."""
     instance_types: Annotated[
@@ -117,6 +141,8 @@ class PoolConfig(Section):
     """Shell, run as root once on each fresh root volume."""
     ready_check: Script = ""
     """Shell, run on the final type before each runner starts. A machine that fails is retired."""
+    env: Annotated[dict[VariableName, VariableValue], Field(max_length=200)] = Field(default={})
+    """Variables for every job. Any job can read them, so keep secrets out."""
     runner_group: Text = "Default"
     """The group of its organization runners."""
     instance_store: Annotated[Literal["ignore", "scratch"], AnyCase] = "ignore"
@@ -160,6 +186,27 @@ class PoolConfig(Section):
         if problems:
             raise ValueError("; ".join(problems))
         return self
+
+    @model_validator(mode="after")
+    def _suits_a_scale_set(self) -> Self:
+        for key in ("allow", "max_per_repository"):
+            if self.scale_set and getattr(self, key):
+                raise Inconsistent(
+                    [key],
+                    "cannot work with `scale_set`, since GitHub chooses a set's jobs; "
+                    "give the pool a `runner_group` that admits only those repositories",
+                )
+        return self
+
+    @property
+    def tags_in_metadata(self) -> bool:
+        """If not, machines get their orders by SSM command."""
+        return all(map(_METADATA_KEY.fullmatch, self.tags))
+
+    @property
+    def reuses(self) -> bool:
+        """An earlier job could intercept a command, so orders by command rule reuse out."""
+        return self.reuse and self.tags_in_metadata
 
     def at(self, now: float) -> Self:
         """These settings, with the period of the schedule that is in force applied."""

@@ -13,6 +13,7 @@ from hostler_shared.config.deployment import Config
 from hostler_shared.config.loader import MAX_DEPTH as MAX_DEPTH
 from hostler_shared.config.loader import MAX_VALUES as MAX_VALUES
 from hostler_shared.config.loader import BadYaml, line_of, load
+from hostler_shared.config.values import Inconsistent
 from hostler_shared.errors import HostlerError
 
 MAX_BYTES = 2_000_000
@@ -21,6 +22,9 @@ _MIN_LIKENESS = 0.5  # of a misspelt key to a suggestion; low, so that short key
 
 # What pydantic puts in an error's location besides keys: for a bad key, and for a kind of image.
 _MARKERS = ("[key]", "[id]", "[pattern]")
+
+# A mistake under these may hold a password or a private key.
+_NEVER_QUOTED = (["proxy"], ["certificate_authorities"])
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -109,6 +113,8 @@ def _describe(
 ) -> tuple[str, list[str]]:
     """The problem in words, and the keys that lead to it."""
     path = [str(part) for at, part in enumerate(error["loc"]) if not at or part not in _MARKERS]
+    if isinstance(cause := error.get("ctx", {}).get("error"), Inconsistent):
+        path += cause.path
     if error["type"] == "extra_forbidden":
         known = _keys_beside(model, path)
         nearest = difflib.get_close_matches(path[-1].lower(), known, n=1, cutoff=_MIN_LIKENESS)
@@ -117,7 +123,7 @@ def _describe(
         problem = _EXPECTED.get(error["type"]) or (
             error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
         )
-        if isinstance(error["input"], str | int | float):
+        if isinstance(error["input"], str | int | float) and path[:1] not in _NEVER_QUOTED:
             problem += f" (found {error['input']!r:.60})"
     match path, document:  # a mistake in `defaults` is reported there, not once for each pool
         case ["pools", name, key, *rest], {"defaults": dict(defaults), "pools": dict(pools)}:

@@ -34,6 +34,14 @@ class Section(BaseModel):
         return default if value is None and default in ((), {}) else value
 
 
+class Inconsistent(ValueError):
+    """A key that disagrees with another. `path` leads to it from the section that raises this."""
+
+    def __init__(self, path: list[str], problem: str) -> None:
+        super().__init__(problem)
+        self.path = path
+
+
 def parse_duration(value: object) -> float:
     """Seconds in `90s`, `5m` or `1h30m`. A bare number is refused: its unit is unclear."""
     text = str(value).strip().lower()

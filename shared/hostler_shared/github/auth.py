@@ -96,6 +96,8 @@ class AppAuth:
         account = self.account(scope)
         if scope is None:
             return await self._send_as_app(call)
+        if Scope(scope).enterprise:
+            raise Forbidden(f"a GitHub App cannot manage the runners of {scope}; use a token")
         installation = self._installations[account]
         token = await self._token(installation, scope)
         try:

@@ -15,8 +15,11 @@ from hostler_shared.github.limits import Priority
 D = TypeVar("D", bound=BaseModel)
 Query = Mapping[str, str | int]
 
-_TARGET = re.compile(r"/repos/([^/]+/[^/]+)|/orgs/([^/]+)|/app/installations/(\d+)")
-_NAME_OR_ID = re.compile(r"^/repos/[^/]+/[^/]+|(?<=^/orgs)/[^/]+|/\d+(?=/|$)")
+_TARGET = re.compile(r"/repos/([^/]+/[^/]+)|/(?:orgs|enterprises)/([^/]+)|/app/installations/(\d+)")
+_NAME_OR_ID = re.compile(
+    r"^/repos/[^/]+/[^/]+|((?<=^/orgs)|(?<=^/enterprises)|(?<=/sessions))/[^/]+|/\d+(?=/|$)"
+)
+GRAPHQL = "/graphql"
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ class Reply:
 
     def parse(self, document: type[D]) -> D:
         try:
-            return document.model_validate_json(self._response.content)
+            return document.model_validate_json(
+                self._response.content.decode("utf-8-sig", "replace")
+            )
         except ValidationError as error:
             first = error.errors()[0]  # Its input is not shown, since that may be a secret.
             fault = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"

@@ -7,11 +7,12 @@ import httpx
 
 from hostler_shared.clock import Clock
 from hostler_shared.github.auth import AppAuth, TokenAuth, scope_path
-from hostler_shared.github.calls import Call, Query, Reply
+from hostler_shared.github.calls import GRAPHQL, Call, Query, Reply
 from hostler_shared.github.connection import Connection
 from hostler_shared.github.credentials import AppCredentials, Credentials
 from hostler_shared.github.documents import (
     JitConfig,
+    OrganizationsAnswer,
     Registered,
     Registration,
     Repository,
@@ -22,17 +23,20 @@ from hostler_shared.github.documents import (
     RunnerPage,
     WorkflowJobPage,
 )
-from hostler_shared.github.errors import NotFound
+from hostler_shared.github.errors import Forbidden, NotFound
 from hostler_shared.github.limits import Budget, Priority
 from hostler_shared.github.payloads import WorkflowJob
 from hostler_shared.messages import JobEvent
 from hostler_shared.scopes import Scope
 
 PAGE_SIZE = 100  # The most that GitHub gives.
+_ORGANIZATIONS = """query($slug: String!, $after: String) { enterprise(slug: $slug) {
+  organizations(first: 100, after: $after) { nodes { login } pageInfo { hasNextPage endCursor } }
+} }"""
 
 
 class GitHub:
-    """A scope is an organization's login, or a repository's `owner/name`."""
+    """A scope is an organization's login, a repository's `owner/name`, or `enterprises/SLUG`."""
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class GitHub:
             else TokenAuth(credentials, self._connection)
         )
         self.is_app = isinstance(credentials, AppCredentials)
+        self.api_url, self.http = api_url.rstrip("/"), self._connection.http
 
     async def close(self) -> None:
         await self._connection.close()
@@ -138,11 +143,29 @@ class GitHub:
     async def runner_groups(self, org: str, visible_to: str | None = None) -> list[RunnerGroup]:
         """All of them, or those that the repository `visible_to` may use."""
         query = {"visible_to_repository": Scope(visible_to).name} if visible_to else {}
+        path = f"{scope_path(org)}/actions/runner-groups"
         return [
             group
-            async for page in self.pages(f"/orgs/{org}/actions/runner-groups", org, query=query)
+            async for page in self.pages(path, org, query=query)
             for group in page.parse(RunnerGroupPage).runner_groups
         ]
+
+    async def organizations_of(self, enterprise: Scope) -> list[str]:
+        """Their logins, in lower case. Only GraphQL lists them."""
+        logins: list[str] = []
+        after = None
+        while True:
+            body = {"query": _ORGANIZATIONS, "variables": {"slug": enterprise.name, "after": after}}
+            reply = await self.request("POST", GRAPHQL, enterprise, body=body)
+            answer = reply.parse(OrganizationsAnswer)
+            if not (answer.data and answer.data.enterprise):
+                said = answer.errors[0].message[:300] if answer.errors else "nothing"
+                raise Forbidden(f"GitHub lists no organizations of {enterprise}: {said}")
+            page = answer.data.enterprise.organizations
+            logins += (node.login.lower() for node in page.nodes if node)
+            if not page.page_info.has_next_page:
+                return logins
+            after = page.page_info.end_cursor
 
     async def is_public(self, repository: str) -> bool:
         reply = await self.request("GET", f"/repos/{repository}", repository)

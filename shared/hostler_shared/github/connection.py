@@ -8,7 +8,8 @@ import httpx
 from hostler_shared.breaker import Breaker
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError, Unavailable
-from hostler_shared.github.calls import Call, Reply
+from hostler_shared.github.addresses import graphql_url
+from hostler_shared.github.calls import GRAPHQL, Call, Reply
 from hostler_shared.github.errors import RateLimited, SecondaryLimit, classify
 from hostler_shared.github.limits import Budget, Limits, Priority
 from hostler_shared.github.server_clock import ServerClock
@@ -25,10 +26,12 @@ class Connection:
         self, api_url: str, clock: Clock, transport: httpx.AsyncBaseTransport | None
     ) -> None:
         self._api_url, self._clock = api_url.rstrip("/"), clock
-        self._http = httpx.AsyncClient(
+        self.http = httpx.AsyncClient(
             headers={"Accept": "application/vnd.github+json", "User-Agent": f"hostler/{RELEASE}"},
             transport=transport,
             timeout=_TIMEOUT,
+            # Each scale set holds a connection for its poll. `_slots` limits the other calls.
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
             follow_redirects=True,  # httpx drops the token if one leads to another host.
         )
         self._slots = {each: asyncio.Semaphore(each.connections) for each in Priority}
@@ -102,9 +105,9 @@ class Connection:
         if call.etag:
             headers["If-None-Match"] = call.etag
         try:
-            return await self._http.request(
+            return await self.http.request(
                 call.method,
-                self._api_url + call.path,
+                graphql_url(self._api_url) if call.path == GRAPHQL else self._api_url + call.path,
                 params=call.query or None,
                 json=call.body,
                 headers=headers,
@@ -113,4 +116,4 @@ class Connection:
             raise Unavailable(f"GitHub did not answer {call} ({describe(error)})") from None
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self.http.aclose()

@@ -62,6 +62,37 @@ class Repository(BaseModel):
     disabled: bool = False
 
 
+class _Login(BaseModel):
+    login: str
+
+
+class _PageInfo(BaseModel):
+    has_next_page: bool = Field(validation_alias="hasNextPage")
+    end_cursor: str | None = Field(validation_alias="endCursor")
+
+
+class _Organizations(BaseModel):
+    nodes: list[_Login | None]  # One that the token may not see is null.
+    page_info: _PageInfo = Field(validation_alias="pageInfo")
+
+
+class _Enterprise(BaseModel):
+    organizations: _Organizations
+
+
+class _EnterpriseData(BaseModel):
+    enterprise: _Enterprise | None = None
+
+
+class _QueryError(BaseModel):
+    message: str
+
+
+class OrganizationsAnswer(BaseModel):
+    data: _EnterpriseData | None = None
+    errors: list[_QueryError] = []
+
+
 class Run(BaseModel):
     id: int
     status: str | None = None

@@ -41,7 +41,15 @@ class WorkflowJob(BaseModel):
         created, started, completed = (time.timestamp() if time else None for time in times)
         return _is_carried_over(self.run_attempt or 1, created, started, completed)
 
-    def event(self, repository: str, now: float, origin: str) -> JobEvent:
+    def event(
+        self,
+        repository: str,
+        now: float,
+        origin: str,
+        *,
+        public: bool | None = None,
+        enterprise: str | None = None,
+    ) -> JobEvent:
         status = _STATUSES.get(self.status, "waiting")
         taken = status == "in_progress" or (
             status == "completed" and bool(self.runner_id or self.runner_name)
@@ -53,6 +61,8 @@ class WorkflowJob(BaseModel):
                 run_id=self.run_id,
                 run_attempt=self.run_attempt or 1,
                 repository=repository,
+                public=public,
+                enterprise=enterprise,
                 status=status,
                 labels=self.labels or (),
                 name=self.name or "",
@@ -74,6 +84,11 @@ class WorkflowJob(BaseModel):
 
 class _Repository(BaseModel):
     full_name: str
+    private: bool | None = None
+
+
+class _Enterprise(BaseModel):
+    slug: str | None = None
 
 
 class JobDelivery(BaseModel):
@@ -81,9 +96,17 @@ class JobDelivery(BaseModel):
 
     workflow_job: WorkflowJob
     repository: _Repository
+    enterprise: _Enterprise | None = None
 
     def event(self, now: float, origin: str) -> JobEvent:
-        return self.workflow_job.event(self.repository.full_name, now, origin)
+        private = self.repository.private
+        return self.workflow_job.event(
+            self.repository.full_name,
+            now,
+            origin,
+            public=None if private is None else not private,
+            enterprise=self.enterprise.slug if self.enterprise else None,
+        )
 
 
 def parse_delivery(body: bytes, now: float, origin: str = "webhook") -> JobEvent:
