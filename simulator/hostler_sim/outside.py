@@ -67,6 +67,7 @@ class Outside:
             key = config.name, name
             self.aws.limits[key] = pool.max
             self.aws.max_job_seconds[key] = pool.max_job_time
+            self.aws.bans[key] = partial(config.why_not_allowed, name)
             if pool.data_disk and pool.data_disk.after_job == "prune":
                 self.aws.prune_allowed.add(key)
 
@@ -109,6 +110,10 @@ class Outside:
         ]
         if len(live.launch_templates) > sum(2 if pool.data_disk else 1 for pool in pools):
             differences.append(f"launch templates of old generations: {live.launch_templates}")
+        for each in self.github.scale_sets.by_id.values():
+            pool = config.pools.get(each.name)
+            if not (each.foreign or (pool and pool.scale_set)):
+                differences.append(f"the scale set {each.name}, which no pool has")
         return differences
 
     async def settle(self, config: Config, within: float, step: float = 60.0) -> None:

@@ -1,6 +1,6 @@
 """Where the simulated AWS meets the simulated GitHub: the runner process on a machine."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 EXIT_DONE = 0  # A runner also exits with this if its config is invalid, expired or deleted.
 EXIT_VERSION_REFUSED = 7
@@ -28,6 +28,14 @@ class RunnerHost(Protocol):
     def job_ended(self, job_id: int) -> None: ...
 
     def runner_exited(self, code: int) -> None: ...
+
+
+@runtime_checkable
+class HookedHost(Protocol):
+    """A machine with a job-started hook."""
+
+    def runs_steps(self, job_id: int, repository: str, public: bool) -> bool:
+        """False if the hook kills the worker, so that not one step runs."""
 
 
 class RunnerProcess(Protocol):

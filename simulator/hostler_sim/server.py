@@ -3,7 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Response
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
+from starlette.routing import Route
 
 from hostler_shared.api import Name
 from hostler_shared.clock import DAY
@@ -12,6 +14,8 @@ from hostler_sim.github import JobSpec
 from hostler_sim.github.jobs import Job
 from hostler_sim.outside import Outside
 from hostler_sim.workloads import LABELS
+
+ENTERPRISE = "acme-corp"
 
 
 class NewRun(BaseModel):
@@ -24,9 +28,10 @@ class NewRun(BaseModel):
 
 
 def simulator_app(outside: Outside) -> FastAPI:
-    github, app = outside.github, FastAPI(title="Hostler's simulator", redoc_url=None)
+    github, app = outside.github, FastAPIOffline(title="Hostler's simulator", redoc_url=None)
     answer_with_problems(app)
     outside.aws.apply_policies()
+    github.add_enterprise(ENTERPRISE)
 
     def job_with(id: int) -> Job:
         if id not in github.jobs:
@@ -66,8 +71,11 @@ def simulator_app(outside: Outside) -> FastAPI:
     async def resources(deployment: Name) -> dict[str, Any]:
         """What a deployment has in AWS and on GitHub."""
         runners = [each.name for each in github.registrations()]
-        return {**vars(outside.aws.live(deployment)), "registrations": runners}
+        sets = [each.name for each in github.scale_sets.by_id.values()]
+        return {**vars(outside.aws.live(deployment)), "registrations": runners, "scale_sets": sets}
 
+    # GitHub's own clients take any other host for Enterprise Server, and look for its API here.
+    app.router.routes.append(Route("/api/{path:path}", github.asgi_app()))
     app.mount("/github", github.asgi_app())
     app.mount("", outside.aws.asgi_app())  # A mount at /aws would redirect boto3's POST to /aws/.
     return app

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Promise = Literal["stranded", "killed", "isolation", "cap", "leak", "silent", "endless"]
+Promise = Literal[
+    "stranded", "killed", "isolation", "cap", "leak", "silent", "endless", "forbidden"
+]
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ class Account:
         return rate > 0 and self.rng.random() < rate
 
     def is_isolated(self, instance: Instance) -> bool:
-        return instance.subnet in self.faults.isolated_subnets
+        proxy = self.settings.only_way_out
+        lacks_proxy = proxy is not None and proxy != (instance.agent and instance.agent.proxy)
+        return lacks_proxy or instance.subnet in self.faults.isolated_subnets
 
     def listed_until(self) -> float:
         """Listings lag behind. They show the account as it was at this time."""

@@ -1,6 +1,7 @@
 """Hostler's promises, checked against what really happened in the account."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from hostler_shared.clock import NEVER, Clock
 from hostler_sim.aws.resources import Instance, Owner, Resource, Volume
@@ -15,6 +16,8 @@ class Checks:
         self.limits: dict[tuple[str, str], int] = {}
         self.max_job_seconds: dict[tuple[str, str], float] = {}
         self.prune_allowed: set[tuple[str, str]] = set()
+        # Each says why its pool may not run a repository's jobs, given whether that is public.
+        self.bans: dict[tuple[str, str], Callable[[str, bool], str | None]] = {}
 
     def powered_on(self, instance: Instance) -> None:
         if not _counts_towards_cap(instance):
@@ -61,6 +64,11 @@ class Checks:
             if resource.scope not in (None, scope):
                 self._record("isolation", f"{resource.id} served {resource.scope}, then {scope}")
             resource.scope = scope
+
+    def steps_running(self, instance: Instance, job_id: int, repository: str, public: bool) -> None:
+        ban = self.bans.get(instance.owner)
+        if ban and (why := ban(repository, public)):
+            self._record("forbidden", f"job {job_id} ran on {instance.id}, although {why}")
 
     def _record(self, promise: Promise, detail: str) -> None:
         self._violations.record(promise, detail, self._clock.now())

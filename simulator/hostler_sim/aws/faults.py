@@ -48,6 +48,7 @@ class Faults:
     ended_at_launch: dict[Offering, str] = field(default_factory=dict)
     # The default EBS key is disabled, so no instance with an encrypted volume can boot.
     broken_default_key: bool = False
+    disabled_keys: set[str] = field(default_factory=set)  # These are ARNs.
     failing_boots: set[Offering] = field(default_factory=set)  # the agent reports a failure
     hanging_boots: set[Offering] = field(default_factory=set)  # the guest never comes up
     # Guests in these subnets can open no connection. A runner that is already online stays so.

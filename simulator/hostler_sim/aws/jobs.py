@@ -52,6 +52,9 @@ class Jobs:
             self.records[job_id] = record
         return record
 
+    def run_steps(self, instance: Instance, job_id: int, repository: str, public: bool) -> None:
+        self._checks.steps_running(instance, job_id, repository, public)
+
     def end(self, instance: Instance, record: JobRecord) -> None:
         record.ended_at = self._account.clock.now()
         self._charge_to_job(instance, False)

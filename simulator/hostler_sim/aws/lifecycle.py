@@ -6,6 +6,7 @@ from hostler_shared.clock import HOUR
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.billing import Ledger
 from hostler_sim.aws.capacity import Capacity
+from hostler_sim.aws.catalogue import CUSTOMER_KEY, key_arn
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.disks import Disks
 from hostler_sim.aws.faults import matches, matches_any
@@ -118,8 +119,10 @@ class Lifecycle:
         yield from self._terminating(instance)
 
     def _needs_broken_key(self, instance: Instance) -> bool:
-        encrypted = (volume.spec.encrypted for volume in instance.volumes.values())
-        return self._account.faults.broken_default_key and any(encrypted)
+        faults = self._account.faults
+        keys = {each.spec.kms_key for each in instance.volumes.values() if each.spec.encrypted}
+        usable = {None, key_arn(CUSTOMER_KEY)} - faults.disabled_keys
+        return (faults.broken_default_key and None in keys) or not keys <= usable
 
     def _rebooting(self, instance: Instance) -> Steps:
         account = self._account

@@ -81,6 +81,7 @@ class DiskSpec:
     iops: int = GP3_BASELINE_IOPS
     throughput: int = GP3_BASELINE_THROUGHPUT
     encrypted: bool = False
+    kms_key: str | None = None  # None is the account's default key.
 
 
 @dataclass(eq=False)

@@ -70,5 +70,8 @@ class Settings:
     # StatusDetails has spaces in SSM's documentation ("In Progress"), and none in its examples.
     spaced_status_details: bool = False
 
+    # The URL of a proxy. An instance that is not set up to use it reaches nothing.
+    only_way_out: str | None = None
+
     # Instances launched while this is set run the agent of Hostler 0.1.0 for their whole life.
     released_agent: bool = False

@@ -112,6 +112,7 @@ class SimAws:
         self.limits = checks.limits
         self.max_job_seconds = checks.max_job_seconds
         self.prune_allowed = checks.prune_allowed
+        self.bans = checks.bans
 
         # What really happened, for tests to read.
         self.instances = account.instances.by_id

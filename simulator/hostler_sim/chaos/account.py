@@ -27,6 +27,8 @@ class Account:
                 github.add_inherited_group(rng.choice(["Default", self.group]), organization)
             github.add_group(self.group, organization)
 
+        self.github_settings: dict[str, Any] = {}  # These add to the config's, or replace them.
+
         self.subnets = list(SUBNETS)
         if rng.random() < 0.3:
             outside.aws.add_subnet(_SECOND_SUBNET_IN_A_ZONE, ZONES[0])
@@ -42,6 +44,7 @@ class Account:
 
     def config(self) -> Config:
         github = {"organizations": self.organizations, "repositories": self._listed}
+        github |= self.github_settings
         return simulated_config(self.pools, github=github, aws={"subnets": self.subnets})
 
     def any_type(self) -> str:

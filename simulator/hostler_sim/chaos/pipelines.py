@@ -9,7 +9,7 @@ from hostler_sim.chaos.stage import Stage
 from hostler_sim.github import JobSpec, Run
 
 FIRST_SEED = 10_000
-"""Seeds from this one on are of this kind."""
+"""Seeds from this one up to the companies' are of this kind."""
 
 _LESSONS = 3
 _FAILING_SHARE = _CANCELLED_SHARE = 0.15

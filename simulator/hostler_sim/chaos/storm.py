@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 
 from hostler_shared.clock import HOUR, MINUTE, Clock
-from hostler_sim.chaos import lasting, operators, passing, pipelines
+from hostler_sim.chaos import companies, lasting, operators, passing, pipelines
 from hostler_sim.chaos.account import IMAGE, Account
 from hostler_sim.chaos.readings import choose_readings
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
@@ -27,6 +27,7 @@ _CANNOT_BOTH_BE_SURVIVED = {"failed_resets_after_hostile_jobs", "restored_backup
 
 _BACKGROUND_SHARE = 0.35  # This share of seeds has each background trouble.
 _APP_SHARE = 0.3
+_FORECAST_SHARE = 0.2  # Of a company's seeds.
 _BOTO3_SHARE = 0.1  # It validates each call, and makes a seed a third slower.
 _REPLICAS = (None, None, None, None, None, None, 1, 2, 2)  # None is embedded, the quickest to run.
 _MEAN_SECONDS_BETWEEN_RUNS = 90.0
@@ -48,10 +49,17 @@ class Storm:
         self._troubles = troubles = _choose_troubles(rng, seed)
         outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}))
         settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
-        if forecasts := seed >= pipelines.FIRST_SEED:
+        company = companies.Company(rng, seed) if seed >= companies.FIRST_SEED else None
+        if company:
+            settings |= company.pool_settings
+            troubles.append(company.trouble)
+        forecasts = rng.random() < _FORECAST_SHARE if company else seed >= pipelines.FIRST_SEED
+        if forecasts:
             settings |= pipelines.pool_settings(rng)
         account = Account(rng, outside, settings)
         app = rng.random() < _APP_SHARE or any(each.needs_app for each in troubles)
+        if company:
+            company.set_up(account, outside.github, app=app)
         replicas = 2 if postgres_url else rng.choice(_REPLICAS)
         boto3 = rng.random() < _BOTO3_SHARE
         hostler = Deployment(
@@ -68,6 +76,9 @@ class Storm:
         stage.tell(f"{replicas=} {app=} {boto3=} {account.subnets} {outside.aws.unoffered=}")
         stage.tell(f"{[each.full_name for each in account.repositories]} {account.pools}")
         choose_readings(stage)
+        if company:
+            stage.tell(f"github: {account.github_settings}")
+            company.choose_readings(stage)
         self._pipeline = pipelines.Pipeline(stage) if forecasts else None
 
     async def run(self) -> list[str]:

@@ -26,7 +26,7 @@ from hostler_sim.deployment.broker import Broker, ItsBus
 from hostler_sim.deployment.exchanges import Exchange, RecordingTransport, aws_exchange
 from hostler_sim.deployment.network import Network
 from hostler_sim.deployment.postgres import WaitedPostgres
-from hostler_sim.deployment.process import Hazard, ItsDatabase, ItsTransport, Process
+from hostler_sim.deployment.process import Hazard, ItsDatabase, ItsTransport, Killed, Process
 from hostler_sim.outside import Outside
 from hostler_sim.world import draw
 from hostler_webhook.service import create_webhook
@@ -60,6 +60,7 @@ class Deployment:
         hook_on: str | None = None,
     ) -> None:
         self.outside, self.config = outside, config
+        services = [name for name in services if name != "webhook" or config.github.webhook]
         self.broker = Broker()
         self.processes: list[Process] = []
         self.hazard: Hazard | None = None
@@ -184,7 +185,10 @@ class Deployment:
         def ended(task: asyncio.Task[None]) -> None:
             process.alive = False
             process.serving.set()
-            if not task.cancelled() and (error := task.exception()):
+            error = None if task.cancelled() else task.exception()
+            if isinstance(error, BaseExceptionGroup):  # A task group takes `Killed` for a failure.
+                _, error = error.split(Killed)
+            if error:
                 self._crashes.append(error)
 
         process.task = asyncio.create_task(serve(), context=contextvars.Context())
@@ -218,7 +222,11 @@ class Deployment:
                 database,
                 github,
                 peer("pool"),
-                watched={name: peer(name) for name in ("webhook", "reconciler")},
+                watched={
+                    name: peer(name)
+                    for name in ("webhook", "reconciler")
+                    if name != "webhook" or self.config.github.webhook
+                },
             ),
             "pool": lambda: create_pool(runtime, database, self._aws_of(process)),
             "reconciler": lambda: create_reconciler(runtime, database, github, peer("scaler")),

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 
 DEFAULT_GROUP_ID = 1
+_ENTERPRISES = "enterprises/"
 
 
 @dataclass(eq=False)
@@ -49,6 +50,7 @@ class Organization:
     groups: dict[int, Group] = field(
         default_factory=lambda: {DEFAULT_GROUP_ID: Group(DEFAULT_GROUP_ID, "Default", default=True)}
     )
+    enterprise: "Enterprise | None" = field(default=None, repr=False)
 
     def ensure_group(self, name: str, inherited: bool = False) -> Group:
         for group in self.groups.values():
@@ -57,6 +59,17 @@ class Organization:
         group = Group(max(self.groups) + 1, name, inherited=inherited)
         self.groups[group.id] = group
         return group
+
+
+@dataclass(eq=False)
+class Enterprise(Organization):
+    """It has runners, groups and hooks as an organization does. Its login is `enterprises/SLUG`."""
+
+    members: list[Organization] = field(default_factory=list, repr=False)
+
+    @property
+    def slug(self) -> str:
+        return self.login.removeprefix(_ENTERPRISES)
 
 
 # Where a runner is registered, or a hook is set.
@@ -74,12 +87,15 @@ def owner_of(scope: Scope) -> Organization:
 class Accounts:
     def __init__(self) -> None:
         self.organizations: dict[str, Organization] = {}
+        self.enterprises: dict[str, Enterprise] = {}  # The keys are logins in lower case.
         self.repositories: dict[int, Repository] = {}
         self.former_names: dict[str, Repository] = {}  # The keys are full names in lower case.
         self._ids = itertools.count(7_001)
 
     def find(self, name: str) -> Scope | None:
-        """The organization `owner`, or the repository `owner/name`."""
+        """The organization `owner`, the repository `owner/name`, or `enterprises/SLUG`."""
+        if name.startswith(_ENTERPRISES):
+            return self.enterprises.get(name.lower())
         login, _, repository = name.lower().partition("/")
         organization = self.organizations.get(login)
         if organization and repository:
@@ -87,9 +103,17 @@ class Accounts:
         return organization
 
     def ensure(self, name: str) -> Scope:
-        return self.ensure_repository(name) if "/" in name else self.ensure_organization(name)
+        is_repository = "/" in name and not name.startswith(_ENTERPRISES)
+        return self.ensure_repository(name) if is_repository else self.ensure_organization(name)
+
+    def ensure_enterprise(self, slug: str) -> Enterprise:
+        if (login := _ENTERPRISES + slug.lower()) not in self.enterprises:
+            self.enterprises[login] = Enterprise(next(self._ids), login)
+        return self.enterprises[login]
 
     def ensure_organization(self, login: str) -> Organization:
+        if login.startswith(_ENTERPRISES):
+            return self.ensure_enterprise(login.removeprefix(_ENTERPRISES))
         if login.lower() not in self.organizations:
             self.organizations[login.lower()] = Organization(next(self._ids), login)
         return self.organizations[login.lower()]

@@ -64,6 +64,13 @@ class Faults:
     nameless_runners: bool = False  # Jobs and their events do not say which runner took them.
     idle_runner_life_seconds: float | None = None  # GitHub removes a runner that idles this long.
 
+    # Scale sets
+    totals_read_zero: bool = False  # `totalAssignedJobs` is 0, whatever is assigned.
+    early_completion_rate: float = 0.0  # `JobCompleted` follows `JobStarted` while the job runs on.
+    # These jobs can go to the set's runners, but are in no message and no total.
+    unannounced: Callable[[Job], bool] | None = None
+    empty_reply_rate: float = 0.0  # A poll gets 200 with no body, or a session no queue's address.
+
     def __setattr__(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
         if name == "idle_runner_life_seconds" and self.on_idle_life_changed:

@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 import httpx
 
 from hostler_sim.github import documents
-from hostler_sim.github.accounts import Organization, Repository, Scope
+from hostler_sim.github.accounts import Enterprise, Organization, Repository, Scope
 from hostler_sim.github.apps import App
 from hostler_sim.github.jobs import Event
 
@@ -66,7 +66,7 @@ class Hook:
         if isinstance(target, App):
             subscribed = "workflow_job" in target.events and target.may("actions", write=False)
             return subscribed and repository.owner in target.installed_on
-        return target in (repository, repository.owner)
+        return target in (repository, repository.owner, repository.owner.enterprise)
 
     def installation_id(self, message: Message) -> int | None:
         if isinstance(self.target, App):
@@ -84,7 +84,12 @@ class Hook:
     def request(self, message: Message) -> tuple[dict[str, str], bytes]:
         payload = self.payload(message)
         body = (f"payload={quote_plus(payload)}" if self.form else payload).encode()
-        kinds = {App: "integration", Organization: "organization", Repository: "repository"}
+        kinds = {
+            App: "integration",
+            Enterprise: "business",
+            Organization: "organization",
+            Repository: "repository",
+        }
         headers = {
             "Content-Type": f"application/{'x-www-form-urlencoded' if self.form else 'json'}",
             "User-Agent": "GitHub-Hookshot/simulated",

@@ -103,6 +103,8 @@ class Job:
     # This fires its next change.
     timer: asyncio.TimerHandle | None = field(default=None, repr=False)
     also_needs: "Sequence[Job]" = field(default=(), repr=False)
+    scale_set: int | None = None  # The id of the set that it is assigned to.
+    assignments: int = 0
 
     @property
     def all_needs(self) -> "list[Job]":

@@ -13,6 +13,7 @@ from hostler_sim.github.workflows import Workflows
 from hostler_sim.runners import (
     EXIT_DONE,
     EXIT_VERSION_REFUSED,
+    HookedHost,
     RunnerHost,
     reports_refusal,
     version_numbers,
@@ -20,6 +21,7 @@ from hostler_sim.runners import (
 from hostler_sim.world import draw
 
 REQUEUE_SECONDS = MINUTE  # GitHub waits this long for a runner to accept a job.
+KILL_SECONDS = 5.0  # From the start of a job until its hook has killed the worker.
 
 
 def is_refused(context: Context, version: str) -> bool:
@@ -123,8 +125,13 @@ class Process:
         job.instance_id = self._host.instance_id
         self._host.job_started(job.id, scope_name(registration.scope))
         self._workflows.start(job)
+        host, repository = self._host, job.run.repository
         if not self._alive:
             self._workflows.lose(job)
+        elif isinstance(host, HookedHost) and not host.runs_steps(
+            job.id, repository.full_name, not repository.private
+        ):
+            self._workflows.fail_after(job, KILL_SECONDS)
 
     def _finish(self, job: Job) -> None:
         if self._alive or self._frozen:

@@ -33,6 +33,7 @@ class Registration:
     on_removed: Callable[[], None] | None = field(default=None, repr=False)
     # This silences its process.
     freeze: Callable[[], None] | None = field(default=None, repr=False)
+    scale_set: int | None = None
 
 
 class Registry:

@@ -12,6 +12,13 @@ from hostler_sim.github.wire import NotFound, Reply, Request
 
 ORGANIZATION = "/orgs/(?P<scope>[^/]+)"
 REPOSITORY = "/repos/(?P<scope>[^/]+/[^/]+)"
+ENTERPRISE = "/(?P<scope>enterprises/[^/]+)"
+# Where runners are registered, each with the permission that an App needs there.
+RUNNER_SCOPES = (
+    (ORGANIZATION, "organization_self_hosted_runners"),
+    (REPOSITORY, "administration"),
+    (ENTERPRISE, None),  # No App may.
+)
 ID = r"(?P<id>\d{1,19})"
 _PARAMETER = re.compile(r"\(\?P<(\w+)>[^)]*\)")
 
@@ -60,17 +67,17 @@ class Route:
         path: str,
         handler: Callable[[Call], Reply],
         *,
-        takes: Literal["token", "jwt", "anyone"] = "token",
+        takes: Literal["token", "jwt", "anyone", "own"] = "token",
         permission: str | None = None,
     ) -> None:
         self.kind = kind  # Counters and faults use this name.
         self.method = method
         self.pattern = re.compile(path)
-        template = _PARAMETER.sub(r"{\1}", path)
+        template = _PARAMETER.sub(r"{\1}", path).removesuffix("/?")
         self.label = f"{method} {template}"
         self.last_word = [part for part in template.split("/") if "{" not in part][-1]
         self.handler = handler
-        self.takes = takes
+        self.takes = takes  # With `own`, the handler checks the token, and no limit applies.
         # An installation needs this permission: to read for GET, and otherwise to write.
         self.permission = permission
         self.writes = method != "GET"

@@ -57,6 +57,8 @@ class Server:
         try:
             await context.clock.sleep(one_way)
             reply = self._answer(request, in_flight)
+            if reply and reply.later:
+                reply = await reply.later()
             if reply:
                 reply.headers["date"] = formatdate(context.clock.now(), usegmt=True)
             await context.clock.sleep(one_way)
@@ -121,6 +123,8 @@ class Server:
         self, route: Route, request: Request, parameters: dict[str, str], in_flight: int
     ) -> tuple[Outcome, Reply]:
         try:
+            if route.takes == "own":
+                return "free", self._handle_unlimited(route, request, parameters)
             caller = self._credentials.identify(request.headers.get("authorization", ""))
         except Refusal as refusal:
             return "free", refusal.reply
@@ -141,6 +145,15 @@ class Server:
                 self._limits.spend(caller, bucket)
         reply.headers = self._limits.headers(caller, reported) | reply.headers
         return outcome, reply
+
+    def _handle_unlimited(
+        self, route: Route, request: Request, parameters: dict[str, str]
+    ) -> Reply:
+        scope = self._accounts.find(parameters.get("scope", ""))
+        reply = route.handler(Call(request, ANONYMOUS, parameters, scope))
+        if reply.body and self._context.settings.byte_order_mark and "scope" in parameters:
+            reply.body = f"\ufeff{reply.text()}"
+        return reply
 
     def _handle(
         self, route: Route, request: Request, caller: Caller, parameters: dict[str, str]

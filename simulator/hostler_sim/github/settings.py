@@ -51,3 +51,17 @@ class Settings:
     deliveries_newest_first: bool = True
     timeout_status_code: int = 0  # A code of 0 escapes the log's `status=failure` filter.
     installs_new_apps: bool = True  # If False, someone must visit the App's installation page.
+
+    # Scale sets
+    sets_acquire: bool = (
+        False  # If True, a job waits until it is acquired, as on Enterprise Server.
+    )
+    capacity_limits_acquiring: bool = False
+    sets_keep_labels: bool = True  # If False, all but the first vanish, as on older servers.
+    duplicate_set_status: Literal[400, 409] = 400
+    session_seconds: float = 5 * MINUTE  # A session that does not poll for this long is ended.
+    assigns_without_session: bool = False
+    last_lapse_cancels: bool = False  # If False, a job is assigned again without end.
+    admin_token_seconds: float = 15 * MINUTE
+    queue_token_seconds: float = 50 * MINUTE
+    byte_order_mark: bool = False  # Whether the Actions service's replies begin with one.

@@ -10,10 +10,14 @@ from hostler_shared.clock import Clock
 from hostler_sim.github import documents
 from hostler_sim.github.accounts import Accounts, Group, Repository, owner_of
 from hostler_sim.github.api.apps import AppsApi
+from hostler_sim.github.api.enterprises import EnterprisesApi
 from hostler_sim.github.api.hooks import HooksApi
 from hostler_sim.github.api.manifest import ManifestApi
 from hostler_sim.github.api.runners import RunnersApi
 from hostler_sim.github.api.runs import RunsApi
+from hostler_sim.github.api.scale_sets import ScaleSetsApi
+from hostler_sim.github.api.service import Service
+from hostler_sim.github.api.sessions import SessionsApi
 from hostler_sim.github.apps import App
 from hostler_sim.github.context import Context
 from hostler_sim.github.credentials import Credentials
@@ -24,6 +28,7 @@ from hostler_sim.github.jobs import WORKFLOW_NAME, Action, Event, Job, JobSpec, 
 from hostler_sim.github.limits import Limits
 from hostler_sim.github.process import Process
 from hostler_sim.github.registry import Registration, Registry
+from hostler_sim.github.scale_sets import ScaleSets
 from hostler_sim.github.server import ANY_KIND, Server
 from hostler_sim.github.settings import Settings
 from hostler_sim.github.transports import AsgiApp, InProcessTransport
@@ -61,12 +66,20 @@ class SimGitHub:
         self._registry = Registry(context)
         self._dispatcher = Dispatcher(context)
         self._workflows = Workflows(context, self._dispatcher, self._announce)
+        self.scale_sets = sets = ScaleSets(
+            context, self._registry, self._dispatcher, self._workflows
+        )
+        self._service = service = Service(context, self._accounts)
         routes = [
             *RunsApi(context, self._workflows).routes(),
             *RunnersApi(context, self._registry).routes(),
             *HooksApi(context, self._webhooks).routes(),
             *AppsApi(credentials, self._limits).routes(),
             *ManifestApi(context, credentials, self._webhooks).routes(),
+            *EnterprisesApi(self._accounts).routes(),
+            *service.routes(),
+            *SessionsApi(context, service, sets).routes(),
+            *ScaleSetsApi(context, service, sets, self._registry).routes(),
         ]
         self._server = Server(context, self._accounts, credentials, self._limits, routes)
 
@@ -143,6 +156,16 @@ class SimGitHub:
         self.app.install(organization)
         if not installed:
             self.app.installed_on.remove(organization)
+
+    def add_enterprise(self, slug: str, organizations: Sequence[str] = (OWNER,)) -> None:
+        """Add it, or add organizations to it. Elsewhere it is named `enterprises/SLUG`."""
+        enterprise = self._accounts.ensure_enterprise(slug)
+        for member in map(self._accounts.ensure_organization, organizations):
+            if member.enterprise is None:
+                member.enterprise = enterprise
+                enterprise.members.append(member)
+                self.app.install(member)
+        self._dispatcher.rematch(enterprise)
 
     def uninstall_app(self, organization: str) -> None:
         """Its tokens stop working and its events are no longer sent. `heal` does not undo this."""
@@ -295,6 +318,7 @@ class SimGitHub:
 
     def revoke_tokens(self) -> None:
         self._credentials.installation_tokens.clear()
+        self._service.admin_tokens.clear()
 
     def plant_runner(
         self,
@@ -338,5 +362,6 @@ class SimGitHub:
 
     def _announce(self, job: Job, action: Action) -> None:
         self._webhooks.announce(job, action)
+        self.scale_sets.note(job, action)
         if self.on_job:
             self.on_job(job, action)

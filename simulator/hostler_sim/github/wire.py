@@ -1,10 +1,14 @@
 """Requests and replies, the same for both transports."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
 
 DEFAULT_PAGE_SIZE = 30
 MAX_PAGE_SIZE = 100
@@ -21,6 +25,7 @@ class Reply:
     body: str | Callable[[], str] = ""
     headers: dict[str, str] = field(default_factory=dict)
     version: object = None
+    later: "Callable[[], Awaitable[Reply]] | None" = None  # A long poll's reply comes from this.
 
     def text(self) -> str:
         return self.body if isinstance(self.body, str) else self.body()
@@ -55,6 +60,13 @@ class Request:
 
     def json(self) -> dict[str, Any]:
         return parse_object(self.body)
+
+    def parse(self, model: type[M]) -> M:
+        try:
+            return model.model_validate(self.json())
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise Refusal(422, f"Invalid request. {problem['loc'][0]}: {problem['msg']}") from None
 
     def number(self, name: str, default: int) -> int:
         """A positive query parameter. GitHub ignores any other value."""

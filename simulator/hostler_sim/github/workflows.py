@@ -128,6 +128,9 @@ class Workflows:
         self._set_timer(job, job.spec.duration, lambda: self.complete(job, job.spec.conclusion))
         self._move(job, "in_progress")
 
+    def fail_after(self, job: Job, seconds: float) -> None:
+        self._set_timer(job, seconds, lambda: self.complete(job, "failure"))
+
     def lose(self, job: Job) -> None:
         """The job's runner has gone silent."""
         settings = self._context.settings

@@ -28,6 +28,8 @@ class Setup:
     as_app: bool = False
     repository_scope: bool = False  # Otherwise runners are registered on the organization.
     services: Sequence[str] = SERVICES
+    github: Mapping[str, Any] = field(default_factory=dict)  # These are keys of the config.
+    acquires: bool = False  # A scale set is offered its jobs, as on Enterprise Server.
 
     @property
     def name(self) -> str:
@@ -37,10 +39,15 @@ class Setup:
         outside = Outside(clock, seed=1, world=World(image_gb={_IMAGE: 2.0}))
         github = outside.github
         github.add_repository(_REPOSITORY)
+        github.settings.sets_acquire = self.acquires
+        for slug in self.github.get("enterprises", ()):
+            github.add_enterprise(slug)
         scope = (
             {"organizations": [], "repositories": [_REPOSITORY]} if self.repository_scope else {}
         )
-        config = simulated_config({"linux": _POOL | dict(self.pool)}, github=scope)
+        config = simulated_config(
+            {"linux": _POOL | dict(self.pool)}, github=scope | dict(self.github)
+        )
         return Deployment(
             outside,
             config,
@@ -167,6 +174,33 @@ async def repository_app(hostler: Deployment) -> None:
     await hostler.outside.clock.sleep(2 * MINUTE)
 
 
+async def scale_set(hostler: Deployment) -> None:
+    """A set is made and serves a job. Its session is renewed, and replaced after a restart."""
+    github = hostler.outside.github
+    github.settings.queue_token_seconds = 2 * MINUTE
+    await _run(hostler, 1)
+    await hostler.outside.clock.sleep(3 * MINUTE)
+    hostler.kill()
+    jobs = queue(hostler, 1)
+    await hostler.restart()
+    await _until(hostler, lambda: jobs[0].completed_at)
+
+
+async def changed_set(hostler: Deployment) -> None:
+    """A set is moved to another group, and is deleted when its pool no longer has one."""
+    hostler.outside.github.add_group("Builders")
+    for changes in ({}, {"runner_group": "Builders"}, {"scale_set": False}):
+        pool = _POOL | {"scale_set": True} | changes
+        hostler.reconfigure(simulated_config({"linux": pool}))
+        await hostler.outside.clock.sleep(MINUTE)
+
+
+async def enterprise(hostler: Deployment) -> None:
+    """Runners are registered on an enterprise."""
+    await _lost_registration(hostler)
+    await _slow_runner(hostler)
+
+
 _AMAZON_LINUX = "ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 _STOCK = {
     "image": {"name": "runner-x86*", "owner": ACCOUNT_ID},
@@ -183,6 +217,9 @@ SETUPS = {
         Setup(spot, {"market": "spot", "rerun_interrupted": 1}),
         Setup(repository, repository_scope=True),
         Setup(repository_app, {"idle": 1}, as_app=True, repository_scope=True),
+        Setup(scale_set, {"scale_set": True}, github={"webhook": False}, acquires=True),
+        Setup(changed_set, {"scale_set": True}),
+        Setup(enterprise, github={"organizations": [], "enterprises": ["corp"]}),
         # The reconciler would find what became of the job before the scaler asked.
         Setup(unannounced_rerun, services=("webhook", "scaler", "pool")),
     )

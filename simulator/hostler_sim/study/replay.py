@@ -94,9 +94,13 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
     for kind in scenario.types.values():
         outside.aws.add_instance_type(kind)
     workloads.prepare(scenario.workload, outside.github)
+    repositories = scenario.workload.repositories
     for scope in map(Scope, config.github.scopes):  # A pool's `idle_scope` may have no jobs.
         if scope.is_repository:
             outside.github.add_repository(scope)
+        elif scope.enterprise:
+            its = (each for each in repositories if config.github.scope_of(each) == scope)
+            outside.github.add_enterprise(scope.enterprise, [Scope(each).owner for each in its])
         else:
             outside.github.add_organization(scope)
     deployment = Deployment(outside, config, services=_SERVICES, seed=scenario.seed, boto3=False)

@@ -154,7 +154,8 @@ def build_scenario(
         notes.append(f"These owners are taken to be listed under `github`: {', '.join(unlisted)}.")
     pools = {name: _stand_in(pool, idle_scopes[name]) for name, pool in used.items()}
     github = {
-        "organizations": [scope for scope in scopes if not Scope(scope).is_repository],
+        "organizations": [scope for scope in scopes if Scope(scope).is_organization],
+        "enterprises": [slug for scope in scopes if (slug := Scope(scope).enterprise)],
         "repositories": [scope for scope in scopes if Scope(scope).is_repository],
     }
 
@@ -231,8 +232,13 @@ def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
         update={
             "image": _STAND_INS[_architecture(pool.instance_types[0])][0],
             "root_disk": pool.root_disk.model_copy(
-                update={"size": max(pool.root_disk.size, _ROOT_GIB)}
+                update={"size": max(pool.root_disk.size, _ROOT_GIB), "kms_key": None}
             ),
+            "data_disk": pool.data_disk and pool.data_disk.model_copy(update={"kms_key": None}),
+            # Each job has been given its pool already, and is announced by a webhook.
+            "match": "labels",
+            "allow": None,
+            "scale_set": False,
             "idle_scope": idle_scope,
             "runner_group": "Default",
             "subnets": None,

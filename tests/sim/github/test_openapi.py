@@ -23,7 +23,12 @@ from tests.support.github_rig import REPO, RUNNERS, job, private_key, simulated
 from tests.support.scenario import POOL
 
 FOLDER = os.environ.get("GITHUB_OPENAPI_DIR")
-WEB_PAGES = {"manifest", "install"}  # not part of the API
+# Web pages, GraphQL and the Actions service are not in the description.
+UNDESCRIBED = {
+    *("manifest", "install", "organizations", "admin_token", "poll", "acknowledge", "acquire"),
+    *("create_session", "refresh_session", "delete_session", "acquirable", "set_groups", "sets"),
+    *("create_set", "set", "update_set", "delete_set", "agents", "agent", "delete_agent"),
+}
 
 pytestmark = pytest.mark.skipif(not FOLDER, reason="GITHUB_OPENAPI_DIR is not set")
 
@@ -135,6 +140,7 @@ async def call_every_endpoint(rig):
     for runners in RUNNERS, f"{REPO}/actions/runners":
         machine = await rig.machine(name="twice", at=runners)
         await rig.register("twice", at=runners)
+        await rig.http.post(f"{runners}/registration-token")
         for path in "", f"/{machine.runner_id}", "/deprecations/2.300.0":
             await rig.get(runners + path)
         await rig.http.delete(f"{runners}/{machine.runner_id}")
@@ -159,7 +165,7 @@ async def test_every_endpoint_replies_as_described(rig):
 
     rig.http.event_hooks["response"].append(keep)
     await call_every_endpoint(rig)
-    assert set(rig.github.calls.by_kind()) | WEB_PAGES == set(rig.github.endpoint_kinds)
+    assert set(rig.github.calls.by_kind()) | UNDESCRIBED == set(rig.github.endpoint_kinds)
 
     description, found = load("openapi"), []
     for reply in replies:

@@ -23,7 +23,9 @@ class KeysApi:
         if arn not in (key_arn(AWS_EBS_KEY), key_arn(CUSTOMER_KEY)):
             raise ApiError("NotFoundException", f"Key '{arn}' does not exist")
         customers = arn == key_arn(CUSTOMER_KEY)
-        disabled = customers and self._faults.broken_default_key
+        disabled = customers and (
+            self._faults.broken_default_key or arn in self._faults.disabled_keys
+        )
         return {
             "KeyMetadata": {
                 "AWSAccountId": ACCOUNT_ID,

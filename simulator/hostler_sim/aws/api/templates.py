@@ -117,6 +117,7 @@ def disk_spec(ebs: Json, default_gib: int) -> DiskSpec:
         iops=ebs.get("Iops", GP3_BASELINE_IOPS),
         throughput=ebs.get("Throughput", GP3_BASELINE_THROUGHPUT),
         encrypted=ebs.get("Encrypted", False),
+        kms_key=ebs.get("KmsKeyId"),
     )
     most_iops = min(_GP3_MAX_IOPS, max(GP3_BASELINE_IOPS, spec.size_gib * _GP3_IOPS_PER_GIB))
     most_throughput = min(_GP3_MAX_THROUGHPUT, int(spec.iops * _GP3_THROUGHPUT_PER_IOPS))

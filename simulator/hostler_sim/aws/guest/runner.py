@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 
+from hostler_shared.config.access import is_among
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.guest.state import GaveUp
 from hostler_sim.aws.jobs import JobRecord, Jobs
@@ -61,6 +62,14 @@ class Runner:
     def job_started(self, job_id: int, scope: str) -> None:
         self._instance.root.contents.ran_job = True
         self.job = self._jobs.start(self._instance, job_id, scope)
+
+    def runs_steps(self, job_id: int, repository: str, public: bool) -> bool:
+        settings = self._instance.agent
+        assert settings
+        listed = is_among(repository, settings.allowed) and (settings.allows_public or not public)
+        if runs := listed and not is_among(repository, settings.excluded):
+            self._jobs.run_steps(self._instance, job_id, repository, public)
+        return runs
 
     def job_ended(self, job_id: int) -> None:
         self._end_job()

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from hostler_shared.clock import DAY
 from hostler_sim.github import documents
@@ -10,10 +10,8 @@ from hostler_sim.github.accounts import DEFAULT_GROUP_ID, Group, Organization, s
 from hostler_sim.github.context import Context
 from hostler_sim.github.process import is_refused
 from hostler_sim.github.registry import Registration, Registry
-from hostler_sim.github.routes import ID, ORGANIZATION, REPOSITORY, Call, Route
+from hostler_sim.github.routes import ID, REPOSITORY, RUNNER_SCOPES, Call, Route
 from hostler_sim.github.wire import NotFound, Refusal, Reply, encode
-
-_ORGANIZATION_RUNNERS = "organization_self_hosted_runners"
 
 
 class _ConfigRequest(BaseModel, strict=True):
@@ -28,13 +26,9 @@ class RunnersApi:
         self._registry = registry
 
     def routes(self) -> list[Route]:
-        groups = f"{ORGANIZATION}/actions/runner-groups"
         return [
             Route(kind, method, f"{scope}/actions/runners{path}", handler, permission=needs)
-            for scope, needs in (
-                (ORGANIZATION, _ORGANIZATION_RUNNERS),
-                (REPOSITORY, "administration"),
-            )
+            for scope, needs in RUNNER_SCOPES
             for kind, method, path, handler in (
                 ("register", "POST", "/generate-jitconfig", self._register),
                 ("runners", "GET", "", self._list),
@@ -42,15 +36,14 @@ class RunnersApi:
                 ("delete_runner", "DELETE", f"/{ID}", self._delete),
                 ("deprecations", "GET", "/deprecations/(?P<version>[^/]{1,30})", self._deprecation),
             )
-        ] + [Route("groups", "GET", groups, _list_groups, permission=_ORGANIZATION_RUNNERS)]
+        ] + [
+            Route("groups", "GET", f"{scope}/actions/runner-groups", _list_groups, permission=needs)
+            for scope, needs in RUNNER_SCOPES
+            if scope != REPOSITORY
+        ]
 
     def _register(self, call: Call) -> Reply:
-        scope = call.scope
-        try:
-            asked = _ConfigRequest.model_validate(call.request.json())
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise Refusal(422, f"Invalid request. {problem['loc'][0]}: {problem['msg']}") from None
+        scope, asked = call.scope, call.request.parse(_ConfigRequest)
         group = call.organization.groups.get(asked.runner_group_id)
         if group is None or group.inherited:
             raise NotFound

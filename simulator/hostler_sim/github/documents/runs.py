@@ -5,7 +5,7 @@ import zlib
 
 from hostler_sim.github.accounts import Repository
 from hostler_sim.github.documents.accounts import organization, repository, user
-from hostler_sim.github.documents.text import API, WEB, array, splice, timestamp
+from hostler_sim.github.documents.text import API, LONG_AGO, WEB, array, splice, timestamp
 from hostler_sim.github.jobs import WORKFLOW_NAME as WORKFLOW_NAME
 from hostler_sim.github.jobs import Job, Run, Status
 
@@ -103,6 +103,14 @@ def event(action: str, job_document: str, source: Repository, installation_id: i
     fields: dict[str, object] = {"action": action}
     if installation_id:
         fields["installation"] = {"id": installation_id, "node_id": f"I_{installation_id}"}
+    if enterprise := source.owner.enterprise:
+        fields["enterprise"] = {
+            "id": enterprise.id,
+            "node_id": f"E_{enterprise.id}",
+            **dict.fromkeys(("slug", "name"), enterprise.slug),
+            **dict.fromkeys(("html_url", "avatar_url"), f"{WEB}/{enterprise.login}"),
+            **dict.fromkeys(("created_at", "updated_at"), LONG_AGO),
+        }
     return splice(
         fields,
         workflow_job=job_document,
