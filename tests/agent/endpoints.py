@@ -1,6 +1,7 @@
 """Instance metadata, the four AWS APIs and the runner's releases, on one loopback port."""
 
 import base64
+import hashlib
 import io
 import json
 import re
@@ -67,6 +68,7 @@ class Endpoints(HTTPServer):
         self.downloads = []
         self.has_releases = True
         self.release = runner_release(LATEST_RUNNER)
+        self.release_page = None  # By default it gives the release's checksum.
 
     def actions(self):
         return [action for action, _ in self.calls]
@@ -119,6 +121,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(503, "")
         if self.path == "/releases/latest":
             return self.reply(302, "", Location=f"/releases/tag/v{LATEST_RUNNER}")
+        if self.path.startswith("/releases/tag/"):
+            checksum = hashlib.sha256(self.server.release).hexdigest()
+            return self.reply(200, self.server.release_page or f"<li>linux-x64 {checksum}</li>")
         self.server.downloads.append(self.path)
         return self.reply(200, self.server.release)
 

@@ -24,12 +24,13 @@ from tests.agent.endpoints import INSTANCE_ID, runner_release
 
 STANDINS = Path(__file__).parent / "standins/programs.sh"
 HARMLESS = (
-    "base64 bash cat cp curl env find flock grep gzip install jq ln mkdir mv rm sed sort tac tail"
-    " tar xargs"
+    "base64 bash cat cp curl env find flock grep gzip install jq ln mkdir mv rm sed sha256sum"
+    " sort tac tail tar tee xargs"
 )
 ON_EVERY_IMAGE = (
-    "blkdiscard chown ctr df dmsetup findmnt id lsblk mdadm mount pgrep ps runuser sleep stat"
-    " sync systemctl umount uname useradd usermod wipefs"
+    "blkdiscard chown ctr df dmsetup findmnt id lsblk mdadm mount pgrep pkill ps runuser sleep"
+    " stat sync systemctl umount uname update-ca-certificates update-ca-trust useradd usermod"
+    " wipefs"
 )
 PATIENCE_SECONDS = 60
 

@@ -39,6 +39,12 @@ tuples = st.lists(texts, max_size=3).map(tuple)
         data_disk=st.booleans(),
         scratch=st.booleans(),
         runner_download_url=texts,
+        env=st.dictionaries(st.sampled_from(["A", "b_2"]), texts),
+        proxy=texts,
+        certificate_authorities=texts,
+        allowed=tuples,
+        excluded=tuples,
+        allows_public=st.booleans(),
     )
 )
 def test_settings_survive_the_round_trip(original):
@@ -85,7 +91,8 @@ def test_a_nul_is_refused_since_bash_would_cut_the_script_there():
 
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="not installed: shellcheck")
-def test_the_joined_program_is_clean_under_shellcheck():
-    script = script_of(render(PLAIN))
+@pytest.mark.parametrize("optional", [{}, {"proxy": "http://p:1", "excluded": ("a/b",)}])
+def test_the_joined_program_is_clean_under_shellcheck(optional):
+    script = script_of(render(AgentSettings("ci", "us-east-1", **optional)))
     result = subprocess.run(["shellcheck", "--norc", "-"], input=script, capture_output=True)
     assert (result.returncode, result.stdout.decode()) == (0, "")

@@ -23,10 +23,8 @@ class Instance:
         self.guest, self.mocks = guest, mocks
 
     def configure(self, **settings):
-        releases = f"{self.mocks.url}/releases"
-        self.mocks.user_data = render(
-            protocol.AgentSettings("ci", "us-east-1", runner_download_url=releases, **settings)
-        )
+        settings = {"runner_download_url": f"{self.mocks.url}/releases"} | settings
+        self.mocks.user_data = render(protocol.AgentSettings("ci", "us-east-1", **settings))
 
     def restart_agent(self, **settings):
         """Start the agent as on a new root, which is much quicker than a boot."""

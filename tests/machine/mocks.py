@@ -1,24 +1,30 @@
 """All that a guest can reach, on one loopback port.
 
 To the metadata, AWS and releases of the quick tests this adds cloud-init's seed, a container
-registry, an apt repository, and the service that gives the stand-in runner its job.
+registry, an apt repository, and the service that gives the stand-in runner its job. The same
+port is also a proxy, which can be made the only way to any of them but the metadata and the seed.
 """
 
+import base64
 import io
 import queue
+import ssl
 import tarfile
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingMixIn
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from tests.agent.endpoints import Endpoints, Handler
 from tests.machine.guest import MOCKS_HOST
 from tests.machine.registry import REPOSITORY, registry_documents
 
 IMAGE = f"{MOCKS_HOST}:80/{REPOSITORY}"
+PROXY = f"http://ci:hunter2@{MOCKS_HOST}:80"
+PRIVATE_HOST = "mirror.internal"  # Only the proxy knows this name.
+_PROXY_LOGIN = f"Basic {base64.b64encode(b'ci:hunter2').decode()}"
 _TLS_HANDSHAKE = b"\x16"
 
 Result = namedtuple("Result", "status output")
@@ -39,6 +45,9 @@ class Mocks(ThreadingMixIn, Endpoints):
         self.configs = []  # those that runners presented
         self.jobs = queue.SimpleQueue()  # a script for each runner; an empty one is no job
         self.results = []
+        self.requires_proxy = False
+        self.refused = []  # the requests that went round the proxy
+        self.tls = None  # the context of PRIVATE_HOST
 
     def __enter__(self):
         self._thread = threading.Thread(target=self.serve_forever)
@@ -68,6 +77,30 @@ class GuestHandler(Handler, BaseHTTPRequestHandler):
             self.wfile.write(b"HTTP/1.0 400 Bad Request\r\n\r\n")
         else:
             super().handle()
+
+    def parse_request(self):
+        if not super().parse_request():
+            return False
+        is_proxied = self.headers["Proxy-Authorization"] == _PROXY_LOGIN
+        is_local = self.path.startswith(("/latest/", "/seed/"))
+        is_tunnelled = isinstance(self.connection, ssl.SSLSocket)
+        if self.server.requires_proxy and not (is_proxied or is_local or is_tunnelled):
+            self.server.refused.append(self.requestline)
+            self.reply(403, "")
+            return False
+        if self.command != "CONNECT":
+            self.path = urlsplit(self.path)._replace(scheme="", netloc="").geturl()
+        return True
+
+    def do_CONNECT(self):
+        if self.path not in (f"{PRIVATE_HOST}:443", f"{MOCKS_HOST}:80"):
+            return self.reply(403, "")
+        self.send_response(200)
+        self.end_headers()
+        if self.path.startswith(MOCKS_HOST):  # This is Docker's try of TLS on the registry.
+            return self.handle()
+        with self.server.tls.wrap_socket(self.connection.dup(), server_side=True) as tunnel:
+            return GuestHandler(tunnel, self.client_address, self.server)
 
     def do_GET(self):
         mocks, path = self.server, unquote(self.path)

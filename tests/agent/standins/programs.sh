@@ -115,6 +115,7 @@ case $program in
     echo "$last" >>"$WORLD/mounts/$filesystem"
     ;;
   pgrep) [[ $last == *Runner* ]] && echo 4242 && exit "$(<"$WORLD/pgrep-status")" ;;
+  pkill) [[ $* == '-KILL -x Runner.Worker' ]] && kill -KILL "$(<"$WORLD/worker")" ;;
   ps) [[ $* == '-o etimes= -p 4242' ]] && echo '     75' ;;
   runuser) ulimit -Sn 1024 && USER=$2 exec "${@:4}" ;;
   sleep) read -rt 0.02 <><(:) || true ;;

@@ -12,17 +12,21 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, Self
 
 from hostler_shared.config import Config
+from hostler_shared.config.access import EVERY_REPOSITORY, Allow
 
 TOKEN_ORDER = "hostler:token"  # the last part of the name of this machine's parameter
 DATA_ORDER = "hostler:data"  # see `data_order`
 FINISHED_TAG = "EphemeralRunnerFinished"  # the one tag that the agent writes
+
+# Loopback, and the instance metadata.
+_ALWAYS_DIRECT = ("localhost", "127.0.0.1", "169.254.169.254")
 
 DiskMode = Literal["wipe", "prune", "keep"]
 
 
 @dataclass(frozen=True)
 class AgentSettings:
-    """All that the agent learns from user data. Any job can read it, so it holds no secret."""
+    """All that the agent learns from user data. Any job can read it."""
 
     deployment: str
     region: str
@@ -34,10 +38,22 @@ class AgentSettings:
     data_disk: bool = False
     scratch: bool = False
     runner_download_url: str = "https://github.com/actions/runner/releases"
+    env: dict[str, str] = field(default_factory=dict)
+    proxy: str = field(default="", repr=False)
+    no_proxy: tuple[str, ...] = ()
+    certificate_authorities: str = ""
+    allowed: tuple[str, ...] = EVERY_REPOSITORY
+    excluded: tuple[str, ...] = ()
+    allows_public: bool = True
+
+    @property
+    def forbids_jobs(self) -> bool:
+        return bool(self.allowed != EVERY_REPOSITORY or self.excluded or not self.allows_public)
 
     @classmethod
     def of(cls, config: Config, name: str) -> Self:
-        pool = config.pools[name]
+        pool, proxy = config.pools[name], config.proxy
+        allow = pool.allow or Allow()
         return cls(
             deployment=config.name,
             region=config.aws.region,
@@ -49,6 +65,13 @@ class AgentSettings:
             data_disk=pool.data_disk is not None,
             scratch=pool.instance_store == "scratch",
             runner_download_url=config.github.runner_download_url,
+            env=pool.env,
+            proxy=proxy.url if proxy else "",
+            no_proxy=(*_ALWAYS_DIRECT, *proxy.no_proxy) if proxy else (),
+            certificate_authorities=config.certificate_authorities or "",
+            allowed=allow.repositories,
+            excluded=config.github.exclude_repositories,
+            allows_public=allow.public,
         )
 
 

@@ -98,7 +98,7 @@ def template_data(spec: Spec, *, data_disk: bool) -> Document:
             "HttpEndpoint": "enabled",
             "HttpTokens": "required",
             "HttpPutResponseHopLimit": 2,  # Jobs in containers need the second hop.
-            "InstanceMetadataTags": "enabled",
+            "InstanceMetadataTags": "enabled" if settings.tags_in_metadata else "disabled",
         },
         "TagSpecifications": _tagging(["instance", "volume"], spec.tags),
     }
@@ -116,6 +116,7 @@ def _mapping(device: str, disk: Disk) -> Document:
             "Iops": disk.iops,
             "Throughput": disk.throughput,
             "Encrypted": True,
+            **({"KmsKeyId": disk.kms_key} if disk.kms_key else {}),
             "DeleteOnTermination": True,
         },
     }

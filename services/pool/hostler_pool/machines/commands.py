@@ -21,9 +21,9 @@ _JOB_POLL_SHARE, _STOCK_POLL_SHARE = 0.04, 0.12
 async def give_order(
     context: Context, machine: Machine, key: str, value: str, also: Mapping[str, str] | None = None
 ) -> None:
-    """`also` holds further tags to set. On Xen this raises `NotYet` until the machine is up."""
+    """`also` holds further tags to set. A command raises `NotYet` until the machine is up."""
     await context.cloud.instances.tag(machine.instance, {key: value, **(also or {})})
-    if (await context.store.spec(machine.spec)).is_xen(machine.instance_type):
+    if (await context.store.spec(machine.spec)).needs_commands(machine.instance_type):
         await _send(context, machine, None, {key: value}, timeouts.PROBE)
 
 

@@ -48,8 +48,8 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
     boot alone is short enough to overlap with the registration.
     """
     settings = spec.settings
-    if settings.ready_check or spec.is_xen(machine.instance_type):
-        return True  # On Xen the token is sent through the SSM agent.
+    if settings.ready_check or spec.needs_commands(machine.instance_type):
+        return True  # The token is sent through the SSM agent.
     if machine.source == Source.STOPPED:
         return False
     pulls = settings.docker_images and not machine.has_warm_volume

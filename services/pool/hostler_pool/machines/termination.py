@@ -50,7 +50,7 @@ async def _is_single_use(context: Context, machine: Machine) -> bool:
     """Whether its one runner is done, and it cannot have had another that is on no record."""
     if machine.cause != Ending.FINISHED or machine.market == "spot":
         return False
-    return not (await context.store.spec(machine.spec)).settings.reuse
+    return not (await context.store.spec(machine.spec)).settings.reuses
 
 
 async def _settle_root(context: Context, machine: Machine) -> Outcome[Machine]:

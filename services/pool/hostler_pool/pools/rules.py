@@ -32,7 +32,7 @@ class Rules:
 
     @property
     def reuses(self) -> bool:
-        return self.settings.reuse and Source.REUSED not in self.pool.disabled
+        return self.settings.reuses and Source.REUSED not in self.pool.disabled
 
     def offerings(self) -> Offerings:
         return Offerings(self.pool.refusals, self.spec, self.now, failing_offerings(self.pool))

@@ -13,6 +13,7 @@ from string import ascii_lowercase
 from hostler_pool.agent import protocol
 from hostler_pool.agent.linux import commands
 from hostler_pool.agent.protocol import AgentSettings
+from hostler_shared.config.access import EVERY_REPOSITORY
 from hostler_shared.errors import HostlerError
 
 MAX_BYTES = 16 * 1024  # EC2's limit, before base64
@@ -35,6 +36,8 @@ _SOURCES = (
     "runner",
     "boot",
     "service",
+    "network",
+    "hook",
     "commands",
 )
 
@@ -73,7 +76,13 @@ class UnusableSetting(HostlerError):
 
 def render(settings: AgentSettings) -> bytes:
     """Build user data, not yet base64. The same settings always give the same bytes."""
-    text = _MIME_HEAD + _assignments(settings) + _END_OF_SETTINGS + _program() + _MIME_TAIL
+    parts = _optional_parts(settings)
+    values = _common_values(settings)
+    for part in parts.values():
+        values |= part or {}
+    assignments = "\n".join(f"readonly {name}={value}" for name, value in values.items())
+    program = _program(tuple(name for name in _SOURCES if parts.get(name, True)))
+    text = _MIME_HEAD + assignments + _END_OF_SETTINGS + program + _MIME_TAIL
     buffer = io.BytesIO()
     # Unlike gzip.compress, GzipFile writes the same header on every version of Python.
     with gzip.GzipFile(fileobj=buffer, mode="wb", mtime=0) as archive:
@@ -82,7 +91,8 @@ def render(settings: AgentSettings) -> bytes:
     if len(user_data) > MAX_BYTES:
         raise UserDataTooLarge(
             f"user data is {len(user_data)} bytes compressed and EC2 allows {MAX_BYTES}: shorten"
-            " user_script, ready_check or docker_images, or have the script download its bulk"
+            " user_script, ready_check, docker_images, env or certificate_authorities, or have the"
+            " script download its bulk"
         )
     return user_data
 
@@ -110,14 +120,39 @@ def read_settings(user_data: bytes) -> AgentSettings | None:
             data_disk=words["DATA_DISK"] == ("true",),
             scratch=words["SCRATCH"] == ("true",),
             runner_download_url=words["RUNNER_DOWNLOAD_URL"][0],
+            env=dict(each.split("=", 1) for each in words.get("VARIABLES", ())),
+            proxy="".join(words.get("PROXY", ())),
+            no_proxy=tuple(filter(None, "".join(words.get("BYPASSED", ())).split(","))),
+            certificate_authorities="".join(words.get("AUTHORITIES", ())),
+            allowed=words.get("ALLOWED", EVERY_REPOSITORY),
+            excluded=words.get("EXCLUDED", ()),
+            allows_public=words.get("PUBLIC") != ("false",),
         )
     except (OSError, EOFError, zlib.error, ValueError, LookupError):
         return None
 
 
-def _assignments(settings: AgentSettings) -> str:
+def _optional_parts(settings: AgentSettings) -> dict[str, dict[str, str] | None]:
+    """Each source that only some pools need, with its settings. It is None where it is left out."""
+    network = {
+        "PROXY": _quote(settings.proxy),
+        "BYPASSED": _quote(",".join(settings.no_proxy)),
+        "AUTHORITIES": _quote(settings.certificate_authorities),
+    }
+    hook = {
+        "ALLOWED": _array(settings.allowed),
+        "EXCLUDED": _array(settings.excluded),
+        "PUBLIC": _quote(str(settings.allows_public).lower()),
+    }
+    return {
+        "network": network if settings.proxy or settings.certificate_authorities else None,
+        "hook": hook if settings.forbids_jobs else None,
+    }
+
+
+def _common_values(settings: AgentSettings) -> dict[str, str]:
     registries = sorted(settings.registry_secrets)
-    values = {
+    return {
         "AGENT": _quote(commands.AGENT),
         "TOKEN_ORDER": _quote(protocol.TOKEN_ORDER),
         "DATA_ORDER": _quote(protocol.DATA_ORDER),
@@ -134,8 +169,8 @@ def _assignments(settings: AgentSettings) -> str:
         "DATA_DISK": _quote(str(settings.data_disk).lower()),
         "SCRATCH": _quote(str(settings.scratch).lower()),
         "RUNNER_DOWNLOAD_URL": _quote(settings.runner_download_url),
+        "VARIABLES": _array(f"{name}={value}" for name, value in sorted(settings.env.items())),
     }
-    return "\n".join(f"readonly {name}={value}" for name, value in values.items())
 
 
 def _quote(text: str) -> str:
@@ -157,12 +192,12 @@ def _array(texts: Iterable[str]) -> str:
 
 
 @cache
-def _program() -> str:
+def _program(sources: tuple[str, ...]) -> str:
     """Join the sources and shrink them, to leave the room for users' scripts."""
     directory = files("hostler_pool.agent.linux") / "bash"
     lines = (
         line.strip()
-        for name in _SOURCES
+        for name in sources
         for line in (directory / f"{name}.sh").read_text("ascii").splitlines()
     )
     text = "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))

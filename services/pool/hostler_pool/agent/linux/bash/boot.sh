@@ -1,6 +1,17 @@
 # One boot, from start to finish.
 
 instance_type=
+# The optional parts of the agent add their functions to these.
+before_install=()
+after_install=()
+before_ready=()
+
+run_all() {
+  local part
+  for part; do
+    "$part"
+  done
+}
 
 identify_machine() {
   metadata instance-id
@@ -33,8 +44,10 @@ try_docker() {
 }
 
 prepare() {
+  step network 'set up the network' run_all "${before_install[@]}"
   step install 'turn off automatic upgrades' once upgrades stop_upgrades
   step install 'install Docker and the runner' once install install_missing
+  step install 'set up Docker' run_all "${after_install[@]}"
 
   step disk 'read the disk mapping' read_disk_mapping
   if $SCRATCH; then
@@ -57,6 +70,7 @@ prepare() {
   if [[ $READY_CHECK && " ${FINAL_TYPES[*]} " == *" $instance_type "* ]]; then
     step ready_check 'run ready_check' run_script ready_check "$READY_CHECK"
   fi
+  step config 'set up the hook' run_all "${before_ready[@]}"
 }
 
 boot() {

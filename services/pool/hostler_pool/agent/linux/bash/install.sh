@@ -5,6 +5,8 @@ readonly RUNNER_DIR=$ROOT/opt/actions-runner
 readonly APT_LOCK_SECONDS=120
 readonly STALL_SECONDS=30
 
+wants_jq=
+
 has() {
   command -v "$1" >/dev/null
 }
@@ -41,6 +43,15 @@ download() {
   curl -qfsS --connect-timeout "$HTTP_TIMEOUT_SECONDS" --speed-time "$STALL_SECONDS" "$@"
 }
 
+# is_published ARCHIVE PAGE: a release's page gives each archive's SHA-256. A mirror may give none.
+is_published() {
+  local sum page
+  sum=$(sha256sum <"$1")
+  page=$(download -L "$2") || true
+  [[ $page == *"${sum::64}"* || ($2 != https://github.com/* && ! $page =~ [0-9a-f]{64}) ]] ||
+    ! echo "its checksum is not on $2"
+}
+
 # Puts the latest release in place of any other, which stays if the download is damaged.
 # The redirect spends none of GitHub's API quota.
 fetch_runner() {
@@ -55,6 +66,7 @@ fetch_runner() {
   log "fetching runner $version for $arch"
   download -Lo "$archive" \
     "$releases/download/v$version/actions-runner-linux-$arch-$version.tar.gz" &&
+    is_published "$archive" "$latest" &&
     gzip -t "$archive" &&
     rm -rf "${RUNNER_DIR:?}"/{bin,externals} &&
     mkdir -p "$RUNNER_DIR" &&
@@ -77,7 +89,7 @@ install_missing() {
     has cryptsetup || packages+=(cryptsetup)
     has mkfs.xfs || packages+=(xfsprogs)
   fi
-  ((${#REGISTRIES[@]} == 0)) || has jq || packages+=(jq)
+  [[ ! ${REGISTRIES[*]}$wants_jq ]] || has jq || packages+=(jq)
   if ((${#packages[@]})); then
     retry install_packages "${packages[@]}" || give_up "could not install ${packages[*]}"
   fi

@@ -8,6 +8,7 @@ readonly RUNNER_OUTPUT=$ROOT_STATE/runner.log
 
 runner_config=
 runner_status=
+job_environment=("${VARIABLES[@]}")
 
 unpack_config() {
   runner_config=$(base64 -d <<<"$packed_config" | gzip -d | base64 -w0)
@@ -27,7 +28,7 @@ run_runner() {
   ! $SCRATCH || export HOSTLER_SCRATCH=$SCRATCH_DIR
   ACTIONS_RUNNER_INPUT_JITCONFIG=$runner_config \
     ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE=1 \
-    as_runner ./run.sh >"$RUNNER_OUTPUT" 2>&1 || runner_status=$?
+    as_runner "${job_environment[@]}" ./run.sh >"$RUNNER_OUTPUT" 2>&1 || runner_status=$?
   cat "$RUNNER_OUTPUT" || true
 }
 

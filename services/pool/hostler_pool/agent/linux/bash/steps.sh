@@ -42,10 +42,11 @@ retry() {
 }
 
 # The EXIT trap. The output precedes the phase, so that the console's last lines hold both.
+# It loses the user and password of any URL, such as the proxy's.
 finish() {
   set +e
   forget_logins
-  tail -c "$OUTPUT_TAIL_BYTES" "$BOOT_STATE/$step_code.log" >"$BOOT_STATE/last-output"
+  sed 's,//[^/ ]*@,//,g' "$BOOT_STATE/$step_code.log" | tail -c "$OUTPUT_TAIL_BYTES" >"$BOOT_STATE/last-output"
   cat "$BOOT_STATE/last-output" >&3
   set_phase "${outcome:-failed $step_code: $step_failure}"
   tag_finished
