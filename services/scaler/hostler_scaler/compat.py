@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from hostler_scaler.jobs.labels import match_pool
 from hostler_scaler.planning import plan
 from hostler_scaler.planning.demand import Queued, Running
 from hostler_scaler.store import records
@@ -47,6 +48,11 @@ class Runner(records.Runner):
     @property
     def farewell(self) -> str | None:
         return self.retire_reason
+
+
+def placement(repository: str, labels: list[str], config: Config) -> dict[str, Any]:
+    scope = config.github.scope_of(repository)
+    return {"scope": scope, "pool": match_pool(labels, config) if scope else None}
 
 
 def runner_labels(name: str, config: Config) -> list[str]:

@@ -1,5 +1,6 @@
 """The parts of a running scaler. Code that needs only one or two takes just those."""
 
+from hostler_scaler.clients.actions_service import ActionsService
 from hostler_scaler.clients.github_cache import GitHubCache
 from hostler_scaler.clients.leases import Leases
 from hostler_scaler.clients.registry import RunnerRegistry
@@ -17,6 +18,7 @@ class Context:
         self.runtime, self.clock, self.github = runtime, runtime.clock, github
         self.registry: RunnerRegistry = github
         self.cache = GitHubCache(github, runtime.clock, self.registry)
+        self.service = ActionsService(github, runtime.clock)
         self.leases = Leases(pool)
         self.metrics = Metrics(runtime.metrics)
         self.store = ScalerStore(runtime, database)

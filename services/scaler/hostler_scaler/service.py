@@ -19,6 +19,7 @@ from hostler_scaler.routes.status import page_routes, status_routes
 from hostler_scaler.runners.registration import Registrar, wake_waiting_runners
 from hostler_scaler.runners.steps import step_runner
 from hostler_scaler.runners.transitions import take_lease_events
+from hostler_scaler.scale_sets.supervisor import Supervisor
 from hostler_scaler.status.gauges import measure
 from hostler_shared.bus.routes import parked_routes
 from hostler_shared.github import GitHub
@@ -69,6 +70,7 @@ def create_scaler(
             lambda: store.planner.run(partial(plan_pool, store, runtime.config)),
             lambda: store.runners.run(partial(step_runner, context, registrar)),
             lambda: store.jobs.run(partial(step_job, context)),
+            Supervisor(context).run,
             lambda: repeat("placing", runtime, place, reconfigured),
             lambda: repeat("forecasting", runtime, Forecaster(context).run_pass, store.job_news),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),

@@ -60,6 +60,14 @@ KEPT_UNUSED = 30.0
 SHORTAGE = HOUR  # Machines are kept for this long after EC2 last had none to give.
 KEPT_IN_SHORTAGE = 30 * MINUTE
 
+# Scale sets.
+LISTENER = 24.0  # Another replica takes a set over after this long without a renewal.
+LISTENER_RENEWAL = 8.0
+REOPENING = 1.0  # Polls that bring nothing, and sessions that end, are at least this far apart.
+JOINING = 2 * REST_LAG  # By then the API says which job a runner has taken.
+SETTLING = 4.0  # A message about a job comes within this long of the total that counts it.
+SET_REMOVAL = 15.0
+
 HOUSEKEEPING = 10 * MINUTE
 SCOPE_MEMORY = 3 * HOUSEKEEPING  # A scope is swept a few more times after its last runner closes.
 FORGOTTEN_JOB = 36 * 24 * HOUR  # GitHub ends every run within 35 days.

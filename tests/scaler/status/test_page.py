@@ -126,3 +126,8 @@ async def test_the_page_needs_no_token_and_the_data_does(hostler):
         assert page.headers["content-security-policy"].startswith("default-src 'none';")
         assert (await client.get("/v1/status")).status_code == 401
         assert (await client.get("/page/document.py")).status_code == 404
+
+
+async def test_the_apis_description_loads_nothing_from_another_host(hostler, page):
+    await page.goto(f"{hostler.url}/docs")
+    await expect(page.get_by_text("/v1/status").first).to_be_visible()

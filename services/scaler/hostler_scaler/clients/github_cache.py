@@ -78,6 +78,9 @@ class GitHubCache:
             self._group_ids[scope, name] = group.id
         return self._group_ids[scope, name]
 
+    async def group(self, scope: str, name: str) -> RunnerGroup | None:
+        return _named(await self._groups(scope, None), name)
+
     def forget_groups(self) -> None:
         """Call this after a refused registration, since its group may have been recreated."""
         self._group_ids.clear()
@@ -86,16 +89,19 @@ class GitHubCache:
         """The organization's group, or a sentence saying why it does not serve the repository."""
         owner = Scope(repository).owner
         # Groups are compared by id, since an inherited one of the same name may admit more.
-        group = _named(await self._groups(owner, None), name)
+        group = await self.group(owner, name)
         if group is None:
             return f"{owner} has no runner group {name}"
         if all(each.id != group.id for each in await self._groups(owner, repository)):
             return f"the runner group {name} does not give {repository} access"
-        if not group.allows_public_repositories and await self._shared(
-            ("public", repository), timeouts.HELD_CHECK, lambda: self._github.is_public(repository)
-        ):
+        if not group.allows_public_repositories and await self.is_public(repository):
             return f"the runner group {name} gives no access to public repositories"
         return group
+
+    async def is_public(self, repository: str) -> bool:
+        return await self._shared(
+            ("public", repository), timeouts.HELD_CHECK, lambda: self._github.is_public(repository)
+        )
 
     async def run(self, repository: str, run_id: int) -> Run:
         return await self._shared(

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from pydantic import BaseModel
 
 from hostler_shared.api.leases import Activity, Handover, LeaseRequest, LeaseView, Release
+from hostler_shared.api.pools import PoolView
 from hostler_shared.api.targets import Choices, Chosen, Supplies, Supply
 from hostler_shared.peer import Peer, Refused
 
@@ -33,6 +34,10 @@ class Leases:
     async def set_targets(self, choices: Mapping[str, Chosen | None]) -> dict[str, Supply]:
         document = Choices(pools=dict(choices)).model_dump(mode="json")
         return Supplies.model_validate(await self._pool.call("PUT", "/v1/targets", document)).pools
+
+    async def is_draining(self, pool: str) -> bool:
+        view = PoolView.model_validate(await self._pool.call("GET", f"/v1/pools/{pool}"))
+        return view.mode == "draining"
 
     async def open(self) -> AsyncIterator[LeaseView]:
         async for lease in self._pool.pages("/v1/leases", "leases"):

@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from hostler_scaler import timeouts
-from hostler_scaler.jobs.labels import match_pool, matching_pools
-from hostler_scaler.store.records import Job, JobState, Routing, noted
+from hostler_scaler.jobs.labels import allowed_pools
+from hostler_scaler.store.records import Hold, Job, JobState, Routing, noted
 from hostler_shared.config import Config
 from hostler_shared.job_order import Recorded, Verdict, has_started, is_inferred, judge
 from hostler_shared.messages import JobEvent
+from hostler_shared.scopes import Scope
 
 
 def merge(job: Job | None, event: JobEvent, config: Config, now: float) -> Job:
@@ -33,42 +34,49 @@ def merge(job: Job | None, event: JobEvent, config: Config, now: float) -> Job:
     return _moved(job, event, now) if repeats and names_runner else job
 
 
-def placement(repository: str, labels: list[str], config: Config) -> dict[str, Any]:
-    scope = config.github.scope_of(repository)
-    return {"scope": scope, "pool": match_pool(labels, config) if scope else None}
+def placed(job: Job, config: Config, enterprise: str | None = None) -> Job:
+    """The job, with the scope and the pool that this config gives it."""
+    scope = config.github.scope_of(job.repository, enterprise or Scope(job.scope or "").enterprise)
+    pools = allowed_pools(job, config) if scope else []
+    job = replace(job, scope=scope, pool=next(iter(pools), None), routing=None, hold=None)
+    if has_started(job.state):
+        return job
+    if job.public is None and any(_shuns_public(name, config) for name in pools):
+        return replace(job, routing=Routing.PENDING, hold=Hold.VISIBILITY)
+    groups = {config.pools[name].runner_group.lower() for name in pools}
+    has_choice = len(groups) > 1 and scope != job.repository
+    return replace(job, routing=Routing.PENDING) if has_choice else job
 
 
-def has_choice_of_groups(job: Job, config: Config) -> bool:
-    if job.scope in (None, job.repository) or has_started(job.state):
-        return False
-    pools = matching_pools(job.labels, config)
-    return len({config.pools[name].runner_group.lower() for name in pools}) > 1
+def _shuns_public(pool: str, config: Config) -> bool:
+    allow = config.pools[pool].allow
+    return allow is not None and not allow.public
 
 
 def _first_sight(event: JobEvent, config: Config, now: float) -> Job:
-    repository, labels = event.repository.lower(), list(event.labels)
-    place = placement(repository, labels, config)
     job = Job(
         id=event.id,
         state=event.status,
-        due_at=now + timeouts.JOB_CHECK if place["pool"] else None,
-        repository=repository,
+        scope=None,
+        pool=None,
+        repository=event.repository.lower(),
+        public=event.public,
         run_id=event.run_id,
         run_attempt=event.run_attempt,
         name=event.name,
         workflow=event.workflow,
         branch=event.branch,
         url=event.url,
-        labels=labels,
+        labels=list(event.labels),
         origin=event.origin,
         queued_at=min(event.created_at, now),
         observed_at=event.observed_at,
         updated_at=now,
-        **place,
     )
-    if has_choice_of_groups(job, config):
-        return replace(job, routing=Routing.PENDING, due_at=now, not_before=now + timeouts.LOOKUP)
-    return job
+    job = placed(job, config, event.enterprise)
+    if job.routing:
+        return replace(job, due_at=now, not_before=now + timeouts.LOOKUP)
+    return replace(job, due_at=now + timeouts.JOB_CHECK) if job.pool else job
 
 
 def _moved(job: Job, event: JobEvent, now: float) -> Job:

@@ -9,12 +9,12 @@ from sqlalchemy import Connection, exc
 from hostler_scaler.context import Context
 from hostler_scaler.jobs.events import merge
 from hostler_scaler.runners.transitions import follow_job
-from hostler_scaler.store.records import SUPPLY, Job, JobState, Runner
+from hostler_scaler.store.records import SUPPLY, Job, JobState, Runner, noted
 from hostler_scaler.store.tables import JOBS, RUNNERS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config
 from hostler_shared.errors import Unavailable
-from hostler_shared.messages import JobEvent
+from hostler_shared.messages import ANNOUNCED, JobEvent
 
 log = structlog.get_logger()
 
@@ -102,10 +102,15 @@ def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
     was_idle = runner.checked_at is not None
     source = "idle" if was_idle and (runner.handed_at or now) < job.queued_at else runner.source
     ahead = runner.started_ahead and runner.created_at < job.queued_at
+    is_news = job.instance_id is None
     job = replace(
         job, instance_id=runner.instance_id, source=job.source or source, started_ahead=ahead
     )
     settings = config.pools.get(runner.pool)
+    refusal = settings and config.why_not_allowed(runner.pool, job.repository, job.public)
+    if refusal and is_news:
+        text = f"GitHub gave it a runner whose hook ends it, since {refusal}"
+        job = replace(job, timeline=noted(job.timeline, now, "scaler", text))
     lost = job.conclusion in ("failure", "cancelled") and runner.market == "spot"
     if lost and settings and job.run_attempt <= settings.rerun_interrupted:
         return replace(job, may_rerun=True, due_at=now)
@@ -113,7 +118,7 @@ def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
 
 
 def _measure(context: Context, old: Job | None, job: Job, now: float) -> None:
-    if job.pool and old is None and job.state == JobState.QUEUED and job.origin != "webhook":
+    if job.pool and old is None and job.state == JobState.QUEUED and job.origin not in ANNOUNCED:
         context.metrics.recovered.labels(job.origin).inc()
         context.metrics.recovery.observe(now - job.queued_at)
     if job.source and job.started_at and not (old and old.source):

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
+from hostler_scaler.store.records import Job
 from hostler_shared.config import Config
 
 # Comparing is slow and labels are users' text, so only this much of them is compared.
@@ -20,12 +21,23 @@ def matching_pools(labels: Iterable[str], config: Config) -> list[str]:
     The pool that the job names comes first, and then those with the fewest extra labels.
     """
     wanted = {label.lower() for label in labels}
+    if config.github.default_pool and wanted <= {"self-hosted"}:
+        return [config.github.default_pool]
     fits = [
         (name.lower() not in wanted, len(offered), name)
         for name, offered in config.runner_labels.items()
         if wanted and wanted <= offered
     ]
     return [name for _, _, name in sorted(fits)]
+
+
+def allowed_pools(job: Job, config: Config) -> list[str]:
+    """The matching pools that may run the job, as far as is known, with the best first."""
+    return [
+        name
+        for name in matching_pools(job.labels, config)
+        if not config.why_not_allowed(name, job.repository, job.public)
+    ]
 
 
 def nearest_pool(labels: Iterable[str], config: Config) -> tuple[str, list[str]] | None:

@@ -1,13 +1,11 @@
 """Matching the jobs that have not started against the config in force."""
 
-from dataclasses import replace
-
 from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
-from hostler_scaler.jobs.events import has_choice_of_groups, placement
-from hostler_scaler.jobs.labels import matching_pools
-from hostler_scaler.store.records import JobState, Routing
+from hostler_scaler.jobs.events import placed
+from hostler_scaler.jobs.labels import allowed_pools
+from hostler_scaler.store.records import Hold, Job, JobState, Routing
 from hostler_scaler.store.store import ScalerStore, change_job
 from hostler_scaler.store.tables import JOBS
 from hostler_shared.config import Config, LiveConfig
@@ -30,20 +28,25 @@ async def place_jobs(store: ScalerStore, live: LiveConfig) -> float:
 def _place(connection: Connection, config: Config, now: float) -> None:
     unstarted = JOBS.open.where(JOBS.c.state.in_([JobState.WAITING, JobState.QUEUED]))
     for job in JOBS.find(connection, unstarted):
-        place = placement(job.repository, job.labels, config)
-        was_moved = job.routing == Routing.MOVED and job.pool in matching_pools(job.labels, config)
-        if place["scope"] == job.scope and (place["pool"] == job.pool or was_moved):
-            continue
-        note = f"the config now leads it to {place['pool'] or 'no pool'}"
-        choice = has_choice_of_groups(replace(job, **place), config)
-        change_job(
-            connection,
-            job,
-            now,
-            note,
-            wake=now if choice else now + timeouts.JOB_CHECK,
-            hold=None,
-            routing=Routing.PENDING if choice else None,
-            scope=place["scope"],
-            pool=place["pool"],
-        )
+        new = placed(job, config)
+        was_moved = job.routing == Routing.MOVED and job.pool in allowed_pools(job, config)
+        stays = new.scope == job.scope and (new.pool == job.pool or was_moved)
+        if not stays or (new.hold == Hold.VISIBILITY) != (job.hold == Hold.VISIBILITY):
+            note = None if stays else f"the config now leads it to {new.pool or 'no pool'}"
+            move(connection, job, new, now, note)
+
+
+def move(connection: Connection, job: Job, new: Job, now: float, note: str | None) -> Job:
+    """Give the job the place that `placed` has found for it."""
+    return change_job(
+        connection,
+        job,
+        now,
+        note,
+        wake=now if new.routing else now + timeouts.JOB_CHECK,
+        scope=new.scope,
+        pool=new.pool,
+        public=new.public,
+        hold=Hold(new.hold) if new.hold else None,
+        routing=Routing(new.routing) if new.routing else None,
+    )

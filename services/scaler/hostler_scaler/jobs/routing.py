@@ -1,16 +1,21 @@
-"""Moving a job to another matching pool when the first one's runner group shuts it out."""
+"""Moving a job to another matching pool when GitHub shows that the first one cannot take it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
 from hostler_scaler.context import Context
-from hostler_scaler.jobs.labels import matching_pools
-from hostler_scaler.store.records import Job, JobState, Routing
+from hostler_scaler.jobs.events import placed
+from hostler_scaler.jobs.labels import allowed_pools
+from hostler_scaler.jobs.placement import move
+from hostler_scaler.store.records import Hold, Job, JobState, Routing
 from hostler_scaler.store.store import change_job
 from hostler_scaler.store.tables import JOBS
+from hostler_shared.config import Config
 from hostler_shared.github import Forbidden, NotFound
+from hostler_shared.scopes import Scope
 
 
 class Route(NamedTuple):
@@ -20,17 +25,28 @@ class Route(NamedTuple):
 
 async def step_routing(context: Context, job: Job) -> float:
     """Choose among matching pools that have different groups. The job's runner waits briefly."""
-    route = await find_route(context, job)
-    await context.store.database.transact(follow_route, job.id, route, context.clock.now())
+    transact = context.store.database.transact
+    if job.hold == Hold.VISIBILITY:
+        public = await context.cache.is_public(job.repository)
+        job = await transact(_note_visibility, job, public, context.config, context.clock.now())
+    route = await find_route(context, job) if job.routing else Route(job.pool, None)
+    await transact(follow_route, job.id, route, context.clock.now())
     for pool in filter(None, (job.pool, route.pool)):
         context.store.planner.wake(pool)
     return context.clock.now() + timeouts.JOB_CHECK
 
 
+def _note_visibility(
+    connection: Connection, job: Job, public: bool, config: Config, now: float
+) -> Job:
+    job = move(connection, job, placed(replace(job, public=public), config), now, None)
+    return job if job.routing else change_job(connection, job, now, not_before=None)
+
+
 async def find_route(context: Context, job: Job) -> Route:
     if (refusal := await _refusal(context, job, job.pool)) is None:
         return Route(job.pool, None)
-    for pool in matching_pools(job.labels, context.config):
+    for pool in allowed_pools(job, context.config):
         if pool != job.pool and await _refusal(context, job, pool) is None:
             return Route(pool, refusal)
     return Route(None, refusal)
@@ -58,7 +74,7 @@ def follow_route(connection: Connection, id: int, route: Route, now: float) -> N
 
 async def _refusal(context: Context, job: Job, pool: str | None) -> str | None:
     settings = context.config.pools.get(pool or "")
-    if settings is None or job.scope == job.repository:
+    if settings is None or job.scope == job.repository or Scope(job.scope or "").enterprise:
         return None
     try:
         group = await context.cache.group_for(job.repository, settings.runner_group)

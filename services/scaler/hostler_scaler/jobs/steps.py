@@ -1,5 +1,7 @@
 """Asking GitHub about a job whose record is in doubt."""
 
+from contextlib import suppress
+
 from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
@@ -28,10 +30,12 @@ async def step_job(context: Context, job: Job) -> Outcome[Job]:
     if job.state == JobState.COMPLETED:
         return Requeue(await step_rerun(context, job) if job.may_rerun else NEVER)
     if job.routing == Routing.PENDING:
-        due_at = await step_routing(context, job)
-        return Requeue(
-            context.clock.now() if job.disputed_at or job.hold or job.taken_runner else due_at
-        )
+        with suppress(NotFound):  # Its repository may have been deleted, which is found out below.
+            due_at = await step_routing(context, job)
+            in_doubt = (
+                job.disputed_at or job.taken_runner or job.hold not in (None, Hold.VISIBILITY)
+            )
+            return Requeue(context.clock.now() if in_doubt else due_at)
     try:
         event = await _ask(context, job)
     except NotFound:
@@ -43,7 +47,7 @@ async def step_job(context: Context, job: Job) -> Outcome[Job]:
         event = _closing(job, Inferred.DELETED, now)
     await take_job_events(context, [event])
     refusal = None
-    if event.status == "queued" and job.hold:
+    if event.status == "queued" and job.hold not in (None, Hold.VISIBILITY):
         route = await find_route(context, job)
         if route.refusal and route.pool:
             await context.store.database.transact(follow_route, job.id, route, context.clock.now())

@@ -45,6 +45,8 @@ def real_demand(
     for job in sorted(queued, key=lambda job: (job.queued_at, job.id)):
         if job.repository in shut_out:
             demand.left_out[job.id] = Hold.RUNNER_GROUP
+        elif job.hold == Hold.VISIBILITY:
+            demand.left_out[job.id] = Delay.PLANNING
         elif now < (job.not_before or 0) <= now + timeouts.LONGEST_PASSED_OVER_PAUSE:
             demand.left_out[job.id] = Delay.PASSED_OVER
         elif job.hold and spares[job.run_id] >= max(1, 2 * starts[job.run_id] - 1):

@@ -44,15 +44,18 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
             lane(runner.scope, runner.pin).runners.append(runner)
 
     # While a repository has jobs beyond its cap, they would take any runner of the organization.
-    # So every new runner there is registered on the one repository that it is meant for.
+    # So would the jobs that `allow` shuts out. Then every new runner there is registered on the one
+    # repository that it is meant for.
     contested = {job.scope for job in snapshot.queued if job.repository in demand.crowded}
+    guarded = snapshot.settings.allow is not None
     room = defaultdict(int, {key: len(each.runners) for key, each in lanes.items()})
     for job in demand.jobs:
-        pinned = room[job.scope, job.repository] > 0 or (
-            job.scope in contested
-            and job.scope != job.repository
-            and not (job.repository in demand.crowded and room[job.scope, None] > 0)
-        )
+        shared = room[job.scope, None] > 0  # One of the scope's own runners is there for it.
+        if job.scope in contested:
+            wants_pin = not (job.repository in demand.crowded and shared)
+        else:
+            wants_pin = guarded and not shared
+        pinned = room[job.scope, job.repository] > 0 or (wants_pin and job.scope != job.repository)
         pin = job.repository if pinned else None
         room[job.scope, pin] -= 1
         lane(job.scope, pin).jobs.append(job)

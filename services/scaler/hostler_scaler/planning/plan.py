@@ -21,6 +21,9 @@ class Snapshot:
     queued: Sequence[Queued] = ()
     running: Sequence[Running] = ()  # These are read only if there is a hold or a repository cap.
     runners: Sequence[Runner] = ()  # These are waiting, starting or idle.
+    # A scale set's total can fall before it says which runners have taken the jobs. Until this time
+    # a runner that is on its way is therefore not judged to be surplus.
+    settled_at: float = 0.0
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """One planning pass: read a pool's jobs and runners under its lock, plan, and write it down."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,9 +11,11 @@ from hostler_scaler import timeouts
 from hostler_scaler.planning.demand import Queued, Running
 from hostler_scaler.planning.plan import Plan, Snapshot
 from hostler_scaler.planning.supply import make_plan
-from hostler_scaler.planning.targets import current_outlook, targets_of
+from hostler_scaler.planning.targets import current_outlook, less_arrived, targets_of
+from hostler_scaler.planning.totals import Taker, is_unnamed, with_totals
 from hostler_scaler.runners.shape import runner_shape
 from hostler_scaler.runners.transitions import begin_retirement, new_runner
+from hostler_scaler.scale_sets.transitions import discount
 from hostler_scaler.store.outlook import Outlook
 from hostler_scaler.store.records import (
     SUPPLY,
@@ -20,7 +23,7 @@ from hostler_scaler.store.records import (
     JobState,
 )
 from hostler_scaler.store.store import ScalerStore, change_job, change_runner, lock_pool
-from hostler_scaler.store.tables import JOBS, RUNNERS
+from hostler_scaler.store.tables import JOBS, RUNNERS, SCALE_SETS
 from hostler_shared.clock import NEVER
 from hostler_shared.config import Config, LiveConfig
 from hostler_shared.passes import rest_after
@@ -35,6 +38,12 @@ _JOBS_BY_RUN = (
     .where(JOBS.c.pool == bindparam("pool"), JOBS.c.state != JobState.WAITING)
     .group_by(JOBS.c.run_id, JOBS.c.run_attempt)
     .order_by(JOBS.c.run_attempt)  # The latest attempt comes last.
+)
+_SETS = SCALE_SETS.all.where(SCALE_SETS.c.pool == bindparam("pool"))
+_TAKERS = sa.select(*RUNNERS.c[Taker._fields]).where(
+    RUNNERS.c.closed_at.is_(None),
+    RUNNERS.c.pool == bindparam("pool"),
+    RUNNERS.c.busy_at.is_not(None),
 )
 _SUPPLY = RUNNERS.open.where(RUNNERS.c.pool == bindparam("pool"), RUNNERS.c.state.in_(SUPPLY))
 
@@ -78,6 +87,11 @@ def read_pool(
     runs = [start.run_id for start in outlook.starts] if outlook else []
     counts = connection.execute(_JOBS_BY_RUN, in_pool | {"runs": runs}) if runs else ()
     targets = targets_of(settings, outlook, {run: jobs for run, _, jobs in counts})
+    sets = SCALE_SETS.find(connection, _SETS, **in_pool) if settings.scale_set else []
+    if sets:
+        takers = [Taker(*row) for row in connection.execute(_TAKERS, in_pool)]
+        queued = with_totals(queued, sets, takers, settings.max, now)
+        targets = less_arrived(targets, Counter(job.scope for job in queued if is_unnamed(job.id)))
     return Snapshot(
         now=now,
         settings=settings,
@@ -87,6 +101,10 @@ def read_pool(
         queued=queued,
         running=running,
         runners=runners,
+        settled_at=max(
+            (each.counted_at + timeouts.SETTLING for each in sets if each.counted_at <= now),
+            default=0.0,
+        ),
     )
 
 
@@ -105,6 +123,8 @@ def _plan(
     plan = make_plan(snapshot)
     if outlook and (outlook.kept or outlook.choice.idle):
         plan.look_again(outlook.at + timeouts.STALE_OUTLOOK + timeouts.ROUNDING)
+    if snapshot.settings.scale_set:  # A job that the totals hid may have to be counted again.
+        plan.look_again(now + timeouts.JOINING)
     if plan.retirements:
         still_there = {runner.id for runner in RUNNERS.find(connection, _SUPPLY, pool=name)}
         if any(runner.id not in still_there for runner in snapshot.runners):
@@ -116,6 +136,10 @@ def _plan(
     for runner in plan.displacers:
         change_runner(connection, runner, now, "an idle runner makes room", checked_at=now)
     RUNNERS.wake(connection, (runner.id for runner in plan.checks), now)
+    held = set(plan.holds)
+    absent = Counter(job.scope for job in snapshot.queued if job.id in held and is_unnamed(job.id))
+    for scope, count in sorted(absent.items()):
+        discount(connection, name, scope, count)
     for job in JOBS.get_many(connection, plan.holds, lock=True).values():
         note = "matching runners are idle, and GitHub has given it to none"
         change_job(connection, job, now, note, wake=now, hold=Hold.NOT_TAKEN)

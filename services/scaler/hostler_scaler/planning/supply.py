@@ -106,6 +106,9 @@ def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runne
     for position, runner in reversed(list(enumerate(lane.runners))[len(lane.jobs) :]):
         surplus = position >= len(lane.jobs) + idle + ahead.kept
         kept_until = (runner.handed_at or 0) + snapshot.targets.min_running_time
+        if surplus and runner.state != RunnerState.IDLE and now < snapshot.settled_at:
+            surplus = False
+            plan.look_again(snapshot.settled_at)
         if runner.state == RunnerState.WAITING:
             retire = surplus or bool(starved)
         elif displacers:

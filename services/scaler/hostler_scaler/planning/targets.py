@@ -34,6 +34,15 @@ def targets_of(
     )
 
 
+def less_arrived(targets: Targets, arrived: Counter[str]) -> Targets:
+    """A scale set tells of jobs before they are on record, and they are then no longer expected."""
+    ahead = {
+        scope: each._replace(wanted=max(each.wanted - arrived[scope], 0))
+        for scope, each in targets.ahead.items()
+    }
+    return replace(targets, ahead=ahead)
+
+
 def current_outlook(settings: PoolConfig, stored: object, now: float) -> Outlook | None:
     """If the forecaster has stopped, the pool falls back on its own settings."""
     if not (settings.target_wait and stored):

@@ -10,6 +10,8 @@ from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
 from hostler_scaler.runners.transitions import Want, new_runner
+from hostler_scaler.scale_sets.transitions import purge
+from hostler_scaler.status.document import Purging
 from hostler_scaler.store.records import RunnerState
 from hostler_scaler.store.store import lock_pool
 from hostler_scaler.store.tables import POOL_LOCKS, RUNNERS
@@ -93,5 +95,14 @@ def control_routes(context: Context) -> APIRouter:
         context.store.planner.wake(pool)
         log.warning("by hand: source", pool=pool, source="idle", enabled=switch.enabled)
         return switch
+
+    @router.post("/v1/scale-sets/purge")
+    async def purge_scale_sets() -> Purging:
+        """Remove each draining pool's sets, once their jobs end, until the pool is resumed."""
+        pools = [name for name, pool in context.config.pools.items() if pool.scale_set]
+        draining = [name for name in pools if await context.leases.is_draining(name)]
+        await context.store.database.transact(purge, draining)
+        log.warning("by hand: purge scale sets", pools=draining)
+        return Purging(pools=draining)
 
     return router

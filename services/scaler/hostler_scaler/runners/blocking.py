@@ -21,6 +21,10 @@ class UnknownPool(HostlerError):
     cause = Cause.UNKNOWN_POOL
 
 
+class NoScaleSet(HostlerError):
+    cause = Cause.SET_MISSING
+
+
 async def note_blocked(context: Context, runner: Runner, error: HostlerError) -> float:
     """Record the failed attempt, and say when to make the next."""
     retry_at, now = context.runtime.failed("registration", error, runner.id), context.clock.now()

@@ -96,9 +96,10 @@ def _has_job(connection: Connection, runner: Runner) -> bool:
 
 
 async def _look_up(context: Context, runner: Runner) -> Registered | None:
-    assert runner.registered_on is not None
-    assert runner.github_id is not None
-    return await context.cache.runner(runner.registered_on, runner.github_id)
+    scope = runner.registered_on or runner.scope
+    if runner.github_id is None:  # Its record comes from a backup made before it was registered.
+        return await context.registry.find_runner(scope, runner.id)
+    return await context.cache.runner(scope, runner.github_id)
 
 
 async def _machine_lost(context: Context, runner: Runner, lease: LeaseView | None) -> Runner:

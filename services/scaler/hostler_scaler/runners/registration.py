@@ -2,18 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from sqlalchemy import Connection
 
 from hostler_scaler import timeouts
 from hostler_scaler.clients.github_cache import NoSuchGroup
+from hostler_scaler.clients.scale_sets import Sets
 from hostler_scaler.context import Context
-from hostler_scaler.runners.blocking import UnknownPool, note_blocked, note_cause
+from hostler_scaler.runners.blocking import NoScaleSet, UnknownPool, note_blocked, note_cause
 from hostler_scaler.runners.retirement import retire
 from hostler_scaler.runners.shape import runner_shape
-from hostler_scaler.store.records import RetireReason, Runner, RunnerState
-from hostler_scaler.store.tables import RUNNERS
+from hostler_scaler.scale_sets.transitions import set_key
+from hostler_scaler.store.records import RetireReason, Runner, RunnerState, SetState
+from hostler_scaler.store.tables import RUNNERS, SCALE_SETS
 from hostler_shared.api.leases import ORDINARY_WAITS, LeaseRequest, LeaseState, LeaseView
 from hostler_shared.clock import MINUTE
 from hostler_shared.config import Config
@@ -25,6 +28,7 @@ from hostler_shared.github import (
 )
 from hostler_shared.pacing import Pacer
 from hostler_shared.peer import Refused
+from hostler_shared.scopes import Scope
 from hostler_shared.steps import Outcome, Proceed, Requeue
 
 log = structlog.get_logger()
@@ -46,7 +50,7 @@ class Registrar:
     async def step_waiting(self, runner: Runner) -> Outcome[Runner]:
         try:
             outcome = await self._advance(runner, self._context.config)
-        except (GitHubError, Unavailable, NoSuchGroup, UnknownPool) as error:
+        except (GitHubError, Unavailable, NoSuchGroup, NoScaleSet, UnknownPool) as error:
             return Requeue(await note_blocked(self._context, runner, error))
         self._context.runtime.failures.worked("registration", runner.id)
         return outcome
@@ -60,8 +64,8 @@ class Registrar:
                 )
             # Another replica has a newer config.
             return Requeue(context.clock.now() + timeouts.LEASE_CHECK)
-        # This comes first, so that no machine is launched for a runner that has no group.
-        group = await context.cache.group_id(runner.scope, config.pools[runner.pool].runner_group)
+        # This comes first, so that no machine is launched for a runner that has nowhere to go.
+        home = await self._home_of(runner, config)
         if runner.pin and not runner.registered_on:
             place = await self._place_of(runner.pin, runner, config)
             runner = await context.store.change(runner, registered_on=place)
@@ -69,10 +73,21 @@ class Registrar:
         wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
         if (lease := await context.leases.request(runner.id, wanted)) is None:
             raise UnknownPool(f"the pool service has no pool {runner.pool}")
-        return await self._follow(runner, lease, config, group)
+        return await self._follow(runner, lease, config, home)
+
+    async def _home_of(self, runner: Runner, config: Config) -> int:
+        """The id of the runner's scale set if its pool has one, and otherwise of its group."""
+        context, settings = self._context, config.pools[runner.pool]
+        if not settings.scale_set:
+            return await context.cache.group_id(runner.scope, settings.runner_group)
+        key = set_key(runner.pool, runner.scope)
+        row = await context.store.database.transact(SCALE_SETS.get, key)
+        if row is None or row.github_id is None or row.state == SetState.PURGED:
+            raise NoScaleSet(f"{runner.pool} has none in {runner.scope}")
+        return row.github_id
 
     async def _follow(
-        self, runner: Runner, lease: LeaseView, config: Config, group: int
+        self, runner: Runner, lease: LeaseView, config: Config, home: int
     ) -> Outcome[Runner]:
         context = self._context
         match lease.state:
@@ -86,7 +101,7 @@ class Registrar:
                 return Proceed(await retire(context, runner, RetireReason.RECALLED, lease.recall))
             case LeaseState.ASSIGNED:
                 async with self._in_flight:
-                    return await self._register(runner, lease, config, group)
+                    return await self._register(runner, lease, config, home)
             case LeaseState.ACTIVE:  # The config was handed over just before a crash.
                 return Requeue(await self._started(runner))
             case LeaseState.DELIVERING:
@@ -97,14 +112,14 @@ class Registrar:
         runner = await context.store.change(
             runner, registered_on=runner.registered_on or runner.scope
         )
-        registration = await self._create(runner, config, group)
+        registration = await self._create(runner, config, home)
         runner = await context.store.change(runner, github_id=registration.id)
         return Proceed(
             await retire(context, runner, RetireReason.RECALLED, "registration works again")
         )
 
     async def _register(
-        self, runner: Runner, lease: LeaseView, config: Config, group: int
+        self, runner: Runner, lease: LeaseView, config: Config, home: int
     ) -> Outcome[Runner]:
         context = self._context
         await self._pacer(runner.scope, config).take()
@@ -117,11 +132,11 @@ class Registrar:
             source=lease.source,
         )
         try:
-            registration = await self._create(runner, config, group)
+            registration = await self._create(runner, config, home)
         except GitHubError:
             if runner.registered_on == runner.scope:
                 raise
-            log.warning("max_per_repository needs the right to add repository runners")
+            log.warning("`allow` and `max_per_repository` need the right to add repository runners")
             self._no_pins_until = context.clock.steady() + timeouts.HOUSEKEEPING
             return Proceed(
                 await retire(
@@ -148,18 +163,21 @@ class Registrar:
                 break
         return Proceed(await retire(context, runner, RetireReason.CONFIG_LOST))
 
-    async def _create(self, runner: Runner, config: Config, group: int) -> Registration:
+    async def _create(self, runner: Runner, config: Config, home: int) -> Registration:
         registry, scope = self._context.registry, str(runner.registered_on)
-        labels = config.labels_of(runner.pool)
-        if scope != runner.scope:
-            group = await self._context.cache.group_id(scope, "")
+        if config.pools[runner.pool].scale_set:
+            register = partial(Sets(self._context.service, scope).register_runner, home, runner.id)
+        else:
+            group = home if scope == runner.scope else await self._context.cache.group_id(scope, "")
+            labels = config.labels_of(runner.pool)
+            register = partial(registry.register_runner, scope, runner.id, labels, group)
         with suppress(Conflict):
-            return await registry.register_runner(scope, runner.id, labels, group)
+            return await register()
         # An earlier attempt's reply was lost, and GitHub does not give a config out twice.
         if earlier := await registry.find_runner(scope, runner.id):
             await registry.delete_runner(scope, earlier.id)
         try:
-            return await registry.register_runner(scope, runner.id, labels, group)
+            return await register()
         except Conflict as error:
             raise Unavailable("GitHub does not list the earlier registration yet") from error
 
@@ -167,9 +185,10 @@ class Registrar:
         """Where to register a runner that is meant for one repository.
 
         A repository runner is in no group, so one is made only if the group admits all of that
-        repository's jobs anyway.
+        repository's jobs anyway. An enterprise's groups cannot be asked that.
         """
-        if self._context.clock.steady() >= self._no_pins_until:
+        may_try = self._context.clock.steady() >= self._no_pins_until
+        if may_try and not Scope(runner.scope).enterprise:
             name = config.pools[runner.pool].runner_group
             with suppress(GitHubError):  # The organization's runners serve it just as well.
                 group = await self._context.cache.group_for(repository, name)

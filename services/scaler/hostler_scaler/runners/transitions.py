@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from hostler_scaler.store.records import (
+    SUPPLY,
     Job,
     JobState,
     RetireReason,
@@ -65,6 +66,13 @@ def follow_job(runner: Runner, job: Job, now: float) -> Runner:
     if runner.state == RunnerState.CLOSED:
         return runner
     return replace(took, state=RunnerState.BUSY, retire_reason=None, blocked_at=None)
+
+
+def note_busy(connection: Connection, runner: Runner, now: float) -> None:
+    """A scale set has told that the runner has taken a job, without an id for that job."""
+    if runner.state in SUPPLY:
+        note = "took a job of its scale set"
+        change_runner(connection, runner, now, note, wake=now, state=RunnerState.BUSY, busy_at=now)
 
 
 async def take_lease_events(store: ScalerStore, events: Sequence[LeaseEvent]) -> None:

@@ -49,6 +49,23 @@ class PoolStatus(Part):
     """What `target_wait` expects and has chosen. Null for a pool without one."""
 
 
+class SetStatus(Part):
+    pool: str
+    scope: str
+    id: int | None
+    """GitHub's. Null while there is no such set."""
+    listener: str | None
+    """The replica that has its session."""
+    waiting: int
+    miscount: int
+    """Further jobs that GitHub counts as waiting, and gives to no idle runner."""
+
+
+class Purging(Part):
+    pools: list[str]
+    """Those whose scale sets are being removed."""
+
+
 class Recent(Part):
     """The jobs that changed in the last day, or the latest of them if there are many."""
 
@@ -90,6 +107,7 @@ class Status(Part):
     concerns: list[Concern]
     overrides: list[Override]
     pools: list[PoolStatus]
+    scale_sets: list[SetStatus] = []
     recent: Recent
     spend: Spend | None
     """Since midnight UTC."""

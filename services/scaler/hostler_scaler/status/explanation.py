@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from hostler_scaler.jobs.labels import nearest_pool
+from hostler_scaler.jobs.labels import matching_pools, nearest_pool
 from hostler_scaler.planning.lanes import sort_into_lanes
 from hostler_scaler.planning.planner import read_pool
 from hostler_scaler.status.reasons import Reason, reason_for
@@ -102,10 +102,17 @@ def _last_note(job: Job) -> str | None:
 
 def _no_pool(job: Job, config: Config) -> Reason:
     following = "Hostler starts nothing for it. Change runs-on, or a pool's labels."
-    if config.github.scope_of(job.repository) is None:
+    refusals = [
+        config.why_not_allowed(name, job.repository, job.public)
+        for name in matching_pools(job.labels, config)
+    ]
+    if job.scope and refusals and all(refusals):
+        return reason_for(Delay.NOT_ALLOWED, refusals[0])
+    if job.scope is None:
         text = f"{job.repository} is not listed under `github` in the config"
     elif not job.labels:
         text = "no pool matches: it has no labels, as when runs-on names only a group"
+        following = "Hostler starts nothing for it. Change runs-on, or set github.default_pool."
     elif nearest := nearest_pool(job.labels, config):
         name, lacking = nearest
         text = f"no pool matches: the nearest is {name}, which lacks {', '.join(lacking)}"

@@ -68,6 +68,7 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
             [*concerns.pool_overrides(pools), *records.overrides], key=lambda each: each.pool
         ),
         pools=[_pool(name, view, records, spend, now) for name, view in views.items()],
+        scale_sets=records.scale_sets,
         recent=records.recent,
         spend=spend,
         budgets=_latest([*context.github.budgets(), *(polling.budgets if polling else ())], now),

@@ -9,16 +9,18 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from hostler_scaler.status.document import Override, Recent, Waits
+from hostler_scaler.scale_sets.transitions import is_held
+from hostler_scaler.status.document import Override, Recent, SetStatus, Waits
 from hostler_scaler.status.explanation import Explainer
 from hostler_scaler.status.gauges import outlooks, queues, runner_counts
 from hostler_scaler.store.outlook import Outlook
 from hostler_scaler.store.records import SUPPLY, Job, JobState
-from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS
+from hostler_scaler.store.tables import JOBS, POOL_LOCKS, RUNNERS, SCALE_SETS
 from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobView
 from hostler_shared.clock import DAY
 from hostler_shared.config import Config
+from hostler_shared.messages import ANNOUNCED
 
 RECENT_SECONDS = DAY
 RECENT_JOBS = 2000
@@ -36,6 +38,7 @@ class Records:
     waits: dict[str, Waits | None]
     overrides: list[Override]
     outlooks: dict[str, Outlook] = field(default_factory=dict)
+    scale_sets: list[SetStatus] = field(default_factory=list)
     waiting_jobs: list[JobView]
     recent_jobs: list[JobView]
 
@@ -64,11 +67,22 @@ def read_records(connection: Connection, config: Config, now: float) -> Records:
             jobs=len(recent),
             waits=_waits(served),
             sources=dict.fromkeys(_SOURCES, 0) | Counter(job.source for job in served),
-            recovered=Counter(job.origin for job in recent if job.origin != "webhook"),
+            recovered=Counter(job.origin for job in recent if job.origin not in ANNOUNCED),
         ),
         waits={pool: _waits(jobs) for pool, jobs in by_pool.items()},
         overrides=[each for each in _overrides(connection, now) if each.pool in config.pools],
         outlooks=outlooks(connection, config, now),
+        scale_sets=[
+            SetStatus(
+                pool=row.pool,
+                scope=row.scope,
+                id=row.github_id,
+                listener=row.holder if row.session_id and is_held(row, now) else None,
+                waiting=row.waiting - row.miscount,
+                miscount=row.miscount,
+            )
+            for row in SCALE_SETS.find(connection, SCALE_SETS.all.order_by(SCALE_SETS.c.id))
+        ],
         waiting_jobs=views(_waiting(connection)),
         recent_jobs=views(found[id] for id in latest if id in found),
     )

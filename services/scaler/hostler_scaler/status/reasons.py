@@ -64,5 +64,10 @@ def _words(delay: Delay) -> tuple[str, str]:
                 "its repository is at max_per_repository",
                 "It is served when one of that repository's jobs ends.",
             )
+        case Delay.NOT_ALLOWED:
+            return (
+                "it is not allowed",
+                "Hostler starts nothing for it. Change runs-on, or ask for the config to allow it.",
+            )
         case _:
             assert_never(delay)

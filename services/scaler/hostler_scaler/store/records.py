@@ -26,12 +26,13 @@ class Hold(StrEnum):
 
     NOT_TAKEN = "not_taken"  # GitHub does not give it to matching runners that are idle.
     RUNNER_GROUP = "runner_group"
+    VISIBILITY = "visibility"  # Its pool allows no public repository, and GitHub has yet to say.
 
 
 class Routing(StrEnum):
-    """For a job that matches pools with different runner groups."""
+    """For a job whose pool depends on runner groups, or on its repository being private."""
 
-    PENDING = "pending"  # GitHub has yet to be asked which of the groups admit it.
+    PENDING = "pending"  # GitHub has yet to be asked.
     MOVED = "moved"  # The best matching pool's group shuts it out, so it has another.
 
 
@@ -51,6 +52,7 @@ class Job(Row):
     queued_at: float
     observed_at: float  # When the report behind its state was observed.
     updated_at: float
+    public: bool | None = None  # Whether its repository is, if that is known.
     started_at: float | None = None
     completed_at: float | None = None
     conclusion: str | None = None
@@ -75,6 +77,7 @@ class JobChanges(TypedDict, total=False):
 
     scope: str | None
     pool: str | None
+    public: bool | None
     routing: Routing | None
     hold: Hold | None
     taken_runner: str | None
@@ -182,6 +185,37 @@ class PoolLock(Row):
 
     idle_disabled: bool = False
     outlook: dict[str, Any] | None = None  # See outlook.py.
+
+
+class SetState(StrEnum):
+    ACTIVE = "active"
+    PURGED = "purged"  # It is removed, and not made again while its pool drains.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleSet(Row):
+    """One pool's set in one scope. Its holder is the replica that listens to it."""
+
+    pool: str
+    scope: str
+    github_id: int | None = None
+    # The labels that Hostler asked for. It is None for a set that Hostler did not create.
+    created_with: list[str] | None = None
+    session_id: str | None = None
+    waiting: int = 0  # By GitHub's totals, these jobs are assigned and not yet running.
+    miscount: int = 0  # This many of them have proved not to exist.
+    counted_at: float = 0.0
+    rose_at: float = 0.0  # When `waiting` last rose.
+
+
+class SetChanges(TypedDict, total=False):
+    github_id: int | None
+    created_with: list[str] | None
+    session_id: str | None
+    waiting: int
+    miscount: int
+    counted_at: float
+    rose_at: float
 
 
 def noted(notes: list[Any], *note: object) -> list[Any]:

@@ -39,6 +39,12 @@ CONCERNS = sa.Table("scaler_concerns", metadata, *concern_columns())
 
 POOL_LOCKS = Store(table_of(records.PoolLock, "scaler_pools", metadata), records.PoolLock, {})
 
+SCALE_SETS = Store(
+    table_of(records.ScaleSet, "scaler_scale_sets", metadata),
+    records.ScaleSet,
+    {records.SetState.ACTIVE: {records.SetState.PURGED}},
+)
+
 # Its one row names the replica that forecasts.
 FORECASTER = sa.Table(
     "scaler_forecaster",

@@ -1,0 +1,46 @@
+"""A scale set's demand: GitHub's total, and the jobs on record, with none counted twice."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hostler_scaler import timeouts
+from hostler_scaler.planning.demand import Queued
+from hostler_scaler.store.records import ScaleSet
+
+
+class Taker(NamedTuple):
+    """A runner that has taken a job."""
+
+    scope: str
+    busy_at: float
+    job_id: int | None  # It is None until the REST API has said which job that is.
+
+
+def is_unnamed(job_id: int) -> bool:
+    """Whether this stands for a job that is only in a total."""
+    return job_id < 0
+
+
+def with_totals(
+    recorded: Sequence[Queued],
+    sets: Sequence[ScaleSet],
+    takers: Sequence[Taker],
+    most: int,
+    now: float,
+) -> list[Queued]:
+    """In each scope, the larger of the two counts. Either can miss jobs that the other has."""
+    by_scope = defaultdict(list)
+    for job in sorted(recorded, key=lambda job: (job.hold is not None, job.queued_at, job.id)):
+        by_scope[job.scope].append(job)
+    unnamed: list[Queued] = []
+    for each in sets:
+        own = [taker for taker in takers if taker.scope == each.scope]
+        # Each count is behind the other in hearing that a job has started.
+        recent = (taker for taker in own if abs(now - taker.busy_at) < timeouts.JOINING)
+        jobs = by_scope[each.scope]
+        del jobs[: sum(taker.job_id is None for taker in recent)]
+        waiting = each.waiting - each.miscount - sum(t.busy_at > each.counted_at for t in own)
+        for _ in range(min(waiting, most) - sum(job.hold is None for job in jobs)):
+            unnamed.append(Queued(-1 - len(unnamed), each.scope, "", 0, min(each.rose_at, now)))
+    return [job for jobs in by_scope.values() for job in jobs] + unnamed

@@ -1,0 +1,1 @@
+"""Runner scale sets: one listener for each pool and scope, which stores what GitHub tells it."""

@@ -1,0 +1,117 @@
+"""Running a listener for each scale set that this replica holds, and removing unwanted sets."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from hostler_scaler import timeouts
+from hostler_scaler.context import Context
+from hostler_scaler.runners.shape import runner_shape
+from hostler_scaler.scale_sets import transitions
+from hostler_scaler.scale_sets.listener import Listener
+from hostler_scaler.scale_sets.lookups import RunLookups
+from hostler_scaler.scale_sets.provision import Provision
+from hostler_scaler.store.records import ScaleSet, SetState
+from hostler_shared.clock import NEVER
+from hostler_shared.config import Config
+from hostler_shared.github import Forbidden, NotFound
+from hostler_shared.passes import repeat
+
+
+class _Work(NamedTuple):
+    purpose: Hashable  # The task is replaced when this changes.
+    task: asyncio.Task[None]
+
+
+class Supervisor:
+    def __init__(self, context: Context) -> None:
+        self._context, self._lookups = context, RunLookups(context)
+        self._alarm = asyncio.Event()
+        self._work: dict[str, _Work] = {}
+        self._has_claimed = False
+        context.runtime.config.on_change(self._alarm.set)
+
+    async def run(self) -> None:
+        runtime, lookups = self._context.runtime, self._lookups
+        async with asyncio.TaskGroup() as group:
+            group.create_task(repeat("reading runs", runtime, lookups.run_pass, lookups.alarm))
+            await repeat("holding scale sets", runtime, partial(self._hold, group), self._alarm)
+
+    async def _hold(self, group: asyncio.TaskGroup) -> float:
+        """A replica that has just started takes over, since the one before it is likely gone."""
+        context, config = self._context, self._context.config
+        pools = [name for name, pool in config.pools.items() if pool.scale_set]
+        wanted = {(pool, scope) for pool in pools for scope in config.github.scopes}
+        rows = await context.store.database.transact(
+            transitions.claim,
+            wanted,
+            context.runtime.replica,
+            context.clock.now(),
+            by_force=not self._has_claimed,
+        )
+        self._has_claimed = True
+        purposes = {row.id: _purpose(row, config) for row in rows}
+        for key, work in list(self._work.items()):
+            if key not in purposes or purposes[key] != work.purpose:
+                self._work.pop(key).task.cancel()
+        for row in rows:
+            if row.id not in self._work:
+                listens = purposes[row.id] is not None
+                task = self._listen(row, config) if listens else self._remove(row)
+                self._work[row.id] = _Work(purposes[row.id], group.create_task(task))
+        pause = timeouts.LISTENER_RENEWAL if wanted or rows else timeouts.HOUSEKEEPING
+        return context.clock.now() + pause
+
+    async def _listen(self, row: ScaleSet, config: Config) -> None:
+        listener = Listener(self._context, row, config, self._lookups)
+        try:
+            await self._repeat("listening", row, listener.listen)
+        finally:
+            listener.withdraw_concern()
+
+    async def _remove(self, row: ScaleSet) -> None:
+        provision = Provision(self._context, row)
+        await self._repeat("removing a scale set", row, partial(self._try_removal, provision))
+
+    async def _repeat(
+        self, activity: str, row: ScaleSet, one_pass: Callable[[], Awaitable[float]]
+    ) -> None:
+        runtime = self._context.runtime
+        try:
+            await repeat(activity, runtime, one_pass, key=row.id)
+        finally:
+            runtime.failures.worked(activity, row.id)
+
+    async def _try_removal(self, provision: Provision) -> float:
+        context, config, row = self._context, self._context.config, provision.row
+        # A scope that has left the config may refuse for good. GitHub deletes an unused set itself.
+        excused = () if row.scope in config.github.scopes else (Forbidden, NotFound)
+        with suppress(transitions.Deposed):
+            await provision.change()
+            with suppress(*excused):
+                await provision.close_session()
+                if await provision.is_in_use():
+                    return context.clock.now() + timeouts.SET_REMOVAL
+                await provision.remove()
+            # A purged set stays on record, and so is not made again, until its pool is resumed.
+            if not (_is_configured(row, config) and await context.leases.is_draining(row.pool)):
+                replica = context.runtime.replica
+                await context.store.database.transact(transitions.forget, row.id, replica)
+                self._alarm.set()
+                return NEVER
+        return context.clock.now() + timeouts.SET_REMOVAL
+
+
+def _is_configured(row: ScaleSet, config: Config) -> bool:
+    pool = config.pools.get(row.pool)
+    return pool is not None and pool.scale_set and row.scope in config.github.scopes
+
+
+def _purpose(row: ScaleSet, config: Config) -> Hashable:
+    """All that the set's listener takes from the config, or None if the set is to be removed."""
+    if row.state == SetState.PURGED or not _is_configured(row, config):
+        return None
+    settings = config.pools[row.pool]
+    return runner_shape(row.pool, config), settings.max, config.github.exclude_repositories
