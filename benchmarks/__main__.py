@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    *("sources", "capacity", "recovery", "costs", "target_wait", "chaos", "refusals"),
+    *("sources", "capacity", "recovery", "costs", "target_wait", "scale_sets"),
+    *("chaos", "refusals", "planted_bugs"),
     *("study", "faults", "webhook", "latency", "overhead", "intake", "scale", "memory", "soak"),
 )
 VARIANTS = {"soak": "memory --soak 100000"}

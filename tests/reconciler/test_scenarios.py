@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import pytest
 
+from hostler_reconciler.polling.trust import JOBS_TO_EARN
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_shared.github import AppCredentials, GitHub
 from hostler_sim import virtual_time, workloads
 from hostler_sim.deployment import SERVICES, Deployment
+from hostler_sim.github import JobSpec
 from hostler_sim.outside import Outside, simulated_config
 from tests.reconciler.bench import API, key
 from tests.support.github_rig import job, private_key
+from tests.support.scenario import scenario
 
 POOL = {"image": "ami-0123", "instance_types": ["c7i.2xlarge"], "labels": ["x64"], "reuse": False}
 POOLS = {"linux": POOL}
@@ -169,3 +172,24 @@ def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners(minut
             assert github.early_retries == 0
 
     virtual_time.run(main)
+
+
+@scenario
+async def test_runs_are_polled_less_while_no_webhook_is_lost_and_as_before_once_one_is(story):
+    async def polls_of_a_run():
+        before = story.github.calls.count(kind="jobs")
+        await story.run(seconds=10 * MINUTE)
+        await story.sleep(2 * MINUTE)
+        return story.github.calls.count(kind="jobs") - before
+
+    async with story.hostler():
+        vigilant = await polls_of_a_run()
+        story.github.start_run("acme/app", [JobSpec(["ubuntu-latest"], 30)] * JOBS_TO_EARN)
+        await story.sleep(3 * MINUTE)
+        assert await polls_of_a_run() <= vigilant / 2
+
+        story.github.faults.never_sent = lambda job, action: job.spec.name == "second"
+        specs = [JobSpec(["linux"], 30), JobSpec(["linux"], 30, "second", needs=0)]
+        _, second = await story.finish(story.github.start_run("acme/app", specs).jobs)
+        assert story.wait(second) < 2.5 * MINUTE
+        assert await polls_of_a_run() >= vigilant - 1

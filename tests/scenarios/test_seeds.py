@@ -6,15 +6,16 @@ import pytest
 
 from hostler_shared.logs import configure_logs
 from hostler_sim import chaos
-from hostler_sim.chaos.pipelines import FIRST_SEED
+from hostler_sim.chaos import companies, pipelines
 from hostler_sim.trials import attempt
 
 pytestmark = pytest.mark.slow
 
 # Each trouble by itself, and then some seeds that mix them.
 SEEDS = range(len(chaos.TROUBLES) + 8)
-WITH_TARGET_WAIT = range(FIRST_SEED, FIRST_SEED + 4)
-ONCE_FAILED = [73, 175, 183]
+WITH_TARGET_WAIT = range(pipelines.FIRST_SEED, pipelines.FIRST_SEED + 4)
+OF_COMPANIES = range(companies.FIRST_SEED, companies.FIRST_SEED + 6)
+ONCE_FAILED = [73, 175, 183, 20_041]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 
@@ -23,7 +24,7 @@ def _quiet():
     configure_logs("error")
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, *WITH_TARGET_WAIT, *ONCE_FAILED])
+@pytest.mark.parametrize("seed", [*SEEDS, *WITH_TARGET_WAIT, *OF_COMPANIES, *ONCE_FAILED])
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert attempt(partial(chaos.run_seed, seed)) == []
 

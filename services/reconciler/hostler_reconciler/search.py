@@ -13,7 +13,7 @@ from hostler_reconciler.clients.scaler import ScalerClient
 from hostler_reconciler.concerns import StandingConcerns
 from hostler_reconciler.polling.context import Context
 from hostler_reconciler.polling.deliveries import DeliveriesPoller
-from hostler_reconciler.polling.discovery import DiscoveryPoller
+from hostler_reconciler.polling.discovery import DiscoveryPoller, EnterprisePoller
 from hostler_reconciler.polling.repository import RepositoryPoller
 from hostler_reconciler.polling.run import RunPoller
 from hostler_reconciler.polling.schedule import Schedule
@@ -32,6 +32,7 @@ class Search:
         self.repositories: dict[str, RepositoryPoller] = {}
         self.deliveries: dict[Scope | None, DeliveriesPoller] = {}
         self._discoveries: dict[str, DiscoveryPoller] = {}
+        self._enterprises: dict[str, EnterprisePoller] = {}
         self._record_alarm = asyncio.Event()
         self._record_read_at = self._record_whole_at = 0.0
         self._record_read_by_host = 0.0  # The same moment as the host's clock showed it.
@@ -68,9 +69,23 @@ class Search:
     def follow_config(self) -> None:
         """Start and stop pollers to match the config."""
         config = self._runtime.config.current.github
-        for organization in self._discoveries.keys() - config.organizations:
+        for slug in self._enterprises.keys() - config.enterprises:
+            self._schedule.remove(self._enterprises.pop(slug))
+        for slug in config.enterprises:
+            if slug not in self._enterprises:
+                poller = EnterprisePoller(
+                    self._context, Scope.of_enterprise(slug), self.follow_config
+                )
+                self._enterprises[slug] = poller
+                self._schedule.add(poller)
+        self.scaler.enterprises = {
+            login: slug for slug, each in self._enterprises.items() for login in each.organizations
+        }
+
+        organizations = (*config.organizations, *self.scaler.enterprises)
+        for organization in self._discoveries.keys() - organizations:
             self._schedule.remove(self._discoveries.pop(organization))
-        for organization in config.organizations:
+        for organization in organizations:
             if organization not in self._discoveries:
                 discovery = DiscoveryPoller(
                     self._context, Scope(organization), self._follow_repositories
@@ -78,7 +93,9 @@ class Search:
                 self._discoveries[organization] = discovery
                 self._schedule.add(discovery)
 
-        hook_owners = (None,) if self.reader.is_app else tuple(map(Scope, config.scopes))
+        # The API has no log of an enterprise's deliveries.
+        listed = map(Scope, (*config.organizations, *config.repositories))
+        hook_owners = () if not config.webhook else (None,) if self.reader.is_app else tuple(listed)
         for scope in self.deliveries.keys() - hook_owners:
             self._schedule.remove(self.deliveries.pop(scope))
         for scope in hook_owners:
@@ -90,14 +107,19 @@ class Search:
     def _follow_repositories(self) -> None:
         config = self._runtime.config.current.github
         listed = [name for each in self._discoveries.values() for name in each.repositories]
-        wanted = {*config.repositories, *listed}
+        names = [name for name in (*config.repositories, *listed) if not config.excludes(name)]
+        wanted = set(names)
         for name, repository in list(self.repositories.items()):
             # A listing can be stale or skip an entry, so a repository with a recent job is kept.
-            in_use = config.scope_of(name) and repository.is_busy(self._clock.now())
+            in_use = self._is_served(name) and repository.is_busy(self._clock.now())
             if name not in wanted and (repository.new_name or not in_use):
                 self.repositories.pop(name).close()
-        for name in (*config.repositories, *listed):
+        for name in names:
             self._repository(name)
+
+    def _is_served(self, repository: str, enterprise: str | None = None) -> bool:
+        config = self._runtime.config.current.github
+        return bool(config.scope_of(repository, enterprise)) and not config.excludes(repository)
 
     def _repository(self, name: str) -> RepositoryPoller:
         if name not in self.repositories:
@@ -107,7 +129,7 @@ class Search:
         return self.repositories[name]
 
     def _run_of(self, job: JobEvent) -> RunPoller | None:
-        if self._runtime.config.current.github.scope_of(job.repository) is None:
+        if not self._is_served(job.repository, job.enterprise):
             return None
         return self._repository(job.repository.lower()).run(job.run_id)
 

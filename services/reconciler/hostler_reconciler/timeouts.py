@@ -16,6 +16,9 @@ RUN_STATUS = 2 * MINUTE  # Between reads of a run that its repository's latest r
 RUN_MEMORY = HOUR  # An ended run is remembered, since a stale listing may still call it active.
 RUN_GONE = 3 * MINUTE  # A run is presumed deleted after this long with nothing but 404s.
 MISSING_RUN = Backoff(5.0, 2 * MINUTE)  # Between polls of a run that answers 404.
+TRUSTED_SLOWDOWN = (
+    3.0  # While no webhook is being lost, a run is polled this many times less often.
+)
 IN_FLIGHT = 4.0  # A change this recent is probably on its way by webhook.
 
 # A repository's latest runs. A poll that finds no change is free, but for the first on each token.
@@ -32,6 +35,7 @@ PER_OLD_RUNS = 4.0  # For each repository, if that comes to more and this one is
 OLD_RUNS_FACTORS = {"queued": 1, "in_progress": 3, "waiting": 3}  # A re-run begins as queued.
 
 DISCOVERY = 2 * MINUTE  # Between listings of an organization's repositories.
+ORGANIZATIONS = 15 * MINUTE  # Between listings of an enterprise's organizations.
 HOOKS = 15 * MINUTE  # Between attempts to find a delivery log that can be read.
 DELIVERIES = 30.0
 DELIVERY_AGE = 10 * MINUTE  # Rows can lag by minutes. Polling has found anything older.

@@ -52,6 +52,10 @@ class GitHubReader:
             self._add(Spending(account))
         return self.allowances[account]
 
+    async def organizations_of(self, enterprise: Scope) -> list[str]:
+        """GraphQL has a limit of its own, so this spends none of the allowance."""
+        return await self._github.organizations_of(enterprise)
+
     async def get(
         self, path: str, scope: Scope | None, query: Query | None = None, etag: str | None = None
     ) -> Reply:

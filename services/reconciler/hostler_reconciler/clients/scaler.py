@@ -13,6 +13,7 @@ from hostler_shared.job_order import Recorded, Verdict, judge
 from hostler_shared.messages import JobEvent
 from hostler_shared.peer import Peer
 from hostler_shared.runtime import Runtime
+from hostler_shared.scopes import Scope
 
 log = structlog.get_logger()
 
@@ -37,6 +38,7 @@ class ScalerClient:
         self._runtime, self._scaler, self._metrics = runtime, scaler, metrics
         self._clock = clock
         self.readable = False
+        self.enterprises: dict[str, str] = {}  # The slug of each organization's, by its login.
 
     async def live(self) -> list[JobEvent]:
         return await self._jobs(live=True)
@@ -58,8 +60,11 @@ class ScalerClient:
         await self._runtime.bus.check()
 
     async def publish(self, event: JobEvent, recorded: JobEvent | None) -> None:
-        observed_at = self._clock.to_host(event.observed_at)
-        await self._runtime.bus.publish(event.model_copy(update={"observed_at": observed_at}))
+        added = {
+            "observed_at": self._clock.to_host(event.observed_at),
+            "enterprise": event.enterprise or self.enterprises.get(Scope(event.repository).owner),
+        }
+        await self._runtime.bus.publish(event.model_copy(update=added))
         self._metrics.findings.labels(event.origin, event.status).inc()
         log.info(
             "missed event found",

@@ -94,6 +94,8 @@ class DeliveriesPoller(Poller):
 
         self._handled = {guid: at for guid, at in self._handled.items() if at > horizon}
         unhandled = {each.row.guid: each for each in failed if each.row.guid not in self._handled}
+        if unhandled:
+            self._context.trust.note_miss()
         # When calls are short, a lost start or end is left to the next poll of its run.
         ample = self._context.reader.allowance(self.scope).slowdown == 1
         wanted = [each for each in unhandled.values() if ample or each.row.action == "queued"]

@@ -1,4 +1,4 @@
-"""Lists an organization's repositories, so that new ones are polled and removed ones are not."""
+"""Lists an enterprise's organizations and their repositories, so that new ones are polled."""
 
 from collections.abc import Callable
 
@@ -50,4 +50,20 @@ class DiscoveryPoller(Poller):
             for repository in page.repositories
             if not (repository.archived or repository.disabled)
         ]
+        self._on_listed()
+
+
+class EnterprisePoller(Poller):
+    activity = "organization discovery"
+
+    def __init__(self, context: Context, enterprise: Scope, on_listed: Callable[[], None]) -> None:
+        super().__init__(enterprise, enterprise)
+        self._reader, self._enterprise, self._on_listed = context.reader, enterprise, on_listed
+        self.organizations: list[str] = []
+
+    def interval(self, now: float, slowdown: float) -> Interval:
+        return self.every(timeouts.ORGANIZATIONS, now)
+
+    async def poll(self, now: float) -> None:
+        self.organizations = await self._reader.organizations_of(self._enterprise)
         self._on_listed()

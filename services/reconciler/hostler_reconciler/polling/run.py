@@ -72,6 +72,8 @@ class RunPoller(Poller):
     def interval(self, now: float, slowdown: float) -> Interval:
         if not self.active:
             return Interval(now, NEVER)
+        if self._context.trust.is_earned:
+            slowdown = max(slowdown, timeouts.TRUSTED_SLOWDOWN)
         unchanged_for = now - self.changed_at
         suspect = (self._missed or not self._live) and not self._presumed_deleted
         if suspect and unchanged_for < timeouts.SUSPECT_FOR:
@@ -116,6 +118,8 @@ class RunPoller(Poller):
                 self._poll_soon(at, timeouts.NEW_RUN)
             else:
                 self._expect_more_jobs(job, at)
+        if job.status == "completed":
+            self._context.trust.note_job()
         self._remember(job)
 
     def forget_jobs_except(self, live_ids: set[int], read_at: float) -> None:
@@ -177,6 +181,7 @@ class RunPoller(Poller):
                 await scaler.publish(job, self._jobs.get(job.id))
                 self._publishing_failed = False
                 self._remember(job)
+                self._context.trust.note_miss()
                 published += 1
         return published
 

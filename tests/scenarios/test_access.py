@@ -1,0 +1,176 @@
+"""Who may use a pool: a forbidden job launches nothing, and runs no step on another's runner."""
+
+import pytest
+
+from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.github import JobSpec
+from tests.support.scenario import scenario, unaided
+
+DEPLOYERS = {"repositories": ["acme/deploy-*"], "public": False}
+DEPLOY = "acme/Deploy-Web"
+
+
+def intruder(story, repo="acme/app", labels=("self-hosted", "linux"), **run):
+    return story.github.start_run(repo, [JobSpec(labels, 60, ours=False)], **run).jobs[0]
+
+
+@pytest.mark.parametrize(
+    ("repo", "settings", "sections", "words"),
+    [
+        ("acme/app", {"allow": DEPLOYERS}, {}, "not in the allow.repositories of pool linux"),
+        ("acme/deploy-docs", {"allow": DEPLOYERS}, {}, "is public"),
+        ("acme/app", {}, {"github": {"exclude_repositories": ["ACME/a?p"]}}, "exclude_repos"),
+    ],
+)
+@scenario
+async def test_a_forbidden_job_launches_nothing_and_says_why(
+    story, repo, settings, sections, words
+):
+    story.github.add_repository("acme/deploy-docs", private=False)
+    async with story.hostler(sections=sections, **settings):
+        job = intruder(story, repo)
+        await story.sleep(10 * MINUTE)
+        assert (await story.job(job))["cause"] == "not_allowed"
+        assert words in await story.why(job)
+        assert await story.launched() == 0
+
+
+@pytest.mark.parametrize("private", [True, False])
+@scenario
+async def test_github_is_asked_whether_a_polled_jobs_repository_is_public(story, private):
+    story.github.add_repository(DEPLOY, private=private)
+    async with story.hostler(allow=DEPLOYERS):
+        story.github.faults.refused["repository"] = "unreachable"
+        job = intruder(story, DEPLOY, silent=True)
+        await story.concern("GET /repos/acme/deploy-web ", within=4 * MINUTE)
+        assert await story.launched() == 0
+
+        story.github.heal()
+        await story.sleep(5 * MINUTE)
+        assert (job.conclusion, await story.launched()) == (
+            ("success", 1) if private else (None, 0)
+        )
+
+
+@unaided
+async def test_a_runner_is_registered_on_its_jobs_repository_so_no_other_can_take_it(story):
+    async with story.hostler(allow=DEPLOYERS):
+        older = intruder(story)
+        await story.sleep(5)
+        await story.run(2, repo=DEPLOY)
+        assert (older.status, await story.launched()) == ("queued", 2)
+
+
+@pytest.mark.parametrize("why", ["no right", "idle", "excluded"])
+@unaided
+async def test_the_hook_ends_a_forbidden_job_that_takes_anothers_runner(story, why):
+    settings = {
+        "no right": {"allow": DEPLOYERS, "app": True},
+        "idle": {"allow": DEPLOYERS, "idle": 1},
+        "excluded": {"sections": {"github": {"exclude_repositories": ["acme/app"]}}},
+    }[why]
+    story.github.app.permissions.pop("administration", None)
+    async with story.hostler(**settings):
+        older = intruder(story)
+        await story.sleep(5)
+        await story.run(repo=DEPLOY)
+        assert older.conclusion == "failure"
+        assert older.completed_at - older.started_at < 10
+        assert "whose hook ends it" in str((await story.job(older))["timeline"])
+
+
+@unaided
+async def test_the_simulator_notices_a_forbidden_job_that_runs(story):
+    async with story.hostler(idle=1):
+        story.outside.hold_to(story.config(allow=DEPLOYERS))
+        await story.run()
+        assert [each.promise for each in story.outside.violations] == ["forbidden"]
+        story.outside.violations.clear()
+
+
+@unaided
+async def test_a_job_goes_to_the_first_matching_pool_that_allows_it(story):
+    async with story.hostler({"a": {"allow": DEPLOYERS}, "b": {}}):
+        [job] = await story.run(labels=["x64"])
+        assert (await story.job(job))["pool"] == "b"
+
+
+@unaided
+async def test_a_reload_that_allows_a_queued_job_serves_it(story):
+    async with story.hostler(allow=DEPLOYERS):
+        job = intruder(story)
+        await story.sleep(MINUTE)
+        story.reconfigure(allow={"repositories": ["acme/*"]})
+        await story.start([job], within=2 * MINUTE)
+
+
+@unaided
+async def test_a_named_pool_gets_only_the_jobs_that_name_it(story):
+    async with story.hostler({"deploy": {"match": "named", "idle": 1}}):
+        bare, mixed = (
+            intruder(story, labels=["self-hosted"]),
+            intruder(story, labels=["x64", "deploy"]),
+        )
+        await story.run(labels=["Deploy"])
+        await story.sleep(5 * MINUTE)
+        assert [bare.status, mixed.status] == ["queued", "queued"]
+        assert "deploy, which lacks x64" in await story.why(mixed)
+
+
+@unaided
+async def test_the_default_pool_gets_jobs_with_no_label_of_their_own(story):
+    story.github.add_group("Builders")
+    pools = {"a": {"labels": []}, "usual": {"runner_group": "Builders"}}
+    async with story.hostler(pools, {"github": {"default_pool": "usual"}}):
+        specs = [JobSpec(["Self-Hosted"], 30), JobSpec([], 30, group="Builders")]
+        jobs = await story.finish(story.github.start_run("acme/app", specs).jobs)
+        assert [(await story.job(job))["pool"] for job in jobs] == ["usual", "usual"]
+
+
+@scenario
+async def test_an_excluded_repository_is_not_polled(story):
+    story.github.add_repository("acme/sandbox-1")
+    async with story.hostler(sections={"github": {"exclude_repositories": ["acme/sandbox-*"]}}):
+        await story.sleep(HOUR)
+        assert (await story.get("/v1/reconciler"))["repositories"] == 1
+
+
+ENTERPRISES = {"github": {"organizations": [], "enterprises": ["corp", "other"]}}
+
+
+def add_enterprises(story):
+    story.github.add_enterprise("corp", ["acme", "beta"])
+    story.github.add_enterprise("other", ["gamma"])
+    for name in ("beta/app", "gamma/app"):
+        story.github.add_repository(name)
+
+
+@pytest.mark.parametrize("scale_set", [False, True])
+@pytest.mark.parametrize("silent", [False, True], ids=["announced", "polled"])
+@scenario
+async def test_an_enterprises_runners_serve_its_organizations(story, silent, scale_set):
+    add_enterprises(story)
+    async with story.hostler(sections=ENTERPRISES, scale_set=scale_set):
+        for repo in ("acme/app", "beta/app", "gamma/app"):
+            [job] = await story.finish(story.queue(repo=repo, silent=silent), within=5 * MINUTE)
+        await story.sleep(MINUTE)
+        assert (await story.job(job))["source"] == "cold"
+        assert await story.launched() == 3
+
+
+@unaided
+async def test_an_enterprises_pool_reuses_machines_if_it_says_so(story):
+    add_enterprises(story)
+    async with story.hostler(sections=ENTERPRISES, reuse=True):
+        await story.run()
+        await story.sleep(3 * MINUTE)
+        [job] = await story.run(repo="beta/app")
+        assert story.source(job) == "reused"
+
+
+@scenario
+async def test_an_enterprise_that_the_token_cannot_read_is_a_concern(story):
+    story.github.add_enterprise("corp")
+    async with story.hostler(sections=ENTERPRISES):
+        await story.concern("no organizations of enterprises/other", "Could not resolve")
+        await story.run()
