@@ -6,6 +6,8 @@ name: ci
 
 github:
   organizations: [acme]
+  # For a bare `runs-on: self-hosted`.
+  default_pool: linux
 
 aws:
   region: us-east-1
@@ -53,10 +55,11 @@ pools:
     # The App needs to write to Actions for this.
     rerun_interrupted: 1
 
-  # runs-on: [self-hosted, release]
+  # runs-on: release
   # A new machine for each job, in a group that admits only the release workflow.
   release:
     instance_types: [c7i.2xlarge]
     max: 2
+    match: named
     reuse: false
     runner_group: Release

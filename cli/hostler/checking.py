@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations
 from pathlib import Path
 
+from hostler.access_warnings import access_warnings
 from hostler_pool.agent.linux.userdata import render
 from hostler_pool.agent.protocol import AgentSettings
 from hostler_shared.config import Config, ConfigError, PoolConfig, load_config
@@ -32,7 +33,7 @@ def warnings(config: Config) -> Iterator[str]:
     for name, pool in config.pools.items():
         keeps_images = pool.data_disk and pool.data_disk.after_job == "prune"
         has_volumes = pool.volumes or any(period.volumes for period in pool.schedule)
-        reuses = pool.reuse and pool.market != "spot" and not pool.target_wait
+        reuses = pool.reuses and pool.market != "spot" and not pool.target_wait
         if reuses and pool.docker_images and not (keeps_images or has_volumes):
             yield (
                 f"pools.{name}: a reused machine pulls its docker_images again after every job; "
@@ -40,8 +41,16 @@ def warnings(config: Config) -> Iterator[str]:
             )
         if has_volumes and not pool.docker_images:
             yield f"pools.{name}: `volumes` saves no time without `docker_images`"
+        if pool.reuse and not pool.tags_in_metadata:
+            yield (
+                f"pools.{name}: a tag's key has a space, a slash or the like, so its machines get "
+                "their orders by SSM command and are not reused; `reuse: false` says so"
+            )
+        if not (config.github.webhook or pool.scale_set):
+            yield f"pools.{name}: with no webhook and no `scale_set`, its jobs are found by polling"
         yield from (f"pools.{name}: {text}" for text in _target_warnings(pool))
     yield from _overlaps(config)
+    yield from access_warnings(config)
 
 
 def _target_warnings(pool: PoolConfig) -> Iterator[str]:

@@ -20,6 +20,7 @@ class Environment(BaseSettings):
     webhook_secret: SecretStr | None = None
     webhook_secret_previous: SecretStr | None = None  # also accepted, during a rotation
     api_token: SecretStr | None = None
+    read_token: SecretStr | None = None
     github_app_id: str | None = None
     github_private_key_file: Path | None = None
     github_token: SecretStr | None = None
@@ -41,10 +42,22 @@ class Environment(BaseSettings):
     def token(self) -> str:
         if self.api_token is None:
             raise HostlerError("HOSTLER_API_TOKEN is not set: it is the bearer token for /v1/*")
-        token = self.api_token.get_secret_value().strip()
-        if not (token and token.isascii() and token.isprintable()):
-            raise HostlerError("HOSTLER_API_TOKEN: expected printable ASCII")
+        return _bearer("HOSTLER_API_TOKEN", self.api_token)
+
+    def reading_token(self) -> str | None:
+        """The second bearer token, which may only read."""
+        if self.read_token is None:
+            return None
+        token = _bearer("HOSTLER_READ_TOKEN", self.read_token)
+        if self.api_token and token == self.token():
+            raise HostlerError(
+                "HOSTLER_READ_TOKEN is the same as HOSTLER_API_TOKEN, so it can write"
+            )
         return token
+
+    def client_token(self) -> str:
+        """What a command sends. Someone who may only read has only that token."""
+        return (self.api_token is None and self.reading_token()) or self.token()
 
     def github_credentials(self) -> "Credentials":
         from hostler_shared.github import AppCredentials, TokenCredentials, load_private_key
@@ -61,3 +74,10 @@ class Environment(BaseSettings):
             "no GitHub credentials: set HOSTLER_GITHUB_APP_ID with "
             "HOSTLER_GITHUB_PRIVATE_KEY_FILE, or HOSTLER_GITHUB_TOKEN"
         )
+
+
+def _bearer(name: str, secret: SecretStr) -> str:
+    token = secret.get_secret_value().strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise HostlerError(f"{name}: expected printable ASCII")
+    return token

@@ -41,6 +41,10 @@ class Wiring:
         aws: "Transport | None" = None,
         notice: str | None = None,
     ) -> None:
+        if not config.current.github.webhook:
+            if list(names) == ["webhook"]:
+                raise HostlerError("github.webhook is false, so there is no webhook service to run")
+            names = [name for name in names if name != "webhook"]
         self._names, self._environment, self._stack, self._aws = names, environment, stack, aws
         self._notice = notice
         self._check_environment()
@@ -57,7 +61,8 @@ class Wiring:
             "reconciler": self._reconciler,
         }
         token = None if list(names) == ["webhook"] else environment.token()
-        self.app: FastAPI = create_app(self.runtime, [factories[name]() for name in names], token)
+        services = [factories[name]() for name in names]
+        self.app: FastAPI = create_app(self.runtime, services, token, environment.reading_token())
 
     def _check_environment(self) -> None:
         """Name everything that is missing, not just the first thing."""

@@ -36,6 +36,7 @@ def serve(
 async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None:
     import structlog
 
+    from hostler.authorities import trusting
     from hostler.checking import load_launchable
     from hostler.environment import Environment
     from hostler.serving import listen, serving, stop_signal
@@ -50,6 +51,7 @@ async def _serve(names: Sequence[str], path: Path, host: str, port: int) -> None
     configure_logs(environment.log_level)
     config = LiveConfig(load_launchable(path))
     async with AsyncExitStack() as stack:
+        stack.enter_context(trusting(config.current))
         app = Wiring(names, config, environment, clock, stack).app
         listener = stack.enter_context(listen(host, port))
         await stack.enter_async_context(app.router.lifespan_context(app))

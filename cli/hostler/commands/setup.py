@@ -50,6 +50,13 @@ def init(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="Of the page for the App. Default: a free one.")
     ] = 0,
+    enterprises: Annotated[
+        list[str] | None, _repeatable("--enterprise", "Run its organizations' jobs, by a token.")
+    ] = None,
+    scale_set: Annotated[
+        bool, typer.Option("--scale-set", help="Get jobs with no webhook and no public address.")
+    ] = False,
+    proxy: Annotated[str | None, typer.Option(help="The machines': http://HOST:PORT.")] = None,
 ) -> None:
     """Write a first config, create the GitHub App, and save the secrets.
 
@@ -69,6 +76,9 @@ def init(
         instance_profile=instance_profile,
         image=image,
         instance_types=words(*instance_types or ()),
+        enterprises=words(*enterprises or ()),
+        scale_set=scale_set,
+        proxy=proxy,
     )
     choices = AppChoices(webhook_url, personal, port) if app else None
     for path in initialize(config, answers, choices):

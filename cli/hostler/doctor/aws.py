@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from hostler.doctor.encryption import check_default_key
+from hostler.doctor.encryption import check_default_key, check_key
 from hostler.doctor.findings import Check, Finding, grant, remedy_for, table_remedy
 from hostler.doctor.rehearsal import Rehearsal
 from hostler_pool.aws.catalog import Catalog
@@ -30,7 +30,11 @@ class AwsChecks:
             yield check.refused(error, remedy)
             return
         yield check.passed(f"acting as {identity['Arn']}")
-        yield await check_default_key(self._aws)
+        disks = (
+            disk for pool in config.pools.values() for disk in (pool.root_disk, pool.data_disk)
+        )
+        for kms_key in dict.fromkeys(disk.kms_key for disk in disks if disk) or [None]:
+            yield await (check_key(self._aws, kms_key) if kms_key else check_default_key(self._aws))
 
         # Pools mostly share a network, so a fault in it is reported once.
         networks: dict[object, list[Spec]] = {}

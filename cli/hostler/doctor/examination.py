@@ -1,12 +1,14 @@
 """Running every check, whatever the earlier ones found."""
 
 import logging
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 import boto3
 import httpx
 from botocore.exceptions import BotoCoreError, ProfileNotFound
 
+from hostler.authorities import trusting
 from hostler.doctor.aws import AwsChecks
 from hostler.doctor.boot import Trial, boot
 from hostler.doctor.clock import check_clock
@@ -28,6 +30,11 @@ _LOAD = "Load the file that `hostler init` wrote: set -a; . ./hostler.env; set +
 
 async def examine_deployment(config: Config, trial: Trial | None) -> list[Finding]:
     logging.disable()  # libraries log the very failures that the findings explain
+    with trusting(config):
+        return await _examine(config, trial)
+
+
+async def _examine(config: Config, trial: Trial | None) -> list[Finding]:
     try:
         aws = boto3_transport(boto3.Session(region_name=config.aws.region))
     except ProfileNotFound as error:
@@ -77,12 +84,15 @@ class Examination:
 
     def _secrets(self) -> list[Finding]:
         check, findings = Check("secrets"), []
-        for read in (self._environment.token, self._environment.webhook_secrets):
+        environment, has_webhook = self._environment, self._config.github.webhook
+        reads: list[Callable[[], object]] = [environment.token, environment.reading_token]
+        for read in reads + [environment.webhook_secrets] * has_webhook:
             try:
                 read()
             except HostlerError as error:
                 findings.append(check.failed(error, _LOAD))
-        return findings or [check.passed("the API token and the webhook secret are set")]
+        secrets = "the API token and the webhook secret are" if has_webhook else "the API token is"
+        return findings or [check.passed(f"{secrets} set")]
 
     async def _boot(self, trial: Trial, github: GitHub | None, stack: AsyncExitStack) -> Finding:
         environment = self._environment

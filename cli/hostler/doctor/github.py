@@ -5,10 +5,14 @@ from http import HTTPStatus
 
 from pydantic import BaseModel, RootModel
 
+from hostler.doctor.exposure import ExposureCheck
 from hostler.doctor.findings import Check, Finding, table_remedy
+from hostler.doctor.scale_sets import check_scale_set
 from hostler.onboarding.permissions import EVENT, needs
+from hostler_scaler.clients.actions_service import ActionsService
 from hostler_scaler.clients.github_cache import GitHubCache as Directory
 from hostler_scaler.clients.github_cache import NoSuchGroup
+from hostler_scaler.clients.scale_sets import Sets
 from hostler_shared.api import Timestamp
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
@@ -19,6 +23,7 @@ from hostler_shared.github.auth import scope_path
 from hostler_shared.scopes import Scope
 
 _POLLING = "jobs are found by polling, which is slower"
+_ENTERPRISE_SCOPES = "manage_runners:enterprise, read:enterprise and repo"
 
 
 class _App(BaseModel):
@@ -55,6 +60,7 @@ class _Delivery(BaseModel):
 class GitHubChecks:
     def __init__(self, config: Config, github: GitHub, clock: Clock) -> None:
         self._config, self._github, self._directory = config, github, Directory(github, clock)
+        self._service = ActionsService(github, clock)
 
     async def run(self) -> AsyncIterator[Finding]:
         if self._github.is_app:
@@ -78,7 +84,8 @@ class GitHubChecks:
             return
         yield check.passed(f"the key is that of the App {app.name}")
         try:
-            yield await self._app_webhook(app)
+            if self._config.github.webhook:
+                yield await self._app_webhook(app)
         except HostlerError as error:
             yield Check("webhook").warned(error, "Look at the App's recent deliveries yourself.")
         for scope in self._config.github.scopes:
@@ -87,6 +94,10 @@ class GitHubChecks:
 
     async def _of_installation(self, app: _App, scope: str) -> AsyncIterator[Finding]:
         check = Check("github-installation", scope)
+        if Scope(scope).enterprise:
+            remedy = f"Set HOSTLER_GITHUB_TOKEN to a classic token with {_ENTERPRISE_SCOPES}."
+            yield check.failed("an App cannot manage an enterprise's runners", remedy)
+            return
         try:
             reply = await self._github.request("GET", f"{scope_path(scope)}/installation", None)
         except NotFound as error:
@@ -149,6 +160,7 @@ class GitHubChecks:
             await self._github.request("GET", f"{scope_path(scope)}/actions/runners", scope)
         except GitHubError as error:
             wanted = "repo" if Scope(scope).is_repository else "admin:org and repo"
+            wanted = _ENTERPRISE_SCOPES if Scope(scope).enterprise else wanted
             yield check.failed(
                 error,
                 f"Check the name. HOSTLER_GITHUB_TOKEN must be an unexpired token of an "
@@ -156,7 +168,11 @@ class GitHubChecks:
             )
             return
         yield check.passed("the token can list runners")
-        yield await self._scope_webhook(scope)
+        if Scope(scope).enterprise:
+            logins = await self._github.organizations_of(Scope(scope))
+            yield Check("organizations", scope).passed(f"the token can list {len(logins)}")
+        elif self._config.github.webhook:
+            yield await self._scope_webhook(scope)
         async for finding in self._of_scope(scope):
             yield finding
 
@@ -178,11 +194,17 @@ class GitHubChecks:
         )
 
     async def _of_scope(self, scope: str) -> AsyncIterator[Finding]:
+        config = self._config
         if Scope(scope).is_repository:  # a repository's runners are in no group
             yield await self._repository(scope)
-            return
-        for name in dict.fromkeys(pool.runner_group for pool in self._config.pools.values()):
-            yield await self._group(scope, name)
+        else:
+            for name in dict.fromkeys(pool.runner_group for pool in config.pools.values()):
+                yield await self._group(scope, name)
+        for name, pool in config.pools.items():
+            if pool.scale_set:
+                yield await check_scale_set(Sets(self._service, scope), name, config)
+        async for finding in ExposureCheck(config, self._github, self._directory).run(Scope(scope)):
+            yield finding
 
     async def _repository(self, name: str) -> Finding:
         """GitHub redirects calls to an old name, but its webhooks carry only the new one."""

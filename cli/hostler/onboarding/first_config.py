@@ -28,7 +28,7 @@ github:
   organizations: {organizations}
   # ...and on these repositories, as owner/name. All other jobs are ignored.
   repositories: {repositories}
-
+{more_github}
 aws:
   region: {region}
   # Use several zones: a stockout is usually in one.
@@ -36,11 +36,12 @@ aws:
   # Runners need no inbound rule. With none listed, the VPC's default group applies.
   security_groups: {security_groups}
   instance_profile: {instance_profile}
-
+{proxy}
 pools:
   # A job reaches this pool with `runs-on: [self-hosted, linux]`.
   linux:
     labels: {labels}
+{scale_set}\
     # ami-ID, ssm:/parameter/path, or {{name: pattern, owner: account}}
     image: {image}
     # In order of preference. The later ones serve when the first is out of stock.
@@ -54,6 +55,25 @@ pools:
     target_wait: 30s
     # max_overhead_usd: 20   # the most that this may spend in a day
     # docker_images: [ghcr.io/acme/build:1]   # pulled before the job arrives
+"""
+_ENTERPRISES = """\
+  # Runners for every other organization of these enterprises. Pools then reuse no machine,
+  # unless they say `reuse: true`.
+  enterprises: {enterprises}
+"""
+_NO_WEBHOOK = """\
+  # Nothing comes in from GitHub, so Hostler needs no public address.
+  webhook: false
+"""
+_SCALE_SET = """\
+    # Hostler asks GitHub for this pool's jobs, through a runner scale set of the same name.
+    scale_set: true
+"""
+_PROXY = """
+# The machines' way out. Hostler's own services follow HTTPS_PROXY and NO_PROXY.
+proxy:
+  url: {proxy}
+  no_proxy: []
 """
 
 
@@ -69,10 +89,14 @@ class Answers:
     instance_profile: str | None = None
     image: str | None = None
     instance_types: list[str] = field(default_factory=list)
+    enterprises: list[str] = field(default_factory=list)
+    scale_set: bool = False
+    proxy: str | None = field(default=None, repr=False)
 
     @property
     def suffice(self) -> bool:
-        return bool((self.organizations or self.repositories) and self.region and self.subnets)
+        scopes = self.organizations or self.repositories or self.enterprises
+        return bool(scopes and self.region and self.subnets)
 
 
 def ask(question: str, option: str, default: str | None = None) -> str:
@@ -91,9 +115,10 @@ def words(*texts: str) -> list[str]:
 def complete(given: Answers) -> Answers:
     """Ask for what the options left out."""
     name = given.name or ask("A name for this deployment", "--name", _NAME)
-    scopes = [*given.organizations, *given.repositories] or words(
-        ask("Organizations, or repositories as owner/name", "--organization or --repository")
-    )
+    scopes = [*given.organizations, *given.repositories]
+    if not (scopes or given.enterprises):
+        question = "Organizations, or repositories as owner/name"
+        scopes = words(ask(question, "--organization or --repository"))
     profile = _INSTANCE_PROFILE.format(name=name)
     return replace(
         given,
@@ -109,7 +134,7 @@ def complete(given: Answers) -> Answers:
     )
 
 
-def render(answers: Answers) -> str:
+def render(answers: Answers, *, webhook: bool = True) -> str:
     name = answers.name or _NAME
     types = answers.instance_types or _INSTANCE_TYPES
     architecture = architecture_of(types[0])
@@ -121,7 +146,13 @@ def render(answers: Answers) -> str:
         "instance_types": types,
         "labels": ["arm64" if architecture == "arm64" else "x64"],
     }
-    return _TEMPLATE.format_map({key: _inline(value) for key, value in values.items()})
+    texts = {key: _inline(value) for key, value in values.items()}
+    optional = {
+        "more_github": _ENTERPRISES * bool(answers.enterprises) + _NO_WEBHOOK * (not webhook),
+        "proxy": _PROXY * bool(answers.proxy),
+        "scale_set": _SCALE_SET * answers.scale_set,
+    }
+    return _TEMPLATE.format_map(texts | {key: optional[key].format_map(texts) for key in optional})
 
 
 def _inline(value: object) -> str:

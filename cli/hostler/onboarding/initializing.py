@@ -8,15 +8,20 @@ from pathlib import Path
 
 import yaml
 
+from hostler.authorities import trusting
 from hostler.checking import load_launchable
 from hostler.onboarding.files import create, environment_text, ignore_in_git, require_creatable
 from hostler.onboarding.first_config import Answers, ask, complete, render
 from hostler.onboarding.manifest import CreatedApp, ManifestFlow
 from hostler.options import tell
-from hostler_shared.config import parse_config
+from hostler_shared.config import Config, parse_config
 from hostler_shared.errors import HostlerError
 
 _WEBHOOK_URL = re.compile(r"https?://[^\s/@]+(/\S*)?")
+_WEBHOOK_QUESTION = (
+    "The URL at which GitHub will reach Hostler "
+    "(private: use a scale set, which needs no public address; none: poll for jobs)"
+)
 _DATABASE_FILES = "hostler.db*"  # the default database, with its journal
 
 
@@ -36,6 +41,8 @@ def initialize(path: Path, answers: Answers, app: AppChoices | None) -> list[Pat
             f"{path} exists, and is never overwritten: "
             "edit it and leave out the options that describe it, or pass another --config"
         )
+    if answers.enterprises:
+        app = None  # No App can manage an enterprise's runners.
     wanted = {path: is_new, env_file: True, key_file: app is not None}
     files = [file for file in wanted if wanted[file]]
     for file in files:
@@ -43,18 +50,22 @@ def initialize(path: Path, answers: Answers, app: AppChoices | None) -> list[Pat
 
     if is_new and not answers.suffice:
         answers = complete(answers)
-        if app and app.webhook_url is None:
-            question = "The URL at which GitHub will reach Hostler (none: poll for jobs)"
-            app = replace(app, webhook_url=ask(question, "--webhook-url", ""))
-    text = render(answers) if is_new else None
+        if app and app.webhook_url is None and not answers.scale_set:
+            reply = ask(_WEBHOOK_QUESTION, "--webhook-url or --scale-set", "")
+            if reply.lower() == "private":
+                answers = replace(answers, scale_set=True)
+            else:
+                app = replace(app, webhook_url=reply)
+    has_webhook = not answers.scale_set or bool(app and app.webhook_url)
+    text = render(answers, webhook=has_webhook) if is_new else None
     config = parse_config(yaml.safe_load(text), path) if text else load_launchable(path)
 
     def save(created: CreatedApp | None) -> None:
         if created:
             create(key_file, created.pem.get_secret_value(), secret=True)
-        create(env_file, environment_text(_variables(created, key_file)), secret=True)
+        create(env_file, environment_text(_variables(config, created, key_file)), secret=True)
         if text:
-            create(path, text, secret=False)
+            create(path, text, secret="@" in (answers.proxy or ""))
         try:
             ignore_in_git(path.parent, [env_file.name, key_file.name, _DATABASE_FILES])
         except HostlerError as error:  # the App exists by now, so this must not end the set-up
@@ -62,7 +73,8 @@ def initialize(path: Path, answers: Answers, app: AppChoices | None) -> list[Pat
 
     if app:
         flow = ManifestFlow(config, _endpoint(app.webhook_url), personal=app.personal)
-        created = asyncio.run(flow.run(app.port, _invite, save))
+        with trusting(config):
+            created = asyncio.run(flow.run(app.port, _invite, save))
         scopes = ", ".join(config.github.scopes)
         tell(f"The App is created. Install it on {scopes}: {created.install_url}")
     else:
@@ -83,11 +95,10 @@ def _endpoint(url: str | None) -> str | None:
     return url if match[1] not in (None, "/") else f"{url.rstrip('/')}/webhook"
 
 
-def _variables(app: CreatedApp | None, key_file: Path) -> dict[str, str]:
-    variables = {
-        "HOSTLER_API_TOKEN": secrets.token_hex(),
-        "HOSTLER_WEBHOOK_SECRET": secrets.token_hex(),
-    }
+def _variables(config: Config, app: CreatedApp | None, key_file: Path) -> dict[str, str]:
+    variables = {"HOSTLER_API_TOKEN": secrets.token_hex()}
+    if config.github.webhook:
+        variables["HOSTLER_WEBHOOK_SECRET"] = secrets.token_hex()
     if app:
         variables["HOSTLER_GITHUB_APP_ID"] = str(app.id)
         variables["HOSTLER_GITHUB_PRIVATE_KEY_FILE"] = str(key_file.absolute())

@@ -10,7 +10,6 @@ import json
 import secrets
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx
 from fastapi import FastAPI, Query, Response
@@ -22,6 +21,7 @@ from hostler.serving import listen, serving, url_of
 from hostler_shared.clock import HOUR
 from hostler_shared.config import Config
 from hostler_shared.errors import HostlerError
+from hostler_shared.github.addresses import web_url
 from hostler_shared.scopes import Scope
 
 _LONGEST_NAME = 34  # GitHub's limit on an App's name
@@ -51,14 +51,6 @@ class CreatedApp(BaseModel):
     @property
     def install_url(self) -> str:
         return f"{self.html_url}/installations/new"
-
-
-def web_url(api_url: str) -> str:
-    """GitHub's site, for github.com, a ghe.com tenant or Enterprise Server."""
-    if api_url.endswith("/api/v3"):
-        return api_url.removesuffix("/api/v3")
-    parts = urlsplit(api_url)
-    return parts._replace(netloc=parts.netloc.removeprefix("api.")).geturl()
 
 
 class ManifestFlow:

@@ -29,8 +29,9 @@ def needs(config: Config, scope: str) -> Iterator[Need]:
         yield Need("administration", "write", "to register runners on a repository")
         return
     yield Need("organization_self_hosted_runners", "write", "to register runners")
-    if any(pool.max_per_repository for pool in pools):
-        purpose = "to tie runners to a repository, for `max_per_repository`"
+    if any(pool.max_per_repository or pool.allow for pool in pools):
+        key = "allow" if any(pool.allow for pool in pools) else "max_per_repository"
+        purpose = f"to tie runners to a repository, for `{key}`"
         yield Need("administration", "write", purpose, essential=False)
 
 

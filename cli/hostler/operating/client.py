@@ -53,7 +53,7 @@ def with_client(work: Callable[[Client], Awaitable[T]]) -> T:
             peers = {}
             for service in ("scaler", "pool", "reconciler"):
                 url = getattr(environment, f"{service}_url") or environment.url
-                peers[service] = Peer(f"Hostler at {_shown(url)}", url, environment.token())
+                peers[service] = Peer(f"Hostler at {_shown(url)}", url, environment.client_token())
                 stack.push_async_callback(peers[service].close)
             return await work(Client(peers.__getitem__))
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from hostler.operating.client import Client
 from hostler.operating.text import plural, table
-from hostler_scaler.status.document import Status
+from hostler_scaler.status.document import Purging, Status
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 
@@ -20,6 +20,7 @@ class Owned(BaseModel):
     parameters: int
     launch_templates: list[str]
     runners: int = 0
+    scale_sets: int = 0
 
     def summary(self) -> str:
         """Empty when nothing is left."""
@@ -29,6 +30,7 @@ class Owned(BaseModel):
             "parameter": self.parameters,
             "launch template": len(self.launch_templates),
             "runner": self.runners,
+            "scale set": self.scale_sets,
         }
         return ", ".join(plural(number, kind) for kind, number in numbers.items() if number)
 
@@ -49,6 +51,7 @@ async def preview(client: Client) -> Owned:
 async def purge(client: Client, clock: Clock) -> AsyncIterator[Owned]:
     """Yields what is left whenever that changes, and ends when it is nothing."""
     await client.call("pool", "POST /v1/purge", Owned)
+    await client.call("scaler", "POST /v1/scale-sets/purge", Purging)
     last = None
     while True:
         left, resumed = await _look(client)
@@ -68,7 +71,8 @@ async def purge(client: Client, clock: Clock) -> AsyncIterator[Owned]:
 async def _look(client: Client) -> tuple[Owned, list[str]]:
     """What is left, and the pools that could launch more."""
     owned = await client.call("pool", "GET /v1/purge", Owned)
-    pools = (await client.call("scaler", "GET /v1/status", Status)).pools
+    status = await client.call("scaler", "GET /v1/status", Status)
+    pools, owned.scale_sets = status.pools, sum(each.id is not None for each in status.scale_sets)
     # A runner that waits for a machine is not registered.
     owned.runners = sum(sum(pool.runners.values()) - pool.runners["waiting"] for pool in pools)
     views = (pool.inventory for pool in pools if pool.inventory)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hostler.operating.concerns import describe_concerns
 from hostler.operating.outlooks import describe_outlooks
 from hostler.operating.text import counts, dollars, duration, line, plural, table
-from hostler_scaler.status.document import PoolStatus, Status
+from hostler_scaler.status.document import PoolStatus, SetStatus, Status
 from hostler_shared.api import iso_time
 
 _POOL_HEADINGS = ("POOL", "QUEUED", "OLDEST", "P50", "P95", "MAX", "TODAY", "VOLUMES", "MACHINES")
@@ -27,6 +27,7 @@ def describe_status(status: Status) -> str:
         _section("Set by hand", overrides),
         table([_POOL_HEADINGS, *map(_pool, status.pools)]),
         describe_outlooks(status.pools),
+        _section("Scale sets", [_scale_set(each) for each in status.scale_sets]),
         _section("Waiting", waiting),
         table(_totals(status)),
         table([("SERVICE", "RELEASE", "CONFIG", "STATE"), *services]),
@@ -55,6 +56,12 @@ def _pool(pool: PoolStatus) -> Sequence[object]:
         counts(inventory.volumes) if inventory else "unknown",
         counts(inventory.machines) if inventory else "unknown",
     )
+
+
+def _scale_set(each: SetStatus) -> Sequence[object]:
+    state = "listening" if each.listener else "not listening" if each.id else "none at GitHub"
+    miscount = f"GitHub counts {each.miscount} more, wrongly" if each.miscount else None
+    return each.pool, each.scope, state, f"{plural(each.waiting, 'job')} waiting{_remark(miscount)}"
 
 
 def _totals(status: Status) -> Iterator[tuple[str, str]]:

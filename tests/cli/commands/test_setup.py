@@ -6,6 +6,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.support.onboarding import LINK, click_through
 from tests.support.processes import BARE_ENVIRONMENT, http_client, until
 from tests.support.servers import free_port
@@ -13,8 +15,9 @@ from tests.support.servers import free_port
 PAGE = Path(__file__).parents[3] / "docs/setup.md"
 
 
-async def test_the_rehearsal_ends_with_a_finished_job(tmp_path):
-    rehearsal = PAGE.read_text().split("\n## ")[1]
+@pytest.mark.parametrize(("section", "origin"), [(1, "webhook"), (2, "scale_set")])
+async def test_the_rehearsal_ends_with_a_finished_job(tmp_path, section, origin):
+    rehearsal = PAGE.read_text().split("\n## ")[section]
     script = "".join(re.findall(r"```sh\n(.*?)```", rehearsal, re.DOTALL))
     ports = {"8080": free_port(), "9090": free_port()}
     script = re.sub("8080|9090", lambda port: str(ports[port[0]]), script)
@@ -51,4 +54,4 @@ async def test_the_rehearsal_ends_with_a_finished_job(tmp_path):
     assert (summary["jobs"], summary["completed"], summary["violations"]) == (1, 1, [])
     assert re.search(r"^ok +boot \(linux\): i-\w+ .* was online", shown, re.MULTILINE)
     assert re.search(r"^ok: \d+$", shown, re.MULTILINE), "the doctor warned of something"
-    assert re.search(r"webhook +queued", shown), "GitHub's signature was not accepted"
+    assert re.search(rf"{origin} +(queued|in progress)", shown), "the job had to be looked for"

@@ -1,0 +1,74 @@
+"""Checks whether a public repository can reach a pool that reuses its machines."""
+
+from collections.abc import AsyncIterator
+
+from pydantic import RootModel
+
+from hostler.doctor.findings import Check, Finding
+from hostler_scaler.clients.github_cache import GitHubCache
+from hostler_shared.config import Config
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import GitHub
+from hostler_shared.github.documents import Repository
+from hostler_shared.scopes import Scope
+
+_MOST_ASKED_ABOUT = 50  # Each public repository costs a call for the groups that it may use.
+_REMEDY = (
+    "Anyone's pull request could then attack the next job on its machine. Set `reuse: false` or "
+    "`allow: {public: false}`, or close the runner group to public repositories."
+)
+
+
+class ExposureCheck:
+    def __init__(self, config: Config, github: GitHub, cache: GitHubCache) -> None:
+        self._config, self._github, self._cache = config, github, cache
+
+    async def run(self, scope: Scope) -> AsyncIterator[Finding]:
+        check = Check("public-repositories", scope)
+        pools = [
+            name
+            for name, pool in self._config.pools.items()
+            if pool.reuses and pool.market != "spot" and (pool.allow is None or pool.allow.public)
+        ]
+        try:
+            public = await self._public_repositories(scope) if pools else []
+            reached = {pool: await self._first_to_reach(pool, scope, public) for pool in pools}
+        except HostlerError as error:
+            yield check.warned(f"they could not be checked: {error}", "Try again.")
+            return
+        for pool, repository in reached.items():
+            if repository:
+                detail = f"{repository} is public, and can reach pool {pool}, which reuses machines"
+                yield check.warned(detail, _REMEDY)
+        if not any(reached.values()):
+            yield check.passed("none can reach a pool that reuses machines")
+
+    async def _public_repositories(self, scope: Scope) -> list[str]:
+        if scope.is_repository:
+            return [scope] if await self._github.is_public(scope) else []
+        owners = await self._github.organizations_of(scope) if scope.enterprise else [scope]
+        return [
+            each.full_name.lower()
+            for owner in owners
+            async for page in self._github.pages(
+                f"/orgs/{owner}/repos", owner, query={"type": "public"}
+            )
+            for each in page.parse(RootModel[list[Repository]]).root
+            if not (each.private or each.archived)
+        ]
+
+    async def _first_to_reach(self, pool: str, scope: Scope, public: list[str]) -> str | None:
+        config = self._config
+        allowed = [each for each in public if not config.why_not_allowed(pool, each, public=True)]
+        if scope.is_repository or not allowed:
+            return next(iter(allowed), None)
+        name = config.pools[pool].runner_group
+        group = await self._cache.group(scope, name)
+        if group is None or not group.allows_public_repositories:
+            return None
+        for repository in allowed[:_MOST_ASKED_ABOUT]:
+            if scope.enterprise or not isinstance(
+                await self._cache.group_for(repository, name), str
+            ):
+                return repository
+        return None
