@@ -30,7 +30,7 @@ groups:
 
       # A concern has already lasted before it is counted. These causes keep jobs from running.
       - alert: HostlerBlocked
-        expr: max by (cause) (hostler_concerns{cause=~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration"}) > 0
+        expr: max by (cause) (hostler_concerns{cause=~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration|set_missing|set_session"}) > 0
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -39,7 +39,7 @@ groups:
 
       # Every other cause, including those that a later release adds.
       - alert: HostlerConcern
-        expr: max by (cause) (hostler_concerns{cause!~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration"}) > 0
+        expr: max by (cause) (hostler_concerns{cause!~"unavailable|aws_denied|github_denied|database|service_down|handover_failure|registration|set_missing|set_session"}) > 0
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -13,14 +13,14 @@ output "aws_section" {
 }
 
 output "init_options" {
-  description = "The same, with the name and the webhook's URL, as options for `hostler init`."
+  description = "The same, with the name and how jobs reach the host, as options for `hostler init`."
   value = join(" ", concat([
     "--name ${var.name}",
     "--region ${local.aws_section.region}",
     "--subnet ${join(",", local.aws_section.subnets)}",
     "--security-group ${join(",", local.aws_section.security_groups)}",
     "--instance-profile ${local.aws_section.instance_profile}",
-  ], [for host in module.host : "--webhook-url ${host.webhook_url}"]))
+  ], [for host in module.host : host.webhook_url == null ? "--scale-set" : "--webhook-url ${host.webhook_url}"]))
 }
 
 output "pool_policy_arn" {
@@ -29,8 +29,13 @@ output "pool_policy_arn" {
 }
 
 output "runner_role_name" {
-  description = "For policies that your jobs need. Every job of every pool gets them."
+  description = "For policies that your jobs need. Every job of a pool without a role of its own gets them."
   value       = aws_iam_role.runner.name
+}
+
+output "instance_profiles" {
+  description = "The `instance_profile` for a pool, by each key of `runner_roles`."
+  value       = { for key, profile in aws_iam_instance_profile.further : key => profile.name }
 }
 
 output "host_instance_id" {
@@ -39,6 +44,6 @@ output "host_instance_id" {
 }
 
 output "host_address" {
-  description = "Point the domain here, unless `host.zone_id` has done so."
+  description = "Point the domain here, unless `host.zone_id` has done so. A private host has none."
   value       = one(module.host[*].address)
 }

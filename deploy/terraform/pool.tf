@@ -7,15 +7,30 @@ locals {
     for id in concat([aws_security_group.runner.id], var.extra_security_group_ids) :
     "arn:${local.place.partition}:ec2:${local.place.region}:*:security-group/${id}"
   ]
+
+  pool_policies = concat(
+    [templatefile("${path.module}/policies/pool.json.tftpl", merge(local.place, {
+      runner_role      = aws_iam_role.runner.arn
+      security_groups  = jsonencode(local.security_group_arns)
+      image_parameters = jsonencode(concat([local.public_parameters], var.image_parameter_arns))
+    }))],
+    length(var.runner_roles) == 0 ? [] : [templatefile("${path.module}/policies/roles.json.tftpl", {
+      roles = jsonencode([for role in aws_iam_role.further : role.arn])
+    })],
+    length(var.kms_key_arns) == 0 ? [] : [templatefile("${path.module}/policies/keys.json.tftpl", {
+      keys   = jsonencode(var.kms_key_arns)
+      region = local.place.region
+    })],
+  )
 }
 
 resource "aws_iam_policy" "pool" {
   name        = "${local.prefix}-pool"
   description = "Launch, reset and remove the machines of the Hostler deployment ${var.name}"
+  tags        = var.tags
 
-  policy = templatefile("${path.module}/policies/pool.json.tftpl", merge(local.place, {
-    runner_role      = aws_iam_role.runner.arn
-    security_groups  = jsonencode(local.security_group_arns)
-    image_parameters = jsonencode(concat([local.public_parameters], var.image_parameter_arns))
-  }))
+  policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = flatten([for text in local.pool_policies : jsondecode(text).Statement])
+  })
 }

@@ -3,49 +3,66 @@
 locals {
   all_repositories = "arn:${local.place.partition}:ecr:${local.place.region}:${local.place.account}:repository/*"
   repository_arns  = var.ecr_repository_arns == null ? [local.all_repositories] : var.ecr_repository_arns
+
+  runner_policies = merge(
+    {
+      runner = templatefile("${path.module}/policies/runner.json.tftpl", local.place)
+      # In place of AmazonSSMManagedInstanceCore, which can read every parameter in the account.
+      ssm-agent = file("${path.module}/policies/ssm-agent.json")
+    },
+    length(local.repository_arns) == 0 ? {} : {
+      ecr = templatefile("${path.module}/policies/ecr.json.tftpl", { repositories = jsonencode(local.repository_arns) })
+    },
+    length(var.registry_secret_arns) == 0 ? {} : {
+      secrets = templatefile("${path.module}/policies/secrets.json.tftpl", { secrets = jsonencode(var.registry_secret_arns) })
+    },
+  )
 }
 
 resource "aws_iam_role" "runner" {
-  name               = "${local.prefix}-runner"
-  assume_role_policy = local.assumed_by_ec2
+  name                 = "${local.prefix}-runner"
+  assume_role_policy   = local.assumed_by_ec2
+  permissions_boundary = var.permissions_boundary_arn
+  tags                 = var.tags
 }
 
 resource "aws_iam_instance_profile" "runner" {
   name = aws_iam_role.runner.name
   role = aws_iam_role.runner.name
+  tags = var.tags
 }
 
 resource "aws_iam_role_policy" "runner" {
   name   = "runner"
   role   = aws_iam_role.runner.name
-  policy = templatefile("${path.module}/policies/runner.json.tftpl", local.place)
+  policy = local.runner_policies["runner"]
 }
 
-# In place of AmazonSSMManagedInstanceCore, which can read every parameter in the account.
 resource "aws_iam_role_policy" "runner_ssm_agent" {
   name   = "ssm-agent"
   role   = aws_iam_role.runner.name
-  policy = file("${path.module}/policies/ssm-agent.json")
+  policy = local.runner_policies["ssm-agent"]
 }
 
 resource "aws_iam_role_policy" "runner_ecr" {
   count  = length(local.repository_arns) > 0 ? 1 : 0
   name   = "ecr"
   role   = aws_iam_role.runner.name
-  policy = templatefile("${path.module}/policies/ecr.json.tftpl", { repositories = jsonencode(local.repository_arns) })
+  policy = local.runner_policies["ecr"]
 }
 
 resource "aws_iam_role_policy" "runner_secrets" {
   count  = length(var.registry_secret_arns) > 0 ? 1 : 0
   name   = "secrets"
   role   = aws_iam_role.runner.name
-  policy = templatefile("${path.module}/policies/secrets.json.tftpl", { secrets = jsonencode(var.registry_secret_arns) })
+  policy = local.runner_policies["secrets"]
 }
 
 resource "aws_security_group" "runner" {
   name        = "${local.prefix}-runner"
   description = "Runners of Hostler: nothing comes in, not even from another runner"
   vpc_id      = local.vpc_id
+  tags        = var.tags
 }
 
 resource "aws_vpc_security_group_egress_rule" "runner" {
@@ -54,4 +71,5 @@ resource "aws_vpc_security_group_egress_rule" "runner" {
   ip_protocol       = "-1"
   cidr_ipv4         = each.key == "ipv4" ? each.value : null
   cidr_ipv6         = each.key == "ipv6" ? each.value : null
+  tags              = var.tags
 }

@@ -43,22 +43,68 @@ variable "registry_secret_arns" {
   default     = []
 }
 
+variable "runner_roles" {
+  description = "Further roles that pools may name as `instance_profile`, each with its own policies."
+  type        = map(object({ policy_arns = optional(list(string), []) }))
+  default     = {}
+
+  validation {
+    condition     = alltrue([for key in keys(var.runner_roles) : can(regex("^[a-z0-9-]{1,16}$", key))])
+    error_message = "Expected keys of up to 16 lower-case letters, digits and hyphens."
+  }
+}
+
+variable "kms_key_arns" {
+  description = "Customer-managed keys: those of `kms_key`, of images, and the default one for EBS."
+  type        = list(string)
+  default     = []
+}
+
+variable "permissions_boundary_arn" {
+  description = "A boundary for every role that this module makes."
+  type        = string
+  default     = null
+}
+
+variable "tags" {
+  description = "For all that this module makes. Machines get theirs from a pool's `tags`."
+  type        = map(string)
+  default     = {}
+
+  validation {
+    condition     = !anytrue([for key in keys(var.tags) : startswith(lower(key), "hostler:")])
+    error_message = "Hostler would take whatever has a hostler: tag for its own, and remove it."
+  }
+}
+
 variable "host" {
-  description = "The machine that runs Hostler behind TLS. Leave it out to run Hostler elsewhere."
+  description = "The machine that runs Hostler. Leave it out to run Hostler elsewhere."
   type = object({
-    subnet_id     = string                     # a public one
-    domain        = string                     # gets a certificate from Let's Encrypt
+    subnet_id     = string                     # a public one, if there is a domain
+    domain        = optional(string)           # gets a certificate. Without one, the host takes no connection
     package       = string                     # for pip: a git URL with a tag, or a wheel's URL
     zone_id       = optional(string)           # a Route 53 zone, to make the domain's record in
     admin_cidrs   = optional(list(string), []) # may reach the status page, the API and metrics
     instance_type = optional(string, "t3.small")
     image_id      = optional(string) # default: the latest Ubuntu 24.04 for x64
+    kms_key_arn   = optional(string) # for its disks
+    proxy         = optional(string) # http://HOST:PORT
+    no_proxy      = optional(list(string), [])
+
+    certificate_authorities = optional(string) # private ones, in PEM form
+
+    # A volume that outlives the host. Without it the database is on the root volume.
+    database = optional(object({
+      size          = optional(number, 20)
+      snapshot_days = optional(number, 7)
+      snapshot_id   = optional(string) # to restore
+    }))
   })
   default = null
 
-  # These three are written into the host's boot script.
+  # These are written into the host's boot script.
   validation {
-    condition     = var.host == null || can(regex("^[a-zA-Z0-9-]+(\\.[a-zA-Z0-9-]+)+$", var.host.domain))
+    condition     = try(var.host.domain, null) == null || can(regex("^[a-zA-Z0-9-]+(\\.[a-zA-Z0-9-]+)+$", var.host.domain))
     error_message = "host.domain: expected a name such as ci.example.com."
   }
   validation {
@@ -68,5 +114,17 @@ variable "host" {
   validation {
     condition     = var.host == null || can([for cidr in var.host.admin_cidrs : cidrhost(cidr, 0)])
     error_message = "host.admin_cidrs: expected blocks such as 203.0.113.0/24."
+  }
+  validation {
+    condition     = try(var.host.proxy, null) == null || can(regex("^https?://[\\w.~%:+=@-]+:\\d+$", var.host.proxy))
+    error_message = "host.proxy: expected http://HOST:PORT, with any punctuation in a password percent-encoded."
+  }
+  validation {
+    condition     = var.host == null || can([for each in var.host.no_proxy : regex("^[\\w.:/-]+$", each)])
+    error_message = "host.no_proxy: expected hosts, domains or addresses, such as .internal."
+  }
+  validation {
+    condition     = try(var.host.certificate_authorities, null) == null || can(regex("^(\\s*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\\s]+-----END CERTIFICATE-----)+\\s*$", var.host.certificate_authorities))
+    error_message = "host.certificate_authorities: expected certificates in PEM form, and nothing else."
   }
 }

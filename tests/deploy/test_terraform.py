@@ -16,8 +16,9 @@ import pytest
 import yaml
 
 from hostler.checking import load_launchable
+from tests.support.authority import Authority
 from tests.support.fixtures import require
-from tests.support.iam import render
+from tests.support.iam import Request, allows, render
 from tests.support.onboarding import hostler
 from tests.support.processes import BARE_ENVIRONMENT, Program
 from tests.support.servers import free_port
@@ -28,6 +29,7 @@ MODULE = Path(__file__).parents[2] / "deploy/terraform"
 REGION, ACCOUNT = "us-east-1", "123456789012"
 SECRET = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:ghcr-AbCdEf"
 PACKAGE = "hostler @ git+https://git.example.com/hostler@v1"
+TAGS = {"Cost Center": "42"}
 
 
 class Tofu:
@@ -85,7 +87,7 @@ def aws(moto):
     asyncio.run(moto.answers("/moto-api/"))
     session = boto3.Session(region_name=REGION)
     clients = {}
-    for service in ("ec2", "iam", "secretsmanager"):
+    for service in ("ec2", "iam", "kms", "secretsmanager"):
         clients[service] = session.client(service, endpoint_url=moto.url)
     yield SimpleNamespace(**clients)
     for client in clients.values():
@@ -232,6 +234,108 @@ def test_secrets_that_were_destroyed_can_be_made_again(outputs, tofu, aws):
 
     tofu("apply", "-auto-approve", "-refresh=false", target)
     assert len(aws.secretsmanager.list_secrets()["SecretList"]) == 3
+
+
+@pytest.fixture(scope="module")
+def company(tmp_path_factory, moto, aws):
+    """A second deployment, private, with all that a company asks for."""
+    tofu = Tofu(tmp_path_factory.mktemp("company") / "module", moto.url)
+    anything = {"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "*"}
+    text = json.dumps({"Version": "2012-10-17", "Statement": [anything]})
+    policy = aws.iam.create_policy(PolicyName="company", PolicyDocument=text)["Policy"]["Arn"]
+    aws.iam.create_service_linked_role(AWSServiceName="spot.amazonaws.com")
+    key = aws.kms.create_key()["KeyMetadata"]["Arn"]
+    subnet = aws.ec2.describe_subnets()["Subnets"][0]["SubnetId"]
+    variables = {
+        "name": "corp",
+        "subnet_ids": [subnet],
+        "runner_roles": {"deploy": {"policy_arns": [policy]}},
+        "kms_key_arns": [key],
+        "permissions_boundary_arn": policy,
+        "tags": TAGS,
+        "host": {
+            "subnet_id": subnet,
+            "package": PACKAGE,
+            "image_id": aws.ec2.describe_images(Owners=["amazon"])["Images"][0]["ImageId"],
+            "proxy": "http://proxy.internal:3128",
+            "certificate_authorities": Authority().pem,
+            "database": {"snapshot_days": 0},  # moto has no Data Lifecycle Manager.
+        },
+    }
+    (tofu.folder / "terraform.tfvars.json").write_text(json.dumps(variables))
+    tofu("apply", "-auto-approve")
+    state = json.loads((tofu.folder / "terraform.tfstate").read_text())
+    made = [
+        (each["type"], instance["attributes"])
+        for each in state["resources"]
+        for instance in each["instances"]
+        if each["mode"] == "managed"
+    ]
+    outputs = {name: each["value"] for name, each in state["outputs"].items()}
+    return SimpleNamespace(tofu=tofu, variables=variables, made=made, outputs=outputs)
+
+
+def made_of(company, kind):
+    return [attributes for each, attributes in company.made if each == kind]
+
+
+def test_a_private_host_has_no_address_and_no_inbound_port(company):
+    [host] = made_of(company, "aws_instance")
+    kinds = {kind for kind, _ in company.made}
+
+    assert not kinds & {"aws_eip", "aws_vpc_security_group_ingress_rule"}
+    assert company.outputs["init_options"].endswith(" --scale-set")
+    script = host["user_data"]
+    assert "caddy" not in script.lower()
+    assert script.index("_proxy='http://proxy.internal:3128'") < script.index("apt-get update")
+    check = subprocess.run([require("shellcheck"), "-"], input=script.encode(), capture_output=True)
+    assert (check.returncode, check.stdout) == (0, b"")
+
+
+def test_everything_has_the_companys_tags_and_every_role_its_boundary(company):
+    untagged = [kind for kind, each in company.made if "tags" in each and not each["tags"]]
+    boundaries = [role["permissions_boundary"] for role in made_of(company, "aws_iam_role")]
+
+    assert untagged == []
+    assert all(TAGS.items() <= each["tags"].items() for _, each in company.made if "tags" in each)
+    assert boundaries == [company.variables["permissions_boundary_arn"]] * 3
+
+
+def test_a_further_role_has_its_own_policy_and_the_pool_may_pass_it_and_use_the_key(company, aws):
+    name, [key] = company.outputs["instance_profiles"]["deploy"], company.variables["kms_key_arns"]
+    role = aws.iam.get_role(RoleName=name)["Role"]["Arn"]
+    [policy] = [json.loads(each["policy"]) for each in made_of(company, "aws_iam_policy")]
+    through_ec2 = {"kms:ViaService": f"ec2.{REGION}.amazonaws.com"}
+
+    assert sorted(aws.iam.list_role_policies(RoleName=name)["PolicyNames"]) == [
+        "ecr",
+        "runner",
+        "ssm-agent",
+    ]
+    assert len(aws.iam.list_attached_role_policies(RoleName=name)["AttachedPolicies"]) == 1
+    passing = Request("iam:PassRole", role, {"iam:PassedToService": "ec2.amazonaws.com"})
+    assert allows([policy], passing)
+    assert allows([policy], Request("kms:CreateGrant", key, through_ec2))
+    assert not allows([policy], Request("kms:Decrypt", key))
+    assert len(json.dumps(policy, separators=(",", ":"))) < 6144 - 500  # Room for several more.
+    [grant] = made_of(company, "aws_kms_grant")
+    assert "spot.amazonaws.com" in grant["grantee_principal"]
+
+
+def test_the_database_outlives_the_host_and_gets_snapshots(company):
+    host = company.variables["host"] | {"database": {}}
+    replacing = "-replace=module.host[0].aws_instance.host"
+    plan = company.tofu(
+        "plan", "-refresh=false", "-json", replacing, f"-var=host={json.dumps(host)}"
+    )
+    events = [json.loads(line) for line in plan.splitlines()]
+    changes = [each["change"] for each in events if each["type"] == "planned_change"]
+    actions = {each["resource"]["resource_type"]: each["action"] for each in changes}
+    [volume], [instance] = made_of(company, "aws_ebs_volume"), made_of(company, "aws_instance")
+
+    assert volume["id"].replace("-", "") in instance["user_data"]
+    assert (actions["aws_instance"], actions["aws_dlm_lifecycle_policy"]) == ("replace", "create")
+    assert "aws_ebs_volume" not in actions
 
 
 @pytest.mark.parametrize("name", ["hostler.env", "hostler.pem", "hostler.db", "terraform.tfstate"])

@@ -3,9 +3,9 @@ output "instance_id" {
 }
 
 output "address" {
-  value = aws_eip.host.public_ip
+  value = one(aws_eip.host[*].public_ip)
 }
 
 output "webhook_url" {
-  value = "https://${var.settings.domain}/webhook"
+  value = local.is_public ? "https://${var.settings.domain}/webhook" : null
 }

@@ -22,3 +22,15 @@ variable "pool_policy_arn" {
   description = "What the pool service may do."
   type        = string
 }
+
+variable "permissions_boundary_arn" {
+  description = "For each role."
+  type        = string
+  default     = null
+}
+
+variable "tags" {
+  description = "For all that takes tags."
+  type        = map(string)
+  default     = {}
+}
