@@ -24,9 +24,11 @@ end_job() {
   # The worker sends its log in batches.
   sleep 3
   pkill -KILL -x Runner.Worker || kill -KILL "$PPID"
+  # Whatever reads the job's output must not be kept waiting for it.
+  exec &>/dev/null
   while true; do
     sleep 60
-  done &>/dev/null
+  done
 }
 
 # The runner takes one hook, and its .env outranks its environment. So any other hook is taken out
