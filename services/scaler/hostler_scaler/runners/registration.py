@@ -14,8 +14,7 @@ from hostler_scaler.context import Context
 from hostler_scaler.runners.blocking import NoScaleSet, UnknownPool, note_blocked, note_cause
 from hostler_scaler.runners.retirement import retire
 from hostler_scaler.runners.shape import runner_shape
-from hostler_scaler.scale_sets.transitions import set_key
-from hostler_scaler.store.records import RetireReason, Runner, RunnerState, SetState
+from hostler_scaler.store.records import RetireReason, Runner, RunnerState, SetState, set_key
 from hostler_scaler.store.tables import RUNNERS, SCALE_SETS
 from hostler_shared.api.leases import ORDINARY_WAITS, LeaseRequest, LeaseState, LeaseView
 from hostler_shared.clock import MINUTE

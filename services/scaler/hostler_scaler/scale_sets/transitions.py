@@ -8,17 +8,13 @@ from sqlalchemy import Connection
 from hostler_scaler import timeouts
 from hostler_scaler.clients.set_documents import News, Totals
 from hostler_scaler.runners.transitions import note_busy
-from hostler_scaler.store.records import ScaleSet, SetChanges, SetState
+from hostler_scaler.store.records import ScaleSet, SetChanges, SetState, set_key
 from hostler_scaler.store.tables import RUNNERS, SCALE_SETS
 from hostler_shared.storage.tables import insert_if_absent
 
 
 class Deposed(Exception):
     """Another replica has taken the set over, or its record has gone."""
-
-
-def set_key(pool: str, scope: str) -> str:
-    return f"{pool} {scope}"
 
 
 def claim(

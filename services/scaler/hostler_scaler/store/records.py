@@ -192,6 +192,10 @@ class SetState(StrEnum):
     PURGED = "purged"  # It is removed, and not made again while its pool drains.
 
 
+def set_key(pool: str, scope: str) -> str:
+    return f"{pool} {scope}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class ScaleSet(Row):
     """One pool's set in one scope. Its holder is the replica that listens to it."""
