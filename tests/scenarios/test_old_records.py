@@ -2,6 +2,7 @@
 
 import pytest
 
+from hostler_pool.agent.protocol import TOKEN_ORDER
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.github import JobSpec
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario, unaided
@@ -74,6 +75,17 @@ async def test_after_a_restore_a_root_that_has_since_run_a_job_gets_no_other(sto
         await hostler.restore(copy)
         [second] = await story.start(story.queue(), within=4 * MINUTE)
         assert second.instance_id != job.instance_id or story.source(second) == "reused"
+
+
+@unaided
+async def test_a_used_root_is_not_lent_before_the_survey_has_noticed_a_restore(story):
+    async with story.hostler() as hostler:
+        copy, job = await back_up_and_start_a_job(story, "ready")
+        token = story.aws.instances[job.instance_id].tags[TOKEN_ORDER]
+        await hostler.restore(copy, restart=False)
+        [second] = await story.start(story.queue(), within=4 * MINUTE)
+        assert second.instance_id != job.instance_id
+        assert story.aws.instances[job.instance_id].tags[TOKEN_ORDER] == token
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,8 @@ async def test_a_forged_finish_tag_does_not_stop_the_job(story):
             forged = [{"Key": FINISHED, "Value": str(int(story.clock.now()))}]
             ec2.create_tags(Resources=[job.instance_id], Tags=forged)
             await story.sleep(5 * MINUTE)
+        # GitHub would refuse to remove the busy runner, but the job must not depend on that.
+        assert "delete_runner" not in story.github.calls.by_kind()
         await story.finish([job])
         assert story.aws.calls["SendCommand"] == 5  # each prompted a check, and no more
 
