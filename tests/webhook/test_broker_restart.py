@@ -1,6 +1,8 @@
 import asyncio
 import itertools
 
+import pytest
+
 from hostler_shared.bus.rabbitmq import RabbitBus
 from hostler_shared.clock import Clock
 from hostler_shared.messages import JobEvent
@@ -9,6 +11,7 @@ from tests.support.deliveries import SECRET, deliver, job_payload
 from tests.support.foundation import client_of, eventually, in_background, is_ready, make_runtime
 
 
+@pytest.mark.slow
 async def test_no_answered_event_is_lost_when_the_broker_is_killed_mid_burst(rabbitmq, amqp_url):
     publisher, consumer = (RabbitBus(amqp_url, "ci", Clock(speed=4)) for _ in range(2))
     runtime = make_runtime(bus=publisher)

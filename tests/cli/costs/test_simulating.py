@@ -17,6 +17,8 @@ from hostler_shared.errors import HostlerError
 from hostler_sim.study.policies import POLICIES
 from tests.support.studies import job, scenario_of
 
+pytestmark = pytest.mark.slow
+
 LABEL = "<script>alert(1)</script>"
 TRACE = f"""queued_at,duration_seconds,labels,repository
 2026-03-02T09:00:00Z,61,ubuntu-latest,globex/site
