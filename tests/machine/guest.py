@@ -129,7 +129,8 @@ class Guest:
         del self.disks[volume_id]
         if self.powered:
             self._monitor(f"device_del {volume_id}")
-            self.wait_until(lambda: volume_id not in self._monitor("info block"))
+            self.wait_until(lambda: volume_id not in self._monitor("info pci"))
+            self._monitor(f"drive_del {volume_id}")
 
     def connect(self):
         """Whether commands can be run yet. They share one connection, since a login is slow."""
