@@ -5,7 +5,9 @@ from contextlib import suppress
 import structlog
 
 from hostler_pool import timeouts
+from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing, NotYet, Refusal
+from hostler_pool.aws.instances import Instance
 from hostler_pool.context import Context
 from hostler_pool.leases import transitions as leases
 from hostler_pool.machines.orphans import disown_if_outdated
@@ -29,6 +31,8 @@ async def step_terminating(context: Context, machine: Machine) -> Outcome[Machin
     )
     if orphan := await disown_if_outdated(context, machine, instance):
         return Proceed(orphan)
+    if instance and _has_unknown_root(machine, instance):
+        return Proceed(await context.store.change(machine, root_unclaimed=True))
     asked_at = context.clock.now()
     try:
         await instances.terminate(machine.instance)
@@ -44,6 +48,12 @@ async def step_terminating(context: Context, machine: Machine) -> Outcome[Machin
     context.metrics.retired.labels(machine.pool, cause).inc()
     log.info("terminated", pool=machine.pool, cause=cause)
     return DONE
+
+
+def _has_unknown_root(machine: Machine, instance: Instance) -> bool:
+    """Whether it has had a reset that its row does not show, as after a restored backup."""
+    was_reset = instance.power != "gone" and tags.RESET_REQUESTED in instance.tags
+    return was_reset and instance.root_volume != machine.root_volume
 
 
 async def _is_single_use(context: Context, machine: Machine) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from hostler_pool import timeouts
 from hostler_pool.aws.spec import Spec, look_up
 from hostler_pool.context import Context
+from hostler_pool.pools.health import Health
 from hostler_pool.pools.rules import Rules
 from hostler_pool.store.records import Mode, Pool, PoolChanges
 from hostler_pool.store.tables import POOLS, SPECS
@@ -106,7 +107,12 @@ def _install(tx: Transaction, spec: Spec, problem: str | None, refreshed: Pool |
         return
     changes: PoolChanges = {"spec": spec.id, "problem": problem, "removed": False}
     if pool.spec != spec.id:  # The change may fix the failures, so their back-off is cleared.
-        changes |= {"refusals": {}, "health": {}, "stock_health": {}, "streaks": {}}
+        changes |= {
+            "refusals": {},
+            "streaks": {},
+            "health": vars(Health.read(pool.health).pardoned()),
+            "stock_health": vars(Health.read(pool.stock_health).pardoned()),
+        }
     tx.change_pool(pool, **changes)
     tx.reconsider(pool.id)
 

@@ -82,6 +82,10 @@ class Health:
         """Rest an offering. It is left alone for longer after each failure, while others work."""
         return replace(self, retry_at=now + timeouts.OFFERING_REST.pause(self.failures))
 
+    def pardoned(self) -> Self:
+        """End the back-off. The last failure is still shown, until something has worked."""
+        return replace(self, failures=min(self.failures, 1), trials=0, retry_at=0.0)
+
     def worked(self, now: float) -> Self:
         return replace(self, failures=0, trials=0, retry_at=0.0, worked_at=now)
 
