@@ -1,6 +1,7 @@
 """Backing off from the part of a pool that keeps failing, without ever giving up on it."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from typing import Any, Self
@@ -13,6 +14,8 @@ from hostler_shared.backoff import Backoff
 from hostler_shared.failures import Cause, failure_of, known_cause
 
 FAILURES_IN_A_ROW = 3
+_MOST_EARLIER = 2
+_RESOURCE_ID = re.compile(r"\b(i|vol)-[0-9a-f]+")
 
 
 class Part(StrEnum):
@@ -42,6 +45,8 @@ class Health:
     worked_at: float = 0.0
     cause: str | None = None
     detail: str | None = None
+    # The cause and detail of other kinds of failure in this run, so that a stray one hides none.
+    earlier: Sequence[Sequence[str]] = ()
 
     @classmethod
     def read(cls, stored: dict[str, Any]) -> Self:
@@ -50,6 +55,11 @@ class Health:
     @property
     def backing_off(self) -> bool:
         return self.failures >= FAILURES_IN_A_ROW
+
+    @property
+    def reasons(self) -> list[Sequence[str]]:
+        """The cause and detail of each kind of failure in this run, with the latest first."""
+        return [(str(self.cause), self.detail or ""), *self.earlier] if self.failures else []
 
     def is_wary(self, now: float) -> bool:
         return now < self.failed_at + timeouts.WARY
@@ -72,8 +82,14 @@ class Health:
         # Failures take minutes to show and successes seconds. Without this, the few bad boots of
         # a burst would arrive together at its end and look like a run of them.
         counts = began_at >= self.worked_at or self.worked_at > now
+        others = [each for each in self.reasons if _kind(*each) != _kind(cause, detail)]
         failed = replace(
-            self, failures=self.failures + counts, failed_at=now, cause=cause, detail=detail
+            self,
+            failures=self.failures + counts,
+            failed_at=now,
+            cause=cause,
+            detail=detail,
+            earlier=others[:_MOST_EARLIER],
         )
         pending = self.retry_at if self.is_resting(now) else 0.0
         return replace(failed, retry_at=max(pending, now + failed._backoff.first_seconds))
@@ -92,6 +108,10 @@ class Health:
     @property
     def _backoff(self) -> Backoff:
         return failure_of(known_cause(self.cause) or Cause.BOOT_FAILURE).backoff
+
+
+def _kind(cause: str, detail: str) -> tuple[str, str]:
+    return cause, _RESOURCE_ID.sub("", detail.partition("\n")[0])
 
 
 def health_of(pool: Pool, part: Part | Offering) -> Health:

@@ -35,11 +35,10 @@ def pool_concerns(rules: Rules, *, has_demand: bool, silent: Sequence[str]) -> I
     for part in Part:
         health = health_of(pool, part)
         holds_jobs_up = has_demand and part in (Part.MACHINES, Part.HANDOVER)
-        if health.failures and (holds_jobs_up or _is_recent(health, now)):
-            if health.detail not in told:
-                detail = _PREFIXES.get(part, "") + (health.detail or "")
-                yield Concern.of(pool.id, str(health.cause), detail)
-            told.add(health.detail)
+        for cause, detail in health.reasons if holds_jobs_up or _is_recent(health, now) else ():
+            if detail not in told:
+                yield Concern.of(pool.id, cause, _PREFIXES.get(part, "") + detail)
+            told.add(detail)
     if not health_of(pool, Part.MACHINES).failures:
         failing = {
             offering: (str(health.cause), health.detail or "")
