@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(pipelines.FIRST_SEED, pipelines.FIRST_SEED + 4)
 OF_COMPANIES = range(companies.FIRST_SEED, companies.FIRST_SEED + 6)
-ONCE_FAILED = [73, 175, 183, 1141, 1444, 1582, 20_041]
+ONCE_FAILED = [73, 175, 183, 636, 1141, 1444, 1582, 20_041]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 

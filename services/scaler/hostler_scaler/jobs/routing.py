@@ -78,6 +78,8 @@ async def _refusal(context: Context, job: Job, pool: str | None) -> str | None:
         return None
     try:
         group = await context.cache.group_for(job.repository, settings.runner_group)
-    except (Forbidden, NotFound):  # Without the right to ask, the group is taken to admit it.
+    except (Forbidden, NotFound) as error:  # Without an answer, the group is taken to admit it.
+        context.runtime.failed("checking a runner group", error, job.repository)
         return None
+    context.runtime.failures.worked("checking a runner group", job.repository)
     return group if isinstance(group, str) else None

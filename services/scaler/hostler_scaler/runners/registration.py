@@ -189,8 +189,12 @@ class Registrar:
         may_try = self._context.clock.steady() >= self._no_pins_until
         if may_try and not Scope(runner.scope).enterprise:
             name = config.pools[runner.pool].runner_group
-            with suppress(GitHubError):  # The organization's runners serve it just as well.
+            try:
                 group = await self._context.cache.group_for(repository, name)
+            except GitHubError as error:  # The organization's runners serve it, without the cap.
+                self._context.runtime.failed("max_per_repository", error, repository)
+            else:
+                self._context.runtime.failures.worked("max_per_repository", repository)
                 if not isinstance(group, str) and not group.restricted_to_workflows:
                     return repository
         return runner.scope
