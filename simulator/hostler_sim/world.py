@@ -54,6 +54,10 @@ class World:
     # A type without one costs a share of its on-demand price.
     spot_prices: Mapping[str, float] = field(default_factory=dict)
     disk_prices: DiskPrices = DiskPrices()
+    # A type without one costs its Linux price and the licence.
+    windows_prices: Mapping[str, float] = field(default_factory=dict)
+    windows_spot_prices: Mapping[str, float] = field(default_factory=dict)
+    other_image_gb: float | None = None  # Without it, an image of no given size cannot be pulled.
 
 
 def draw(rng: random.Random, median: float) -> float:

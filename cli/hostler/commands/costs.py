@@ -228,8 +228,8 @@ def report(
         print_json(measures)
     else:
         print(describe_measures(measures))
-    if measures["unpriced"]:
-        raise HostlerError("\n".join(measures["unpriced"]))
+    for unpriced in measures["unpriced"]:
+        tell(f"The costs marked + are partial, since {unpriced}")
 
 
 def register(app: typer.Typer) -> None:

@@ -93,16 +93,14 @@ def _row(name: str, waits: Sequence[float], stretches: Sequence[_Stretch], overh
             for rank, share in _SHARES.items()
         },
         "cost_usd": _cost(stretches, overhead),
+        "partial": any(each.span.unpriced for each in stretches),
     }
 
 
-def _cost(stretches: Sequence[_Stretch], overhead: bool) -> dict[str, float] | None:
-    """Return None if any part of the usage has no price."""
+def _cost(stretches: Sequence[_Stretch], overhead: bool) -> dict[str, float]:
     usd: dict[str, float] = dict.fromkeys(["jobs", *_OVERHEADS] if overhead else ["jobs"], 0.0)
     for each in stretches:
-        if each.span.hourly is None:
-            return None
-        for part, hourly in each.span.hourly:
+        for part, hourly in each.span.hourly or ():
             usd["jobs" if each.job else part.removesuffix("_usd")] += hourly * each.hours
     if overhead:
         usd["overhead"] = sum(usd[part] for part in _OVERHEADS)
@@ -127,7 +125,7 @@ def describe_measures(measures: dict[str, Any]) -> str:
                     wait if wait is None else f"{wait:.0f} s"
                     for wait in row["wait_seconds"].values()
                 ),
-                *(dollars(row["cost_usd"] and row["cost_usd"][part]) for part in parts),
+                *(dollars(row["cost_usd"][part], row["partial"]) for part in parts),
             ]
             for row in measures[section]
         ]

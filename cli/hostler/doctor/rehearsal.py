@@ -56,7 +56,9 @@ class Rehearsal:
             await self._try("ec2", operation, DryRun=True)
         await self._parameters()
         await self._command_results()
-        await self._prices()
+        await self._prices("pricing", "GetProducts", ServiceCode="AmazonEC2", MaxResults=1)
+        if any(spec.settings.may_use_spot for spec in specs):
+            await self._prices("ec2", "DescribeSpotPriceHistory", DryRun=True)
         for spec in specs:
             await self._pool(spec)
         machine = await self._any_machine()
@@ -86,11 +88,11 @@ class Rehearsal:
         command = str(uuid.uuid4())
         await self._probe("ssm", "GetCommandInvocation", CommandId=command, InstanceId=_NO_INSTANCE)
 
-    async def _prices(self) -> None:
+    async def _prices(self, service: str, operation: str, **params: Any) -> None:
         try:
-            await self._call("pricing", "GetProducts", ServiceCode="AmazonEC2", MaxResults=1)
+            await self._call(service, operation, **params)
         except HostlerError as error:
-            action = "pricing:GetProducts"
+            action = f"{service}:{operation}"
             remedy = grant(action) if isinstance(error, Denied) else "Set `prices` in the config."
             self._failures[action, ""] = Check(_CHECK.name, action).warned(
                 f"spend cannot be priced: {error}", remedy

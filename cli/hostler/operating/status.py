@@ -52,7 +52,7 @@ def _pool(pool: PoolStatus) -> Sequence[object]:
         duration(waits.p50) if waits else None,
         duration(waits.p95) if waits else None,
         inventory.max if inventory else None,
-        dollars(pool.spend_usd),
+        dollars(pool.spend_usd, pool.spend_is_partial),
         counts(inventory.volumes) if inventory else "unknown",
         counts(inventory.machines) if inventory else "unknown",
     )
@@ -70,7 +70,8 @@ def _totals(status: Status) -> Iterator[tuple[str, str]]:
     yield "Served from", counts(recent.sources)
     yield "Recovered", counts({f"by {origin}": n for origin, n in recent.recovered.items()})
     if spend:
-        yield "Spend today", dollars(spend.total_usd) + _remark("; ".join(spend.unpriced))
+        unpriced = "partial: " * spend.partial + "; ".join(spend.unpriced)
+        yield "Spend today", dollars(spend.total_usd, spend.partial) + _remark(unpriced)
     for each in status.budgets:
         left = f"{each.remaining} of {each.limit} left for {duration(each.resets_at - status.at)}"
         yield "GitHub API", f"{each.account} {each.bucket}: {left}"

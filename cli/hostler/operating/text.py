@@ -28,8 +28,9 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
-def dollars(usd: float | None) -> str:
-    return NONE if usd is None else f"${usd:,.2f}"
+def dollars(usd: float | None, partial: bool = False) -> str:
+    """A plus marks a sum that leaves out something with no price."""
+    return NONE if usd is None else f"${usd:,.2f}{'+' * partial}"
 
 
 def counts(numbers: Mapping[str, int]) -> str:

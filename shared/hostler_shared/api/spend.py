@@ -16,10 +16,10 @@ class Usd(BaseModel):
 
 
 class PoolSpend(Usd):
-    """Where a price is unknown, the total is null and the parts leave that usage out."""
-
     name: str
     total_usd: float | None
+    partial: bool = False
+    """Whether the figures leave out something that has no price."""
 
 
 class Spend(BaseModel):
@@ -28,7 +28,10 @@ class Spend(BaseModel):
     total_usd: float | None
     pools: list[PoolSpend]
     unpriced: list[str]
-    """Why the total is null, and what to set."""
+    """What the total leaves out, and what to set."""
+    partial: bool = False
+    prices_as_of: Timestamp | None = None
+    """When AWS last quoted its prices. Null if it has given none."""
 
 
 class UsageView(BaseModel):
@@ -44,7 +47,7 @@ class UsageView(BaseModel):
     ended_at: Timestamp
     hourly: Usd | None
     unpriced: str | None
-    """Why `hourly` is null."""
+    """What `hourly` leaves out, and what to set."""
 
 
 class UsagePage(BaseModel):

@@ -16,6 +16,7 @@ from hostler_shared.config.values import (
     Duration,
     Inconsistent,
     InstanceType,
+    Os,
     Price,
     Section,
     SecurityGroup,
@@ -118,11 +119,24 @@ class Prices(Section):
     """Per hour, on demand."""
     spot_instances: dict[InstanceType, Price] = Field(default={})
     """Per hour."""
+    windows_instances: dict[InstanceType, Price] = Field(default={})
+    """Per hour, on demand, with the licence."""
+    windows_spot_instances: dict[InstanceType, Price] = Field(default={})
+    """Per hour, with the licence."""
     gp3_gb_month: Price | None = None
     gp3_iops_month: Price | None = None
     """For each IOPS above 3,000."""
     gp3_throughput_month: Price | None = None
     """For each MiB/s above 125."""
+
+    def hourly(self, os: Os, market: str) -> dict[str, float]:
+        prices: dict[str, float] = getattr(self, price_key(os, market))
+        return prices
+
+
+def price_key(os: Os, market: str) -> str:
+    """The key of `prices` that holds such instances."""
+    return f"{'windows_' * (os == 'windows')}{'spot_' * (market == 'spot')}instances"
 
 
 class Config(Section):

@@ -199,6 +199,10 @@ class PoolConfig(Section):
         return self
 
     @property
+    def may_use_spot(self) -> bool:
+        return self.market != "on-demand"
+
+    @property
     def tags_in_metadata(self) -> bool:
         """If not, machines get their orders by SSM command."""
         return all(map(_METADATA_KEY.fullmatch, self.tags))

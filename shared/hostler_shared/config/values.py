@@ -1,7 +1,7 @@
 """The kinds of value that the config is written in."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -92,5 +92,6 @@ Text = Annotated[str, Field(min_length=1, max_length=255)]
 InstanceType = Annotated[
     str, AnyCase, shaped(r"[a-z0-9-]+\.[a-z0-9-]+", "an instance type, such as c7i.2xlarge")
 ]
+Os = Literal["linux", "windows"]
 Subnet = Annotated[str, shaped(r"subnet-\w+", "a subnet id, such as subnet-0a1b2c")]
 SecurityGroup = Annotated[str, shaped(r"sg-\w+", "a security group id, such as sg-0a1b2c")]

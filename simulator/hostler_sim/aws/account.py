@@ -6,7 +6,9 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
+from hostler_pool.billing.list_prices import with_windows
 from hostler_shared.clock import Clock
+from hostler_shared.config.values import Os
 from hostler_sim.aws.calls import ApiError
 from hostler_sim.aws.catalogue import Catalogue
 from hostler_sim.aws.faults import Faults
@@ -43,6 +45,20 @@ class Account:
 
     def happens(self, rate: float) -> bool:
         return rate > 0 and self.rng.random() < rate
+
+    def hourly_usd(self, instance_type: str, os: Os, market: str) -> float | None:
+        world, on_demand = self.world, self.catalogue.hourly_usd(instance_type)
+        spot_prices = world.spot_prices
+        if os == "windows":
+            on_demand = world.windows_prices.get(
+                instance_type, with_windows(instance_type, on_demand)
+            )
+            spot_prices = world.windows_spot_prices
+        if market != "spot":
+            return on_demand
+        return spot_prices.get(
+            instance_type, on_demand and on_demand * self.settings.spot_price_share
+        )
 
     def is_isolated(self, instance: Instance) -> bool:
         proxy = self.settings.only_way_out

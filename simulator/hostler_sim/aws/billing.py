@@ -76,7 +76,7 @@ class Ledger:
         self._unpriced: set[str] = set()
 
     def open_instance(self, instance: Instance) -> None:
-        hourly = self._hourly_usd(instance)
+        hourly = self._account.hourly_usd(instance.kind.name, instance.image.os, instance.market)
         if hourly is None:
             self._unpriced.add(instance.kind.name)
             return
@@ -117,14 +117,6 @@ class Ledger:
             whole[item] += usd
             pools[pool][item] = usd
         return Bill(**whole, pools={pool: Cost(**items) for pool, items in pools.items()})
-
-    def _hourly_usd(self, instance: Instance) -> float | None:
-        account, name = self._account, instance.kind.name
-        on_demand = account.catalogue.hourly_usd(name)
-        if instance.market != "spot":
-            return on_demand
-        usual = on_demand and on_demand * account.settings.spot_price_share
-        return account.world.spot_prices.get(name, usual)
 
     def _open(self, resource: Resource, rates: dict[str, float], minimum_seconds: float) -> None:
         if not resource.foreign:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from hostler_pool.billing import list_prices
+from hostler_shared.config.values import Os
+from hostler_shared.instance_types import MIB_PER_GIB, KnownType, known_types
 from hostler_sim.aws.calls import ApiError
 
 REGION = "us-east-1"
@@ -31,7 +32,7 @@ class InstanceType:
     name: str
     hourly_usd: float | None = None
     vcpus: int = 2
-    memory_gib: int = 4
+    memory_gib: float = 4
     ebs_mb_per_second: float = 312.5  # the sustained rate, not the burst
     architecture: str = "x86_64"
     hypervisor: str | None = "nitro"  # or "xen"; None for metal
@@ -52,27 +53,25 @@ class Image:
     root_device: str = "/dev/xvda"
     root_gib: int = 8
     runner_version: str | None = None  # the version baked in; None means always the latest
+    os: Os = "linux"
 
 
-def _listed(name: str, *facts: Any, **more: Any) -> InstanceType:
-    return InstanceType(name, list_prices.INSTANCES[name], *facts, **more)
+def _listed(name: str, known: KnownType) -> InstanceType:
+    return InstanceType(
+        name,
+        list_prices.INSTANCES.get(name),
+        known.vcpus,
+        known.memory_mib / MIB_PER_GIB,
+        known.ebs_mb_per_second or InstanceType.ebs_mb_per_second,
+        known.architecture,
+        known.hypervisor,
+        known.instance_store_gb,
+    )
 
 
-# Each row gives vCPUs, GiB of memory and the baseline EBS bandwidth in MB/s.
-_KINDS = (
-    _listed("t3.medium", 2, 4, 43.375),
-    _listed("t4g.medium", 2, 4, 43.375, architecture="arm64"),
-    _listed("c4.2xlarge", 8, 15, 125.0, hypervisor="xen"),
-    _listed("c5.2xlarge", 8, 16, 287.5),
-    _listed("c5.metal", 96, 192, 2375.0, hypervisor=None),
-    _listed("c7g.2xlarge", 8, 16, 312.5, architecture="arm64"),
-    _listed("c7i.2xlarge", 8, 16, 312.5),
-    _listed("m7i.large", 2, 8, 81.25),
-    _listed("m7i.2xlarge", 8, 32, 312.5),
-    _listed("g4dn.xlarge", 4, 16, 118.75, instance_store_gb=125),
-    _listed("g5.4xlarge", 16, 64, 593.75, instance_store_gb=600),
-)
-TYPES: Mapping[str, InstanceType] = {kind.name: kind for kind in _KINDS}
+TYPES: Mapping[str, InstanceType] = {
+    name: _listed(name, each) for name, each in known_types().items()
+}
 
 
 class Catalogue:

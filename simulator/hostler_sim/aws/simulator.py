@@ -18,6 +18,7 @@ from hostler_sim.aws.api.instances import InstancesApi
 from hostler_sim.aws.api.keys import KeysApi
 from hostler_sim.aws.api.lookups import LookupsApi
 from hostler_sim.aws.api.parameters import ParametersApi
+from hostler_sim.aws.api.prices import PricesApi
 from hostler_sim.aws.api.resets import ResetsApi
 from hostler_sim.aws.api.tags import TagsApi
 from hostler_sim.aws.api.templates import TemplatesApi
@@ -100,6 +101,7 @@ class SimAws:
             **TagsApi(account, checks).operations(),
             **CommandsApi(account, checks).operations(),
             **LookupsApi(account).operations(),
+            **PricesApi(account).operations(),
             **KeysApi(account).operations(),
         }
 

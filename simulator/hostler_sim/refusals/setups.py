@@ -157,6 +157,7 @@ async def spot(hostler: Deployment) -> None:
     await _until(hostler, lambda: job.started_at)
     outside.aws.interrupt(str(job.instance_id))
     await _until(hostler, lambda: job.run.conclusion == "success")
+    await hostler.api.call("GET", "/v1/spend")
     outside.github.add_group("Default", workflows=["ci.yml"])
     await _run(hostler, 2, 3 * MINUTE, max_parallel=1)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from hostler_pool.billing.list_prices import GP3
 from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.config import Config, PoolConfig
 from hostler_shared.config.deployment import Prices
@@ -160,7 +161,7 @@ def build_scenario(
     }
 
     prices = overlaid(theirs.prices, given.prices)
-    disk_prices = prices.model_dump(exclude={"instances", "spot_instances"}, exclude_none=True)
+    disk_prices = prices.model_dump(include=set(GP3), exclude_none=True)
     world = World(
         timings=given.medians(),
         image_gb={**reference.image_gb, **given.image_gb},

@@ -1,11 +1,19 @@
-"""List prices, from the AWS Pricing API."""
+"""List prices from the AWS Pricing API, and spot prices from EC2."""
 
 import json
+from datetime import UTC, datetime
+from statistics import fmean
 
 from hostler_pool.aws.gateway import Aws
+from hostler_shared.config.values import Os
 
-_LINUX_ON_DEMAND = {
-    "operatingSystem": "Linux",
+# Windows is listed a second time without its licence, for those who bring their own.
+_SYSTEMS = {
+    "linux": {"operatingSystem": "Linux"},
+    "windows": {"operatingSystem": "Windows", "licenseModel": "No License required"},
+}
+_SPOT_PRODUCTS = {"linux": "Linux/UNIX", "windows": "Windows"}
+_ON_DEMAND = {
     "tenancy": "Shared",
     "preInstalledSw": "NA",
     "capacitystatus": "Used",
@@ -24,12 +32,28 @@ class Pricing:
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
 
-    async def instance(self, region: str, instance_type: str) -> float | None:
+    async def instance(self, region: str, instance_type: str, os: Os = "linux") -> float | None:
         """Dollars an hour."""
         found = await self._quotes(
-            regionCode=region, instanceType=instance_type, **_LINUX_ON_DEMAND
+            regionCode=region, instanceType=instance_type, **_SYSTEMS[os], **_ON_DEMAND
         )
         return found.get("hrs")
+
+    async def spot(self, instance_type: str, os: Os, now: float) -> float | None:
+        """Dollars an hour at present: the mean over the region's zones."""
+        moment = datetime.fromtimestamp(now, UTC)
+        history = await self._aws.listing(
+            "ec2",
+            "DescribeSpotPriceHistory",
+            "SpotPriceHistory",
+            InstanceTypes=[instance_type],
+            ProductDescriptions=[_SPOT_PRODUCTS[os]],
+            StartTime=moment,
+            EndTime=moment,
+        )
+        in_order = sorted(history, key=lambda each: each["Timestamp"])
+        latest = {each["AvailabilityZone"]: float(each["SpotPrice"]) for each in in_order}
+        return fmean(latest.values()) if latest else None
 
     async def gp3(self, region: str, name: str) -> float | None:
         """Dollars a month, for a price named as in the config."""

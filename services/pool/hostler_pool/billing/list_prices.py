@@ -1,6 +1,9 @@
 """A few of AWS's list prices in dollars, for when neither the config nor AWS gives one."""
 
+import re
 from collections.abc import Mapping
+
+from hostler_shared.instance_types import known_types
 
 REGION = "us-east-1"
 AS_OF = "July 2026"
@@ -23,3 +26,12 @@ GP3: Mapping[str, float] = {
     "gp3_iops_month": 0.005,
     "gp3_throughput_month": 0.04,
 }
+WINDOWS_PER_VCPU = 0.046  # The licence, by the hour. The T families have other rates.
+
+
+def with_windows(instance_type: str, linux_usd: float | None) -> float | None:
+    """The on-demand price with a Windows licence, where that follows from the Linux price."""
+    known = known_types().get(instance_type)
+    if linux_usd is None or known is None or re.match(r"t\d", instance_type):
+        return None
+    return linux_usd + WINDOWS_PER_VCPU * known.vcpus

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Query
 
-from hostler_pool.billing.prices import PriceList, Shape, Unpriced
+from hostler_pool.billing.prices import PriceList, Shape
 from hostler_pool.store.store import PoolStore
 from hostler_pool.store.tables import MACHINES, USAGE
 from hostler_shared.api import Limit, Timestamp
@@ -61,18 +61,20 @@ def spend_routes(store: PoolStore, prices: PriceList) -> APIRouter:
         unpriced: dict[str, set[str]] = {}
         for pool, used, *shape in await rows(query.group_by(USAGE.c.pool, *_SHAPE)):
             totals = parts.setdefault(pool, Usd().model_dump())
-            try:
-                for part, hourly in await prices.hourly(Shape(*shape)):
-                    totals[part] += hourly * used / HOUR
-            except Unpriced as error:
-                unpriced.setdefault(pool, set()).add(str(error))
+            rate = await prices.rate(Shape(*shape))
+            for part, hourly in rate.usd:
+                totals[part] += hourly * used / HOUR
+            if rate.unpriced:
+                unpriced.setdefault(pool, set()).update(map(str, rate.unpriced))
         sums = {pool: sum(totals.values()) for pool, totals in parts.items()}
         return Spend(
             since=period.since,
             until=period.until,
-            total_usd=None if unpriced else sum(sums.values()),
+            total_usd=sum(sums.values()),
+            partial=bool(unpriced),
+            prices_as_of=prices.quotes.as_of,
             pools=[
-                PoolSpend(name=pool, total_usd=None if pool in unpriced else sums[pool], **totals)
+                PoolSpend(name=pool, total_usd=sums[pool], partial=pool in unpriced, **totals)
                 for pool, totals in sorted(parts.items())
             ],
             unpriced=sorted(set().union(*unpriced.values())),
@@ -99,10 +101,8 @@ def spend_routes(store: PoolStore, prices: PriceList) -> APIRouter:
         return UsagePage(usage=views, next=views[-1].id if len(found) > limit else None)
 
     async def view_of(row: sa.RowMapping) -> UsageView:
-        try:
-            hourly = await prices.hourly(Shape(*(row[column] for column in _SHAPE)))
-        except Unpriced as error:
-            return UsageView.model_validate({**row, "hourly": None, "unpriced": str(error)})
-        return UsageView.model_validate({**row, "hourly": hourly, "unpriced": None})
+        rate = await prices.rate(Shape(*(row[column] for column in _SHAPE)))
+        unpriced = "; ".join(map(str, rate.unpriced)) or None
+        return UsageView.model_validate({**row, "hourly": rate.usd, "unpriced": unpriced})
 
     return router

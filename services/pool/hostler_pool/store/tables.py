@@ -64,6 +64,7 @@ USAGE = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),  # It is running, warming, stopped or volume.
     sa.Column("instance_type", sa.Text),  # It is null while no instance is billed.
     sa.Column("market", sa.Text),
+    sa.Column("os", sa.Text, nullable=False, server_default="linux"),
     sa.Column("disk_gib", sa.Integer, nullable=False),
     # It counts only those above gp3's baseline.
     sa.Column("extra_iops", sa.Integer, nullable=False),

@@ -44,6 +44,7 @@ class PoolStatus(Part):
     waits: Waits | None
     """Of recent jobs."""
     spend_usd: float | None
+    spend_is_partial: bool = False
     inventory: PoolView | None
     outlook: Outlook | None = None
     """What `target_wait` expects and has chosen. Null for a pool without one."""

@@ -105,14 +105,15 @@ def _pool(
 ) -> PoolStatus:
     queued, oldest = records.queues.get(name, (0, now))
     states = (state for state in RunnerState if state != RunnerState.CLOSED)
-    costs = {each.name: each.total_usd for each in spend.pools} if spend else None
+    own = next((each for each in spend.pools if each.name == name), None) if spend else None
     return PoolStatus(
         name=name,
         queued=queued,
         oldest_queued_seconds=round(max(0.0, now - oldest), 1) if queued else None,
         runners={state: records.runners.get((name, state), 0) for state in states},
         waits=records.waits.get(name),
-        spend_usd=None if costs is None else costs.get(name, 0.0),
+        spend_usd=own.total_usd if own else 0.0 if spend else None,
+        spend_is_partial=bool(own and own.partial),
         inventory=view,
         outlook=records.outlooks.get(name),
     )

@@ -1,8 +1,8 @@
-"""The calls that only read the catalogue: images, networks, types, prices and identity."""
+"""The calls that only read the catalogue: images, networks, types and identity."""
 
-import json
 from collections.abc import Collection
 
+from hostler_shared.instance_types import MIB_PER_GIB
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.listing import page, select
 from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled
@@ -18,7 +18,6 @@ from hostler_sim.aws.catalogue import (
 
 _FREE_ADDRESSES = 4091  # what an empty /20 subnet has
 _LARGEST_PAGE_OF_TYPES = 100
-_MIB_PER_GIB = 1024
 _OWNER_ALIASES = {"self": [ACCOUNT_ID], "amazon": [AMAZON, CANONICAL]}
 
 
@@ -34,7 +33,6 @@ class LookupsApi:
             "ec2:DescribeSecurityGroups": self._security_groups,
             "ec2:DescribeInstanceTypes": self._types,
             "ec2:DescribeInstanceTypeOfferings": self._offerings,
-            "pricing:GetProducts": self._products,
             "sts:GetCallerIdentity": _identity,
         }
 
@@ -78,8 +76,7 @@ class LookupsApi:
         return {"SecurityGroups": [{"GroupId": g, "GroupName": g, "VpcId": VPC_ID} for g in found]}
 
     def _types(self, params: Json) -> Json:
-        catalogue = self._catalogue
-        known = {name: kind for name in catalogue.types if (kind := catalogue.find_type(name))}
+        known = {name: self._catalogue.types[name] for name in self._type_names(params)}
         names = _named(params.get("InstanceTypes"), known, "InvalidInstanceType")
         found = select(names, params.get("Filters", []), {"instance-type": str})
         shown, more = page(found, params, str, _LARGEST_PAGE_OF_TYPES)
@@ -91,10 +88,10 @@ class LookupsApi:
             raise not_modelled(f"offerings by {level}")
         zones = sorted(self._catalogue.zones)
         offerings = dict.fromkeys(
-            (kind.name, REGION if level == "region" else zone)
-            for kind in self._catalogue.types.values()
+            (name, REGION if level == "region" else zone)
+            for name in self._type_names(params)
             for zone in zones
-            if self._catalogue.offers(kind, zone)
+            if self._catalogue.offers(self._catalogue.types[name], zone)
         )
         found = select(
             offerings,
@@ -105,20 +102,13 @@ class LookupsApi:
         entries = [{"InstanceType": t, "LocationType": level, "Location": at} for t, at in shown]
         return {"InstanceTypeOfferings": entries, **more}
 
-    def _products(self, params: Json) -> Json:
-        terms = {f["Field"]: f["Value"] for f in params.get("Filters", [])}
-        products = []
-        for name in self._catalogue.types:
-            attributes = _product_attributes(name)
-            hourly = self._catalogue.hourly_usd(name)
-            if hourly is not None and terms.items() <= attributes.items():
-                price = {"unit": "Hrs", "pricePerUnit": {"USD": f"{hourly:.10f}"}}
-                product = {
-                    "product": {"productFamily": "Compute Instance", "attributes": attributes},
-                    "terms": {"OnDemand": {name: {"priceDimensions": {name: price}}}},
-                }
-                products.append(json.dumps(product))
-        return {"FormatVersion": "aws_v1", "PriceList": products}
+    def _type_names(self, params: Json) -> list[str]:
+        """The region's types. Most requests name a few, and there are over a thousand."""
+        filters = params.get("Filters", [])
+        named = [each.get("Values", []) for each in filters if each.get("Name") == "instance-type"]
+        is_exact = named and not any("*" in each or "?" in each for each in named[0])
+        names = dict.fromkeys(named[0]) if is_exact else self._catalogue.types
+        return [name for name in names if self._catalogue.find_type(name)]
 
 
 def _named(wanted: list[str] | None, known: Collection[str], not_found_code: str) -> list[str]:
@@ -130,18 +120,6 @@ def _named(wanted: list[str] | None, known: Collection[str], not_found_code: str
 def _identity(params: Json) -> Json:
     arn = f"arn:aws:sts::{ACCOUNT_ID}:assumed-role/simulated/simulated"
     return {"Account": ACCOUNT_ID, "Arn": arn, "UserId": "AROASIMULATED:simulated"}
-
-
-def _product_attributes(instance_type: str) -> dict[str, str]:
-    return {
-        "instanceType": instance_type,
-        "regionCode": REGION,
-        "operatingSystem": "Linux",
-        "tenancy": "Shared",
-        "preInstalledSw": "NA",
-        "capacitystatus": "Used",
-        "marketoption": "OnDemand",
-    }
 
 
 def _shown_image(image: Image) -> Json:
@@ -166,7 +144,7 @@ def _shown_type(kind: InstanceType) -> Json:
         "BareMetal": kind.hypervisor is None,
         "ProcessorInfo": {"SupportedArchitectures": [kind.architecture]},
         "VCpuInfo": {"DefaultVCpus": kind.vcpus},
-        "MemoryInfo": {"SizeInMiB": kind.memory_gib * _MIB_PER_GIB},
+        "MemoryInfo": {"SizeInMiB": round(kind.memory_gib * MIB_PER_GIB)},
         "EbsInfo": {"EbsOptimizedInfo": {"BaselineThroughputInMBps": kind.ebs_mb_per_second}},
         "InstanceStorageSupported": kind.instance_store_gb > 0,
     }

@@ -80,12 +80,14 @@ def _pull(state: AgentState, images: tuple[str, ...]) -> Steps:
     missing = [image for image in images if image not in disk.contents.images]
     if not missing:
         return
-    for image in missing:
-        if image not in world.image_gb:
+    gb = {}
+    for image in images:
+        if (size := world.image_gb.get(image, world.other_image_gb)) is None:
             raise GaveUp("pull", f"could not pull {image}", "The world gives this image no size")
-    yield account.draw(_pull_seconds(state, sum(world.image_gb[image] for image in missing)))
+        gb[image] = size
+    yield account.draw(_pull_seconds(state, sum(gb[image] for image in missing)))
     failure = f"could not pull {missing[0]}"
-    if sum(world.image_gb[image] for image in images) > disk.spec.size_gib * _GB_PER_GIB:
+    if sum(gb.values()) > disk.spec.size_gib * _GB_PER_GIB:
         raise GaveUp("pull", failure, "failed to register layer: no space left on device")
     if account.is_isolated(state.instance):
         raise GaveUp("pull", failure, "Error response from daemon: i/o timeout")

@@ -29,6 +29,8 @@ function attention({ concerns, overrides }) {
   return el("ul.card.attention", concerns.map(concernItem), overrides.map(overrideItem));
 }
 
+const atLeast = (usd, partial) => dollars(usd) + (partial ? "+" : "");
+
 function headlines({ pools, recent, spend }, period) {
   const figure = (name, value, remark) =>
     el("div.card.figure", el("h2", name), el("strong", value), el("span.quiet", remark));
@@ -36,6 +38,7 @@ function headlines({ pools, recent, spend }, period) {
   const queued = sum(pools.map((pool) => pool.queued));
   const oldest = Math.max(...pools.map((pool) => pool.oldest_queued_seconds ?? 0));
   const { waits } = recent;
+  const spendRemark = spend?.partial ? `partial: ${spend.unpriced[0]}` : "since midnight UTC";
   return el(
     "section.figures",
     figure("Queued", count(queued), queued ? `oldest for ${duration(oldest)}` : "nothing waits"),
@@ -46,7 +49,7 @@ function headlines({ pools, recent, spend }, period) {
       count(sum(Object.values(recent.recovered))),
       `lost webhooks, of ${count(recent.jobs)} jobs`,
     ),
-    figure("Spend today", dollars(spend?.total_usd), spend?.unpriced[0] ?? "since midnight UTC"),
+    figure("Spend today", atLeast(spend?.total_usd, spend?.partial), spendRemark),
   );
 }
 
@@ -73,7 +76,7 @@ function pools(status, period) {
     ["Machines", states("machines"), "wide"],
     ["Max", (pool) => pool.inventory?.max ?? NONE, "number"],
     ["Volumes", states("volumes")],
-    ["Today", (pool) => dollars(pool.spend_usd), "number"],
+    ["Today", (pool) => atLeast(pool.spend_usd, pool.spend_is_partial), "number"],
   ];
   return card("Pools", `waits of the ${period}`, table(columns, status.pools));
 }

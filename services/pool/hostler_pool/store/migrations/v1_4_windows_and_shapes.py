@@ -1,0 +1,11 @@
+"""The operating system of a machine and of its usage, and the shapes that jobs ask for."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1.4"
+down_revision = "1.3"
+
+
+def upgrade() -> None:
+    op.add_column("pool_usage", sa.Column("os", sa.Text, nullable=False, server_default="linux"))
