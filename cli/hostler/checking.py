@@ -5,21 +5,22 @@ from itertools import permutations
 from pathlib import Path
 
 from hostler.access_warnings import access_warnings
-from hostler_pool.agent.linux.userdata import render
+from hostler_pool.agent.platforms import PLATFORMS
 from hostler_pool.agent.protocol import AgentSettings
 from hostler_shared.config import Config, ConfigError, PoolConfig, load_config
 from hostler_shared.errors import HostlerError
+from hostler_shared.instance_types import known_types
 
 _MAX_POOLS_NAMED = 5  # keeps a warning to about one line
-_START_SECONDS = 20
+_START_SECONDS = {"linux": 20, "windows": 40}
 
 
 def load_launchable(path: Path) -> Config:
     """Load a config, and refuse it if a pool's user data would not fit in EC2's limit."""
     config, problems = load_config(path), []
-    for name in config.pools:
+    for name, pool in config.pools.items():
         try:
-            render(AgentSettings.of(config, name))
+            PLATFORMS[pool.os].user_data(AgentSettings.of(config, name))
         except HostlerError as error:
             problems.append(f"pools.{name}: {error}")
     if problems:
@@ -39,6 +40,8 @@ def warnings(config: Config) -> Iterator[str]:
                 f"pools.{name}: a reused machine pulls its docker_images again after every job; "
                 "if they are large, set `volumes`, `data_disk.after_job: prune` or `reuse: false`"
             )
+        if pool.os == "windows" and pool.reuses and (local := _with_local_disks(pool)):
+            yield f"pools.{name}: on Windows, {local} is not reused, since it has local disks"
         if has_volumes and not pool.docker_images:
             yield f"pools.{name}: `volumes` saves no time without `docker_images`"
         if pool.reuse and not pool.tags_in_metadata:
@@ -53,6 +56,14 @@ def warnings(config: Config) -> Iterator[str]:
     yield from access_warnings(config)
 
 
+def _with_local_disks(pool: PoolConfig) -> str | None:
+    known = known_types()
+    local = (
+        name for name in pool.instance_types if name in known and known[name].instance_store_gb
+    )
+    return next(local, None)
+
+
 def _target_warnings(pool: PoolConfig) -> Iterator[str]:
     if pool.target_wait is None:
         return
@@ -61,9 +72,9 @@ def _target_warnings(pool: PoolConfig) -> Iterator[str]:
             "a spot pool cannot keep stopped machines, so `target_wait` may keep running ones, "
             "which cost far more"
         )
-    elif pool.target_wait < _START_SECONDS and pool.max_overhead_usd is None:
+    elif pool.target_wait < (start := _START_SECONDS[pool.os]) and pool.max_overhead_usd is None:
         yield (
-            f"a stopped machine takes about {_START_SECONDS} s, so this `target_wait` may keep "
+            f"a stopped machine takes about {start} s, so this `target_wait` may keep "
             "running ones; `max_overhead_usd` limits their cost"
         )
     if pool.max_per_repository:

@@ -3,10 +3,10 @@
 import math
 import random
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist
 
-from hostler_pool.billing.list_prices import GP3
+from hostler_pool.billing.list_prices import GP3, with_windows
 
 P95_OVER_MEDIAN = 1.5
 _SIGMA = math.log(P95_OVER_MEDIAN) / NormalDist().inv_cdf(0.95)
@@ -26,6 +26,17 @@ class Timings:
     runner_online: float = 4.0
     job_pickup: float = 1.0
     pull_mb_per_second: float = 80.0
+    windows_launch: float = 240.0
+    windows_start: float = 35.0
+    windows_reset: float = 300.0
+
+    def on(self, os: str) -> "Timings":
+        """These timings, with the launch, start and reset of that operating system."""
+        if os != "windows":
+            return self
+        return replace(
+            self, launch=self.windows_launch, start=self.windows_start, reset=self.windows_reset
+        )
 
     def scaled(self, factor: float) -> "Timings":
         """Every step takes `factor` times as long; 0 makes them all instant."""
@@ -58,6 +69,14 @@ class World:
     windows_prices: Mapping[str, float] = field(default_factory=dict)
     windows_spot_prices: Mapping[str, float] = field(default_factory=dict)
     other_image_gb: float | None = None  # Without it, an image of no given size cannot be pulled.
+
+    def on_demand_usd(self, instance_type: str, os: str, linux_usd: float | None) -> float | None:
+        if os != "windows":
+            return linux_usd
+        return self.windows_prices.get(instance_type, with_windows(instance_type, linux_usd))
+
+    def spot_usd(self, os: str) -> Mapping[str, float]:
+        return self.windows_spot_prices if os == "windows" else self.spot_prices
 
 
 def draw(rng: random.Random, median: float) -> float:

@@ -5,6 +5,7 @@ import pytest
 
 from tests.agent.endpoints import Endpoints
 from tests.agent.machine import HARMLESS, Machine
+from tests.agent.windows.machine import WindowsMachine
 
 
 @pytest.fixture
@@ -24,3 +25,20 @@ def machine(tmp_path, endpoints):
     machine = Machine(tmp_path, endpoints)
     yield machine
     machine.power_off()
+
+
+@pytest.fixture
+def windows(tmp_path, endpoints):
+    if not shutil.which("pwsh"):
+        pytest.skip("not installed: pwsh")
+    machine = WindowsMachine(tmp_path, endpoints)
+    yield machine
+    machine.power_off()
+
+
+@pytest.fixture(
+    params=["machine", pytest.param("windows", marks=pytest.mark.slow)], ids=["linux", "windows"]
+)
+def guest(request):
+    """A machine of each operating system in turn."""
+    return request.getfixturevalue(request.param)

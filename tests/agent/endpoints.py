@@ -105,6 +105,7 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200, self.server.metadata_token)
 
     def do_GET(self):
+        self.path = re.sub(r"^http://[^/]+", "", self.path)  # It serves as a proxy too.
         if self.path.startswith("/releases/"):
             return self.release()
         path = self.path.removeprefix("/latest/meta-data/")

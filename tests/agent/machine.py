@@ -19,8 +19,9 @@ from pathlib import Path
 
 from hostler_pool.agent import protocol
 from hostler_pool.agent.linux import commands as linux
+from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.linux.userdata import render
-from tests.agent.endpoints import INSTANCE_ID, runner_release
+from tests.agent.endpoints import INSTANCE_ID, LATEST_RUNNER, runner_release
 
 STANDINS = Path(__file__).parent / "standins/programs.sh"
 HARMLESS = (
@@ -82,7 +83,9 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
-class Machine:
+class Guest:
+    """What a test does alike to a machine of either operating system."""
+
     def __init__(self, directory, endpoints):
         self.endpoints = endpoints
         self.root = directory / "root"
@@ -90,30 +93,94 @@ class Machine:
         self.agent = None
         self.environment = {
             "PATH": str(self.world / "bin"),
-            "HOSTLER_ROOT": str(self.root),
-            "HOSTLER_METADATA_URL": endpoints.url,
             "HOSTLER_AWS_URL": endpoints.url,
             "WORLD": str(self.world),
-            "STANDINS": str(STANDINS),
         }
-        for name in ("disks", "faults", "mapper", "mounts", "refused"):
-            (self.world / name).mkdir(parents=True)
-        for name, value in {"pgrep-status": 1, "runner-status": 0, "percent-full": 10}.items():
+        endpoints.release = self.release(LATEST_RUNNER)
+        (self.world / "refused").mkdir(parents=True)
+        for name, value in {"pgrep-status": 1, "runner-status": 0, "runs": "", "job": ""}.items():
             self.set(name, value)
-        for name in ("runs", "job", "tags", "fault-text"):
-            self.set(name, "")
-        self.attach(nvme_root("nvme0n1"))
-        self.fresh_root()
+
+    def settings(self, **settings):
+        releases = {"runner_download_url": f"{self.endpoints.url}/releases"}
+        return protocol.AgentSettings("ci", "us-east-1", **releases | settings)
+
+    def ask(self, question, **orders):
+        return self.command(self.platform.command(question, orders))
 
     def set(self, name, value):
         (self.world / name).write_text(f"{value}")
 
-    def fail(self, start, times=99):
-        self.set(f"faults/{start.split()[0]}", f"{times} {start}\n")
-
     def have_no_job(self):
         """The next runner leaves without a job, as when GitHub removes an idle one."""
         (self.world / "job").unlink()
+
+    def boot(self, **settings):
+        """Start, and return the phase that follows preparing."""
+        self.start(**settings)
+        return self.settled()
+
+    def settled(self):
+        wait_until(lambda: self.phase() != "preparing" or self.agent.poll() is not None)
+        return self.phase() if self.phase() == "ready" else self.finished()
+
+    def finished(self):
+        self.agent.wait(PATIENCE_SECONDS)
+        return self.phase()
+
+    def tag(self, order, value):
+        self.endpoints.metadata[f"tags/instance/{order}"] = value
+
+    def put_config(self, token=TOKEN, value=None):
+        name = protocol.parameter_name("ci", INSTANCE_ID, token)
+        self.endpoints.parameters[name] = value or protocol.pack_config(CONFIG)
+
+    def hand_over(self, token=TOKEN, value=None):
+        self.put_config(token, value)
+        self.tag(protocol.TOKEN_ORDER, token)
+
+    def let_it_poll(self):
+        """Return once the agent has gone round its present loop twice more."""
+        polls = len(self.calls("sleep 0.5"))
+        wait_until(lambda: len(self.calls("sleep 0.5")) >= polls + 3)
+
+    def console(self):
+        return (self.world / "console").read_text()
+
+    def calls(self, *starts):
+        lines = (self.world / "calls").read_text().replace(str(self.root), "").splitlines()
+        return [line for line in lines if line.startswith(starts or "")]
+
+    def back_offs(self):
+        return [float(call.split()[1]) for call in self.calls("sleep") if call != "sleep 0.5"]
+
+    def runs(self):
+        lines = (self.world / "runs").read_text().splitlines()
+        return [Run(*line.split("\t")[:-1]) for line in lines]
+
+
+class Machine(Guest):
+    platform = LINUX
+    release = staticmethod(runner_release)
+
+    def __init__(self, directory, endpoints):
+        super().__init__(directory, endpoints)
+        self.runner_dir = self.root / "opt/actions-runner"
+        self.environment |= {
+            "HOSTLER_ROOT": str(self.root),
+            "HOSTLER_METADATA_URL": endpoints.url,
+            "STANDINS": str(STANDINS),
+        }
+        for name in ("disks", "faults", "mapper", "mounts"):
+            (self.world / name).mkdir()
+        self.set("percent-full", 10)
+        for name in ("tags", "fault-text"):
+            self.set(name, "")
+        self.attach(nvme_root("nvme0n1"))
+        self.fresh_root()
+
+    def fail(self, start, times=99):
+        self.set(f"faults/{start.split()[0]}", f"{times} {start}\n")
 
     def attach(self, *disks):
         """Make these the machine's disks. What was on a disk of the same name stays."""
@@ -159,11 +226,8 @@ class Machine:
 
     def install(self, **settings):
         """Do cloud-init's part."""
-        settings = protocol.AgentSettings(
-            "ci", "us-east-1", runner_download_url=f"{self.endpoints.url}/releases", **settings
-        )
         script = self.world / "per-boot"
-        script.write_bytes(script_of(render(settings)))
+        script.write_bytes(script_of(render(self.settings(**settings))))
         subprocess.run(["bash", script], env=self.environment, check=True)
 
     def start(self, **settings):
@@ -179,19 +243,6 @@ class Machine:
                 stderr=console,
                 start_new_session=True,
             )
-
-    def boot(self, **settings):
-        """Start, and return the phase that follows preparing."""
-        self.start(**settings)
-        return self.settled()
-
-    def settled(self):
-        wait_until(lambda: self.phase() != "preparing" or self.agent.poll() is not None)
-        return self.phase() if self.phase() == "ready" else self.finished()
-
-    def finished(self):
-        self.agent.wait(PATIENCE_SECONDS)
-        return self.phase()
 
     def power_off(self):
         if self.agent and self.agent.poll() is None:
@@ -218,39 +269,9 @@ class Machine:
             timeout=PATIENCE_SECONDS,
         )
 
-    def tag(self, order, value):
-        self.endpoints.metadata[f"tags/instance/{order}"] = value
-
-    def put_config(self, token=TOKEN, value=None):
-        name = protocol.parameter_name("ci", INSTANCE_ID, token)
-        self.endpoints.parameters[name] = value or protocol.pack_config(CONFIG)
-
-    def hand_over(self, token=TOKEN, value=None):
-        self.put_config(token, value)
-        self.tag(protocol.TOKEN_ORDER, token)
-
-    def let_it_poll(self):
-        """Return once the agent has gone round its present loop twice more."""
-        polls = len(self.calls("sleep 0.5"))
-        wait_until(lambda: len(self.calls("sleep 0.5")) >= polls + 3)
-
     def phase(self):
         path = self.root / "run/hostler/phase"
         return path.read_text().strip() if path.exists() else "preparing"
-
-    def console(self):
-        return (self.world / "console").read_text()
-
-    def calls(self, *starts):
-        lines = (self.world / "calls").read_text().replace(str(self.root), "").splitlines()
-        return [line for line in lines if line.startswith(starts or "")]
-
-    def back_offs(self):
-        return [float(call.split()[1]) for call in self.calls("sleep") if call != "sleep 0.5"]
-
-    def runs(self):
-        lines = (self.world / "runs").read_text().splitlines()
-        return [Run(*line.split("\t")[:-1]) for line in lines]
 
     def images(self):
         paths = self.root.glob("var/lib/docker/images/*")

@@ -81,7 +81,7 @@ def simulate(
     ] = None,
     world: WorldPath = None,
     aws_prices: Annotated[
-        bool, typer.Option("--aws-prices", help="Ask the AWS Pricing API for the config's prices.")
+        bool, typer.Option("--aws-prices", help="Ask AWS for the config's prices.")
     ] = False,
     hosted_rate: Annotated[
         float | None,

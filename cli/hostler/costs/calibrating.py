@@ -12,6 +12,7 @@ from hostler_sim.study.demand import handover_steps
 from hostler_sim.study.world_file import WorldFile
 
 _FEWEST_JOBS = 10  # the median of fewer waits is too noisy to replace a default
+_WINDOWS_STEPS = {"stopped": "windows_start", "cold": "windows_launch"}
 
 
 def calibrated(records: Records, config: Config, world: WorldFile) -> str:
@@ -25,7 +26,11 @@ def calibrated(records: Records, config: Config, world: WorldFile) -> str:
     pulls: list[tuple[float, float]] = []  # megabytes, and the seconds of the launch and the pull
     for job, wait in records.waits():
         pool = config.pools.get(job.pool or "")
-        if job.source == "stopped":
+        if pool and pool.os == "windows":
+            step = _WINDOWS_STEPS.get(job.source or "")
+            if step and (job.source == "stopped" or not pool.user_script):
+                samples[step].append(wait - handover)
+        elif job.source == "stopped":
             samples["start"].append(wait - handover)
         elif pool and job.source in ("cold", "volume"):
             script = world.user_script_seconds if pool.user_script else 0.0

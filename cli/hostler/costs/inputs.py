@@ -1,6 +1,7 @@
 """Gathering what `hostler simulate` replays, from wherever the options point."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from hostler_pool.aws.pricing import Pricing
 from hostler_shared.bus.embedded import EmbeddedBus
 from hostler_shared.clock import DAY, Clock
 from hostler_shared.config import Config, LiveConfig
-from hostler_shared.config.deployment import GitHubConfig, Prices
+from hostler_shared.config.deployment import GitHubConfig, Prices, price_key
 from hostler_shared.config.reading import validate
 from hostler_shared.errors import HostlerError
 from hostler_shared.github import GitHub
@@ -104,12 +105,22 @@ def parse_mapping(entries: Sequence[str]) -> dict[str, str]:
 
 
 async def list_prices(config: Config) -> Prices:
-    """Fetch the Pricing API's prices for the config's region and types."""
+    """Fetch AWS's prices for the config's region, types and markets."""
     region = config.aws.region
     runtime = Runtime(LiveConfig(config), EmbeddedBus(), Clock())
     pricing = Pricing(Aws(runtime, boto3_transport(boto3.Session(region_name=region))))
-    names = sorted({name for pool in config.pools.values() for name in types_used(pool)})
-    instances = {name: usd for name in names if (usd := await pricing.instance(region, name))}
+    wanted = set()
+    for pool in config.pools.values():
+        wanted |= {(pool.os, "on-demand", name) for name in types_used(pool)}
+        wanted |= {(pool.os, "spot", name) for name in pool.instance_types if pool.may_use_spot}
+    instances = defaultdict[str, dict[str, float]](dict)
+    for os, market, name in sorted(wanted):
+        if market == "spot":
+            usd = await pricing.spot(name, os, runtime.clock.now())
+        else:
+            usd = await pricing.instance(region, name, os)
+        if usd:
+            instances[price_key(os, market)][name] = usd
     disks = [name for name in Prices.model_fields if name.startswith("gp3_")]
     found = {name: await pricing.gp3(region, name) for name in disks}
-    return Prices.model_validate({"instances": instances, **found})
+    return Prices.model_validate({**instances, **found})

@@ -8,6 +8,7 @@ from hostler.doctor.rehearsal import Rehearsal
 from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.errors import Denied, ImageMissing
 from hostler_pool.aws.gateway import Aws
+from hostler_pool.aws.placement import WrongOs
 from hostler_pool.aws.spec import Spec, look_up
 from hostler_shared.clock import Clock
 from hostler_shared.config import Config
@@ -96,6 +97,8 @@ class AwsChecks:
         try:
             return await look_up(spec, Catalog(self._aws))
         except HostlerError as error:
+            if isinstance(error, WrongOs):
+                return Check("image", spec.pool).failed(error, "Change the pool's `os` or `image`.")
             if isinstance(error, ImageMissing) or error.call in _IMAGE_CALLS:
                 remedy = "An AMI belongs to one region, and must be yours, public or shared."
                 return _refused(Check("image", spec.pool), error, remedy)

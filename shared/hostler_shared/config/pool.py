@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag, model_validator
@@ -19,6 +19,7 @@ from hostler_shared.config.values import (
     Inconsistent,
     InstanceType,
     Number,
+    Os,
     Section,
     SecurityGroup,
     Subnet,
@@ -27,6 +28,8 @@ from hostler_shared.config.values import (
 )
 
 _ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
+_WINDOWS_BOOT_TIMEOUT = "15m"
+_LINUX_ONLY = ("data_disk", "volumes", "docker_images", "registry_secrets", "instance_store")
 
 Label = Annotated[Text, shaped(r"[^\s,]+", "one label, without spaces or commas")]
 DockerImage = Annotated[
@@ -93,6 +96,8 @@ class PoolConfig(Section):
     allow: Allow | None = None
     scale_set: bool = False
     """Its demand and its runners go through a GitHub scale set of the pool's name."""
+    os: Annotated[Os, AnyCase] = "linux"
+    """The image's. On `windows`, the scripts are PowerShell."""
     image: Image
     """`ami-ID`, `ssm:/parameter/path`, or `{name: pattern, owner: account}`."""
     instance_types: Annotated[
@@ -122,7 +127,7 @@ class PoolConfig(Section):
     max_job_time: Annotated[Duration, Field(gt=0)] = 12 * HOUR
     """After this a machine is taken back, busy or not."""
     boot_timeout: Annotated[Duration, Field(gt=0)] = 5 * MINUTE
-    """How long a machine may take to boot, and its runner to come online."""
+    """How long a machine may take to boot, and its runner to come online. On Windows, 15m."""
     prepare_timeout: Annotated[Duration, Field(gt=0)] = HOUR
     """How long `user_script`, the pulls and `ready_check` may take together."""
     stopped: Count = 0
@@ -130,7 +135,7 @@ class PoolConfig(Section):
     volumes: Count = 0
     """Warm data volumes to keep."""
     warm_type: InstanceType | None = None
-    """The type that stock is warmed on. Default: t3.medium, or t4g.medium for an arm64 image."""
+    """Stock is warmed on it. Default: t3.medium; t4g.medium on arm64; m7i.large on Windows."""
     refresh_after: Annotated[Duration, Field(gt=0)] | None = None
     """Renew stock that is older than this, for image tags that move."""
     docker_images: Annotated[tuple[DockerImage, ...], Field(max_length=500), Distinct] = ()
@@ -170,6 +175,21 @@ class PoolConfig(Section):
         Field(max_length=25),
     ] = Field(default={})
     """Extra tags for its instances and volumes."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _windows_boots_slowly(cls, document: Any) -> Any:
+        match document:
+            case {"os": str(os)} if os.strip().lower() == "windows":
+                return {"boot_timeout": _WINDOWS_BOOT_TIMEOUT, **document}
+        return document
+
+    @model_validator(mode="after")
+    def _suits_its_os(self) -> Self:
+        for key in _LINUX_ONLY if self.os == "windows" else ():
+            if getattr(self, key) != PoolConfig.model_fields[key].default:
+                raise Inconsistent([key], "cannot work with `os: windows`")
+        return self
 
     @model_validator(mode="after")
     def _buffers_are_possible(self) -> Self:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from hostler_pool.billing.list_prices import with_windows
 from hostler_shared.clock import Clock
 from hostler_shared.config.values import Os
 from hostler_sim.aws.calls import ApiError
@@ -47,17 +46,11 @@ class Account:
         return rate > 0 and self.rng.random() < rate
 
     def hourly_usd(self, instance_type: str, os: Os, market: str) -> float | None:
-        world, on_demand = self.world, self.catalogue.hourly_usd(instance_type)
-        spot_prices = world.spot_prices
-        if os == "windows":
-            on_demand = world.windows_prices.get(
-                instance_type, with_windows(instance_type, on_demand)
-            )
-            spot_prices = world.windows_spot_prices
+        usd = self.world.on_demand_usd(instance_type, os, self.catalogue.hourly_usd(instance_type))
         if market != "spot":
-            return on_demand
-        return spot_prices.get(
-            instance_type, on_demand and on_demand * self.settings.spot_price_share
+            return usd
+        return self.world.spot_usd(os).get(
+            instance_type, usd and usd * self.settings.spot_price_share
         )
 
     def is_isolated(self, instance: Instance) -> bool:

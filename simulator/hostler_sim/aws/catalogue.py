@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from hostler_pool.billing import list_prices
 from hostler_shared.config.values import Os
@@ -19,6 +20,8 @@ CUSTOMER_KEY = "0ebe0ebe-0000-4000-8000-000000000002"
 # The accounts that publish the stock images.
 AMAZON = "137112412989"
 CANONICAL = "099720109477"
+
+_WINDOWS: dict[str, Any] = {"os": "windows", "root_device": "/dev/sda1", "root_gib": 30}
 
 
 def key_arn(name: str) -> str:
@@ -56,6 +59,11 @@ class Image:
     os: Os = "linux"
 
 
+def shown_platform(image: Image) -> dict[str, str]:
+    """EC2 names the platform of an image or instance only if it is Windows."""
+    return {"Platform": "windows"} if image.os == "windows" else {}
+
+
 def _listed(name: str, known: KnownType) -> InstanceType:
     return InstanceType(
         name,
@@ -86,6 +94,13 @@ class Catalogue:
         self.public_parameters: dict[str, str] = {}
         self.add_image(Image("ami-0123", "runner-x86_64"))
         self.add_image(Image("ami-0arm", "runner-arm64", "arm64"))
+        self.add_image(Image("ami-0win", "runner-windows", **_WINDOWS))
+        for year in (2022, 2025):
+            name = f"Windows_Server-{year}-English-Full-Base"
+            self.add_image(
+                Image(f"ami-0win{year}", f"{name}-2026.01.01", owner=AMAZON, **_WINDOWS),
+                f"/aws/service/ami-windows-latest/{name}",
+            )
         self._add_stock_images("x86_64", "amd64")
         self._add_stock_images("arm64", "arm64")
 

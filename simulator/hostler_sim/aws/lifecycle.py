@@ -13,6 +13,7 @@ from hostler_sim.aws.faults import matches, matches_any
 from hostler_sim.aws.metadata import MetadataTags
 from hostler_sim.aws.resources import Boot, Contents, Instance, OperatingSystem, ResetTask
 from hostler_sim.aws.script import Steps
+from hostler_sim.world import Timings
 
 USER_SHUTDOWN = "Client.UserInitiatedShutdown"
 _GUEST_SHUTDOWN = "Client.InstanceInitiatedShutdown"
@@ -111,12 +112,15 @@ class Lifecycle:
         if reason is None and self._needs_broken_key(instance):
             reason = _BROKEN_KEY
         if reason is None:
-            yield from self._coming_up(instance, account.world.timings.launch)
+            yield from self._coming_up(instance, self._timings(instance).launch)
             return
         yield account.draw(_ABORT_SECONDS)
         account.history.record_failure(instance, reason)
         self._power_off(instance, "shutting-down", reason)
         yield from self._terminating(instance)
+
+    def _timings(self, instance: Instance) -> Timings:
+        return self._account.world.timings.on(instance.image.os)
 
     def _needs_broken_key(self, instance: Instance) -> bool:
         faults = self._account.faults
@@ -126,7 +130,7 @@ class Lifecycle:
 
     def _rebooting(self, instance: Instance) -> Steps:
         account = self._account
-        yield account.draw(account.world.timings.start)
+        yield account.draw(self._timings(instance).start)
         self._boot(instance)
 
     def _coming_up(self, instance: Instance, median_seconds: float) -> Steps:
@@ -139,7 +143,7 @@ class Lifecycle:
 
     def _starting(self, instance: Instance) -> Steps:
         account = self._account
-        median = account.world.timings.start
+        median = self._timings(instance).start
         broken_key = self._needs_broken_key(instance)
         if broken_key or account.happens(account.faults.start_failure_rate):
             yield account.draw(median) * account.settings.pending_share
@@ -166,7 +170,7 @@ class Lifecycle:
 
     def _resetting(self, instance: Instance, task: ResetTask) -> Steps:
         account, faults = self._account, self._account.faults
-        seconds = account.draw(account.world.timings.reset)
+        seconds = account.draw(self._timings(instance).reset)
         task_seconds = seconds * account.settings.reset_task_share
         hangs = account.happens(faults.reset_hang_rate)
         detaches = account.happens(faults.reset_detached_rate)

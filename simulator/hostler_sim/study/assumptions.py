@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hostler_pool.billing.list_prices import AS_OF, REGION
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.study.replay import lead_seconds
-from hostler_sim.study.scenario import Scenario, warm_type
+from hostler_sim.study.scenario import Scenario, types_used, warm_type
 from hostler_sim.world import P95_OVER_MEDIAN
 
 
@@ -60,6 +60,11 @@ def _timings(scenario: Scenario) -> list[str]:
         f"These are medians. Each is log-normal, with a p95 of {P95_OVER_MEDIAN:g} times it.",
         f"Until the agent runs: launch {timings.launch:g} s, start from stopped "
         f"{timings.start:g} s, root replacement {timings.reset:g} s.",
+        *[
+            f"On Windows: launch {timings.windows_launch:g} s, start {timings.windows_start:g} s, "
+            f"root replacement {timings.windows_reset:g} s."
+        ]
+        * bool(_windows_types(scenario)),
         f"Stop {timings.stop:g} s. Attach or detach a volume {timings.attach:g} s.",
         f"Webhook {timings.webhook:g} s. Any API call {timings.api_call:g} s. Runner online "
         f"{timings.runner_online:g} s. It takes a job in {timings.job_pickup:g} s.",
@@ -69,9 +74,20 @@ def _timings(scenario: Scenario) -> list[str]:
     ]
 
 
+def _windows_types(scenario: Scenario) -> set[str]:
+    pools = (pool for pool in scenario.config.pools.values() if pool.os == "windows")
+    return {name for pool in pools for name in types_used(pool)}
+
+
 def _prices(scenario: Scenario) -> Iterator[str]:
+    world = scenario.world
     for name, kind in scenario.types.items():
-        rates = {"on demand": kind.hourly_usd, "spot": scenario.world.spot_prices.get(name)}
+        rates = {"on demand": kind.hourly_usd, "spot": world.spot_prices.get(name)}
+        if name in _windows_types(scenario):
+            rates |= {
+                "on demand with Windows": world.on_demand_usd(name, "windows", kind.hourly_usd),
+                "spot with Windows": world.windows_spot_prices.get(name),
+            }
         prices = "".join(f"${usd:g} an hour {market}; " for market, usd in rates.items() if usd)
         yield f"{name}: {prices}{kind.ebs_mb_per_second:g} MB/s to EBS."
     disks = scenario.world.disk_prices

@@ -29,7 +29,8 @@ class Demand:
     """One pool's arrivals, against a buffer that is refilled as it is drawn on."""
 
     def __init__(self, scenario: Scenario, name: str) -> None:
-        pool, timings = scenario.config.pools[name], scenario.world.timings
+        pool = scenario.config.pools[name]
+        timings = scenario.world.timings.on(pool.os)
         self._arrivals = sorted(at for at, _, job in scenario.jobs() if pool_of(job) == name)
         handover = handover_steps(timings)
         set_up = scenario.set_up_seconds(pool, pool.instance_types[0])

@@ -67,11 +67,11 @@ def replay(scenario: Scenario, settings: PoolSettings) -> Outcome:
 def lead_seconds(scenario: Scenario) -> float:
     """How long Hostler runs before the first job, unbilled: ample to fill its buffers."""
     slowest = max(
-        scenario.set_up_seconds(pool, name)
+        scenario.world.timings.on(pool.os).launch + scenario.set_up_seconds(pool, name)
         for pool in scenario.config.pools.values()
         for name in types_used(pool)
     )
-    return 20 * MINUTE + 3 * (scenario.world.timings.launch + slowest)
+    return 20 * MINUTE + 3 * slowest
 
 
 def _kept_for(config: Config) -> float:

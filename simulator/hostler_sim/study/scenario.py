@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from hostler_pool.aws.placement import warm_type_of
 from hostler_pool.billing.list_prices import GP3
 from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.config import Config, PoolConfig
-from hostler_shared.config.deployment import Prices
+from hostler_shared.config.deployment import Prices, price_key
 from hostler_shared.errors import HostlerError
 from hostler_shared.scopes import Scope
 from hostler_sim import virtual_time, workloads
@@ -24,10 +25,10 @@ from hostler_sim.workloads import PlannedRun, Workload
 from hostler_sim.world import DiskPrices, World
 
 _GRAVITON = re.compile(r"(a1|[a-z]+\d+g[a-z]*)[.-]")
-_STAND_INS = {"x86_64": ("ami-0123", "t3.medium"), "arm64": ("ami-0arm", "t4g.medium")}
+_STAND_INS = {"x86_64": "ami-0123", "arm64": "ami-0arm", "windows": "ami-0win"}
 _GB_PER_GIB = 2**30 / 10**9
 _WINDING_DOWN = 10 * MINUTE
-_ROOT_GIB = 8  # The stand-in images need a root disk of this size.
+_ROOT_GIB = {"linux": 8, "windows": 30}  # The stand-in images need a root disk of this size.
 
 
 @dataclass(frozen=True)
@@ -161,15 +162,7 @@ def build_scenario(
     }
 
     prices = overlaid(theirs.prices, given.prices)
-    disk_prices = prices.model_dump(include=set(GP3), exclude_none=True)
-    world = World(
-        timings=given.medians(),
-        image_gb={**reference.image_gb, **given.image_gb},
-        user_script_seconds=given.user_script_seconds or 0.0,
-        instance_prices=prices.instances,
-        spot_prices=prices.spot_instances,
-        disk_prices=DiskPrices(**disk_prices),
-    )
+    world = world_of(given, prices, reference.image_gb)
     types = {
         name: _instance_type(name, prices, given)
         for pool in pools.values()
@@ -196,15 +189,28 @@ def build_scenario(
     )
 
 
+def world_of(given: WorldFile, prices: Prices, image_gb: Mapping[str, float]) -> World:
+    return World(
+        timings=given.medians(),
+        image_gb={**image_gb, **given.image_gb},
+        user_script_seconds=given.user_script_seconds or 0.0,
+        instance_prices=prices.instances,
+        spot_prices=prices.spot_instances,
+        windows_prices=prices.windows_instances,
+        windows_spot_prices=prices.windows_spot_instances,
+        disk_prices=DiskPrices(**prices.model_dump(include=set(GP3), exclude_none=True)),
+    )
+
+
 def overlaid(under: Prices, over: Prices) -> Prices:
     merged = under.model_dump() | over.model_dump(exclude_none=True)
-    merged["instances"] = under.instances | over.instances
-    merged["spot_instances"] = under.spot_instances | over.spot_instances
+    for key in Prices.model_fields.keys() - GP3.keys():
+        merged[key] = getattr(under, key) | getattr(over, key)
     return Prices(**merged)
 
 
 def warm_type(pool: PoolConfig) -> str:
-    return pool.warm_type or _STAND_INS[_architecture(pool.instance_types[0])][1]
+    return warm_type_of(pool, _architecture(pool.instance_types[0]))
 
 
 def types_used(pool: PoolConfig) -> tuple[str, ...]:
@@ -229,11 +235,12 @@ def _scopes(
 
 
 def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
+    kind = pool.os if pool.os == "windows" else _architecture(pool.instance_types[0])
     return pool.model_copy(
         update={
-            "image": _STAND_INS[_architecture(pool.instance_types[0])][0],
+            "image": _STAND_INS[kind],
             "root_disk": pool.root_disk.model_copy(
-                update={"size": max(pool.root_disk.size, _ROOT_GIB), "kms_key": None}
+                update={"size": max(pool.root_disk.size, _ROOT_GIB[pool.os]), "kms_key": None}
             ),
             "data_disk": pool.data_disk and pool.data_disk.model_copy(update={"kms_key": None}),
             # Each job has been given its pool already, and is announced by a webhook.
@@ -250,6 +257,8 @@ def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
 
 
 def _architecture(instance_type: str) -> str:
+    if known := TYPES.get(instance_type):
+        return known.architecture
     return "arm64" if _GRAVITON.match(instance_type) else "x86_64"
 
 
@@ -278,8 +287,10 @@ def _unknowns(
     if len({types[name].architecture for name in types_used(pool)}) > 1:
         yield "its instance types are not all of one architecture"
     for name in [warm_type(pool)] if pool.market == "spot" else types_used(pool):
-        if types[name].hourly_usd is None:
-            yield f"{name} has no price: use --aws-prices, or set `prices.instances` {where}"
+        if world.on_demand_usd(name, pool.os, types[name].hourly_usd) is None:
+            key = price_key(pool.os, "on-demand")
+            yield f"{name} has no price: use --aws-prices, or set `prices.{key}` {where}"
     for name in pool.instance_types if pool.market != "on-demand" else ():
-        if name not in world.spot_prices:
-            yield f"spot {name} has no price: set `prices.spot_instances` {where}"
+        if name not in world.spot_usd(pool.os):
+            key = price_key(pool.os, "spot")
+            yield f"spot {name} has no price: use --aws-prices, or set `prices.{key}` {where}"

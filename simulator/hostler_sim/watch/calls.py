@@ -13,7 +13,7 @@ from hostler_sim.watch.failure import SHOWN_WITHIN, Failure
 _POLLING_IS_ENOUGH = "many credentials may not read the delivery log, and polling finds the same"
 OPTIONAL_CALLS = {
     "GetProducts": "it only prices the spend report, which has list prices to fall back on",
-    "DescribeSpotPriceHistory": "it only prices the spend report, which then says that it is partial",
+    "DescribeSpotPriceHistory": "it only prices the spend report, which then says it is partial",
     "GetConsoleOutput": "it only adds detail to a failed boot, which is reported in any case",
     "hooks": _POLLING_IS_ENOUGH,
     "deliveries": _POLLING_IS_ENOUGH,

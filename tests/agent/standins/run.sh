@@ -5,7 +5,7 @@ version=$(<bin/version)
 [[ $* != --version ]] || { echo "$version" && exit; }
 
 printf '%s\t' "$version" "$USER" "$*" "$ACTIONS_RUNNER_INPUT_JITCONFIG" \
-  "$(<"$HOSTLER_ROOT/run/hostler/phase")" "${HOSTLER_SCRATCH:-}" >>"$WORLD/runs"
+  "${HOSTLER_ROOT:+$(<"$HOSTLER_ROOT/run/hostler/phase")}" "${HOSTLER_SCRATCH:-}" >>"$WORLD/runs"
 echo >>"$WORLD/runs"
 mkdir -p _diag
 for file in .runner .credentials .credentials_rsaparams _diag/Runner_20260101-000000-utc.log; do

@@ -13,6 +13,8 @@ from typing import Literal, Self
 
 from hostler_shared.config import Config
 from hostler_shared.config.access import EVERY_REPOSITORY, Allow
+from hostler_shared.config.values import Os
+from hostler_shared.errors import HostlerError
 
 TOKEN_ORDER = "hostler:token"  # the last part of the name of this machine's parameter
 DATA_ORDER = "hostler:data"  # see `data_order`
@@ -22,6 +24,22 @@ FINISHED_TAG = "EphemeralRunnerFinished"  # the one tag that the agent writes
 _ALWAYS_DIRECT = ("localhost", "127.0.0.1", "169.254.169.254")
 
 DiskMode = Literal["wipe", "prune", "keep"]
+
+MAX_BYTES = 16 * 1024  # EC2's limit for user data, before base64
+
+
+class UserDataTooLarge(HostlerError):
+    """A pool's scripts and images do not fit in user data beside the agent."""
+
+
+def within_limit(user_data: bytes) -> bytes:
+    if len(user_data) > MAX_BYTES:
+        raise UserDataTooLarge(
+            f"user data is {len(user_data)} bytes compressed and EC2 allows {MAX_BYTES}: shorten"
+            " user_script, ready_check, docker_images, env or certificate_authorities, or have the"
+            " script download its bulk"
+        )
+    return user_data
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,7 @@ class AgentSettings:
     allowed: tuple[str, ...] = EVERY_REPOSITORY
     excluded: tuple[str, ...] = ()
     allows_public: bool = True
+    os: Os = "linux"
 
     @property
     def forbids_jobs(self) -> bool:
@@ -72,6 +91,7 @@ class AgentSettings:
             allowed=allow.repositories,
             excluded=config.github.exclude_repositories,
             allows_public=allow.public,
+            os=pool.os,
         )
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from hostler_pool.aws.errors import ImageMissing, Missing
 from hostler_pool.aws.gateway import Aws, Document
 from hostler_shared.config.pool import ImagePattern
+from hostler_shared.config.values import Os
 
 
 class Image(BaseModel):
@@ -14,12 +15,14 @@ class Image(BaseModel):
     architecture: str
     root_device: str
     root_gib: int
+    os: Os = "linux"
 
 
 class TypeFacts(BaseModel):
     architectures: list[str]
     xen: bool
     metal: bool
+    instance_store: bool = False
 
 
 class Catalog:
@@ -50,6 +53,7 @@ class Catalog:
             architecture=newest["Architecture"],
             root_device=root,
             root_gib=max(sizes, default=0),
+            os=os_of(newest),
         )
 
     async def _query(self, wanted: str | ImagePattern) -> Document:
@@ -100,9 +104,15 @@ class Catalog:
                 architectures=each["ProcessorInfo"]["SupportedArchitectures"],
                 xen=each.get("Hypervisor") == "xen",
                 metal=each.get("BareMetal", False),
+                instance_store=each.get("InstanceStorageSupported", False),
             )
             for each in sorted(found, key=lambda each: each["InstanceType"])
         }
+
+
+def os_of(image_or_instance: Document) -> Os:
+    """EC2 gives a platform only for Windows, and spells it in either case."""
+    return "windows" if image_or_instance.get("Platform", "").lower() == "windows" else "linux"
 
 
 def _filter(name: str, values: Sequence[str]) -> Document:

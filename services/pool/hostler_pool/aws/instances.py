@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from hostler_pool.agent import protocol
 from hostler_pool.aws import tags
+from hostler_pool.aws.catalog import os_of
 from hostler_pool.aws.errors import Missing
 from hostler_pool.aws.gateway import Aws, Document
 
@@ -38,6 +39,7 @@ class Instance:
     volumes: Mapping[str, str]  # Volume ids, keyed by device name.
     tags: Mapping[str, str]
     state_reason: str = ""  # EC2's words for why it stopped or ended the instance.
+    os: str = "linux"
 
     @property
     def handovers(self) -> int:
@@ -65,6 +67,7 @@ class Instance:
             },
             tags=tags.from_aws(raw),
             state_reason=_state_reason(raw.get("StateReason", {})),
+            os=os_of(raw),
         )
 
 

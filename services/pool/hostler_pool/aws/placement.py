@@ -9,12 +9,17 @@ from hostler_shared.errors import HostlerError
 from hostler_shared.failures import Cause
 
 _CHEAP_TYPES = {"x86_64": "t3.medium", "arm64": "t4g.medium"}
+_CHEAP_FOR_WINDOWS = "m7i.large"  # A first boot is heavy work, for which a T type has no credits.
 
 
 class UnfitSettings(HostlerError):
     """The settings name things that exist but do not go together."""
 
     cause = Cause.IMAGE
+
+
+class WrongOs(UnfitSettings):
+    """The image could not run the pool's agent."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Placement:
 async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -> Placement:
     """Raises `UnfitSettings` if nothing is left to launch."""
     left_out: list[str] = []
-    warm_type = settings.warm_type or _CHEAP_TYPES.get(image.architecture, "t3.medium")
+    warm_type = warm_type_of(settings, image.architecture)
     keys = dict.fromkeys(settings.instance_types, "instance_types")
     if settings.warm_type or _keeps_stock(settings):
         keys.setdefault(warm_type, "warm_type")
@@ -71,6 +76,11 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
     if warm_type in keys and warm_type not in reachable:
         warm_type = next(name for name in own if name in reachable)
     return Placement(zones, types, offered, warm_type, left_out)
+
+
+def warm_type_of(settings: PoolConfig, architecture: str) -> str:
+    cheap = _CHEAP_FOR_WINDOWS if settings.os == "windows" else _CHEAP_TYPES.get(architecture)
+    return settings.warm_type or cheap or _CHEAP_TYPES["x86_64"]
 
 
 def _keeps_stock(settings: PoolConfig) -> bool:

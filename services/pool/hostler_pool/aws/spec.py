@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.platform import Platform
+from hostler_pool.agent.platforms import PLATFORMS
 from hostler_pool.agent.protocol import AgentSettings
 from hostler_pool.aws import tags
 from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
-from hostler_pool.aws.placement import UnfitSettings, find_placement
+from hostler_pool.aws.placement import UnfitSettings, WrongOs, find_placement
 from hostler_shared.config import Config, PoolConfig
 
 
@@ -74,7 +74,7 @@ class Spec(BaseModel):
 
     @property
     def platform(self) -> Platform:
-        return LINUX
+        return PLATFORMS[self.settings.os]
 
     @property
     def built(self) -> Build:
@@ -120,6 +120,8 @@ async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) ->
     settings = spec.settings
     user_data = user_data or base64.b64encode(spec.platform.user_data(spec.agent)).decode()
     image = await catalog.image(settings.image)
+    if image.os != settings.os:
+        raise WrongOs(f"os: the image {image.id} is {image.os}, and the pool is {settings.os}")
     place = await find_placement(settings, image, catalog)
     if settings.root_disk.size < image.root_gib:
         raise UnfitSettings(f"root_disk.size: the image {image.id} needs {image.root_gib} GiB")

@@ -116,7 +116,7 @@ class Ssm:
         output = reply.get("StandardOutputContent") or ""
         if status != "Success" and not output:
             output = reply.get("StandardErrorContent") or f"the command ended as {status}"
-        first, _, rest = output.replace("\0", "").strip().partition("\n")
+        first, _, rest = output.replace("\0", "").replace("\r\n", "\n").strip().partition("\n")
         text = f"{first[:_OUTPUT_TAIL]}\n{rest[-_OUTPUT_TAIL:]}".strip()
         timed_out = status == "TimedOut" or not delivered
         return Progress(delivered, timed_out, Answer(status == "Success", text))

@@ -123,6 +123,7 @@ def adopt(tx: Transaction, instance: Instance, listed_at: float, machine_id: str
         instance_id=instance.id,
         instance_type=instance.type,
         subnet=instance.subnet,
+        os=instance.os,
         handovers=instance.handovers,
         root_unclaimed=tags.RESET_REQUESTED in instance.tags,
         created_at=now,

@@ -45,7 +45,7 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
     """Whether to wait for the agent to say that it is ready.
 
     A runner's config may expire within minutes, so none is given to a machine with work left. A
-    boot alone is short enough to overlap with the registration.
+    Linux boot alone is short enough to overlap with the registration.
     """
     settings = spec.settings
     if settings.ready_check or spec.needs_commands(machine.instance_type):
@@ -54,7 +54,7 @@ def _must_confirm(machine: Machine, spec: Spec) -> bool:
         return False
     pulls = settings.docker_images and not machine.has_warm_volume
     cleans = settings.data_disk and machine.source == Source.REUSED
-    return bool(settings.user_script or pulls or cleans)
+    return bool(settings.user_script or pulls or cleans or settings.os == "windows")
 
 
 def _become_ready(tx: Transaction, machine: Machine) -> None:

@@ -60,7 +60,8 @@ def begin_reset(tx: Transaction, machine: Machine, rules: Rules) -> Machine:
 
 async def step_resetting(context: Context, machine: Machine) -> Outcome[Machine]:
     instances = context.cloud.instances
-    if context.store.machines.is_overdue(machine.since, timeouts.RESET):
+    os = (await context.store.spec(machine.spec)).settings.os
+    if context.store.machines.is_overdue(machine.since, timeouts.RESET * timeouts.SLOWNESS[os]):
         return Proceed(
             await time_out(context, machine, Cause.RESET_FAILURE, "it did not end in time")
         )

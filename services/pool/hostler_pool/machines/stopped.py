@@ -21,7 +21,8 @@ log = structlog.get_logger()
 
 
 async def step_stopping(context: Context, machine: Machine) -> Outcome[Machine]:
-    if context.store.machines.is_overdue(machine.since, timeouts.STOP):
+    os = (await context.store.spec(machine.spec)).settings.os
+    if context.store.machines.is_overdue(machine.since, timeouts.STOP * timeouts.SLOWNESS[os]):
         return Proceed(
             await time_out(context, machine, Cause.STOP_FAILURE, "it did not stop in time")
         )

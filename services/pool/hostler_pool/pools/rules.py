@@ -94,6 +94,8 @@ class Rules:
         # root and our tagging it, which would leave a volume that nothing shows to be ours.
         if facts is None or facts.metal or machine.market == "spot":
             return Ending.FINISHED
+        if facts.instance_store and self.settings.os == "windows":  # Its agent cannot erase that.
+            return Ending.FINISHED
         if self.settings.max_reuses is not None and machine.resets >= self.settings.max_reuses:
             return Ending.MAX_REUSES
         return Ending.MAX_AGE if self._too_old(machine) else None

@@ -25,6 +25,9 @@ _ASSUMED_CONNECT = {
     Source.VOLUME: 20.0,
     Source.REUSED: 15.0,
 }
+# A new or reset Windows machine boots before it gets a config, and not while it registers.
+_WINDOWS_PREPARE = _ASSUMED_PREPARE | {Source.COLD: 245.0, Source.REUSED: 305.0}
+_WINDOWS_CONNECT = _ASSUMED_CONNECT | {Source.STOPPED: 40.0, Source.COLD: 6.0, Source.REUSED: 6.0}
 _ASSUMED_PULL = 120.0
 _SOONEST_ROOT_REPLACEMENT = 30.0  # This only times the first poll, so it errs on the early side.
 _OVERRUN_SHARE = 1 / 8  # A late reset is expected to need this share of its time so far again.
@@ -49,16 +52,19 @@ def last_sampled(timings: dict[str, Any], key: str) -> float:
 class Timings:
     def __init__(self, samples: dict[str, Any], settings: PoolConfig, now: float) -> None:
         self._samples, self._settings, self._now = samples, settings, now
+        windows = settings.os == "windows"
+        self._prepare = _WINDOWS_PREPARE if windows else _ASSUMED_PREPARE
+        self._connect = _WINDOWS_CONNECT if windows else _ASSUMED_CONNECT
 
     def prepare(self, source: str) -> float:
         disk = self._settings.data_disk
         kept = source == Source.REUSED and disk is not None and disk.after_job == "prune"
         pulls = self._settings.docker_images and source in (Source.COLD, Source.REUSED) and not kept
-        assumed = _ASSUMED_PREPARE[Source(source)] + (_ASSUMED_PULL if pulls else 0)
+        assumed = self._prepare[Source(source)] + (_ASSUMED_PULL if pulls else 0)
         return self._measured(f"prepare:{source}", assumed)
 
     def connect(self, source: str) -> float:
-        return self._measured(f"connect:{source}", _ASSUMED_CONNECT[Source(source)])
+        return self._measured(f"connect:{source}", self._connect[Source(source)])
 
     def total(self, source: str) -> float:
         return self.prepare(source) + self.connect(source)

@@ -88,7 +88,7 @@ async def _hourly(prices: PriceList, rules: Rules) -> HourlyUsd | None:
     market = "on-demand" if settings.market == "on-demand" else "spot"
 
     async def usd(kind: str, instance_type: str | None) -> float:
-        parts = await prices.hourly(Shape(kind, instance_type, market, **disks))
+        parts = await prices.hourly(Shape(kind, instance_type, market, **disks, os=settings.os))
         return sum(part for _, part in parts)
 
     try:

@@ -182,6 +182,7 @@ class Machine(PendingWork, Occupancy, Disks, Row):
     instance_type: str | None = None
     subnet: str | None = None
     market: str | None = None
+    os: str | None = None  # Only an adopted orphan has one. Any other has its spec's.
     resets: int = 0
     cause: str | None = None  # Why it is being retired: an `Ending`, or a failure's `Cause`.
     detail: str | None = None  # While it is leased, this is why its runner has ended.

@@ -6,8 +6,8 @@ from typing import Concatenate, ParamSpec, TypeVar, Unpack
 
 from sqlalchemy import Connection
 
-from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.platform import Platform
+from hostler_pool.agent.platforms import PLATFORMS
 from hostler_pool.aws.spec import Spec
 from hostler_pool.metrics import Metrics
 from hostler_pool.store.machines import Machine, MachineChanges
@@ -89,8 +89,9 @@ class PoolStore:
         return self._specs.get(id) or await self.write(Transaction.spec, id)
 
     async def platform(self, machine: Machine) -> Platform:
-        """An instance that was on no record has no spec, and is taken to run Linux."""
-        return (await self.spec(machine.spec)).platform if machine.spec else LINUX
+        if machine.spec:
+            return (await self.spec(machine.spec)).platform
+        return PLATFORMS[machine.os or "linux"]
 
     async def recent_pool(self, name: str) -> Pool:
         """The pool's row as it was last planned. It may be old, so use it only for estimates."""

@@ -44,6 +44,7 @@ def begin(
         "kind": kind,
         "instance_type": instance_type,
         "market": market,
+        "os": spec.settings.os,
         **disk_amounts(root_disk, spec.settings.data_disk),
         "started_at": now,
     }

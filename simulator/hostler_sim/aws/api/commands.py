@@ -10,7 +10,7 @@ from hostler_sim.aws.guest.invocation import Invocation
 from hostler_sim.aws.guest.system import Guest
 from hostler_sim.aws.resources import Instance
 
-_DOCUMENT = "AWS-RunShellScript"
+_DOCUMENTS = {"AWS-RunShellScript": "linux", "AWS-RunPowerShellScript": "windows"}
 _MAX_INSTANCES = 50
 _MAX_COMMENT_LENGTH = 100
 _DEFAULT_TIMEOUT = int(HOUR)
@@ -33,8 +33,8 @@ class CommandsApi:
 
     def _send(self, params: Json) -> Json:
         ids, arguments = params.get("InstanceIds", []), params.get("Parameters", {})
-        if params["DocumentName"] != _DOCUMENT:
-            raise not_modelled(f"documents other than {_DOCUMENT}")
+        if (document := params["DocumentName"]) not in _DOCUMENTS:
+            raise not_modelled(f"documents other than {' and '.join(_DOCUMENTS)}")
         if not 0 < len(ids) <= _MAX_INSTANCES:
             raise ApiError("ValidationException", "Name from 1 to 50 instances")
         if len(params.get("Comment", "")) > _MAX_COMMENT_LENGTH:
@@ -43,6 +43,8 @@ class CommandsApi:
             raise ApiError("InvalidParameters", "The document needs 'commands'")
         wait_seconds, run_seconds = _timeouts(params)
         instances = [self._managed_node(instance_id) for instance_id in ids]
+        if any(instance.image.os != _DOCUMENTS[document] for instance in instances):
+            raise ApiError("UnsupportedPlatformType", f"{document} does not support the platform")
 
         account, now = self._account, self._account.clock.now()
         command_id = str(uuid.UUID(int=account.rng.getrandbits(128), version=4))
@@ -62,7 +64,7 @@ class CommandsApi:
         return {
             "Command": {
                 "CommandId": command_id,
-                "DocumentName": _DOCUMENT,
+                "DocumentName": document,
                 "InstanceIds": list(ids),
                 "Status": "Pending",
                 "RequestedDateTime": timestamp(now),

@@ -170,7 +170,7 @@ class FleetsApi:
             script=Script(account.clock),
             launched_at=now,
             client_token=request.client_token,
-            agent=template.agent,
+            agent=template.agent if template.agent and template.agent.os == image.os else None,
             has_role="IamInstanceProfile" in template.data,
             metadata_tags=template.metadata_tags,
             warming=request.instance_tags.get(PURPOSE_TAG) == "stock",

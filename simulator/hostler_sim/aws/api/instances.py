@@ -8,7 +8,7 @@ from hostler_sim.aws.api.listing import list_resources
 from hostler_sim.aws.api.tags import shown_tags
 from hostler_sim.aws.calls import ApiError, Json, Operations, not_modelled, timestamp
 from hostler_sim.aws.capacity import Capacity
-from hostler_sim.aws.catalogue import ACCOUNT_ID
+from hostler_sim.aws.catalogue import ACCOUNT_ID, shown_platform
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.lifecycle import USER_SHUTDOWN, Lifecycle
 from hostler_sim.aws.resources import Instance
@@ -195,6 +195,7 @@ def _shown(instance: Instance, state: str) -> Json:
         "InstanceType": instance.kind.name,
         "ImageId": instance.image.id,
         "Architecture": instance.image.architecture,
+        **shown_platform(instance.image),
         "State": _state(state),
         "LaunchTime": timestamp(instance.launched_at),
         "ClientToken": instance.client_token,

@@ -14,6 +14,7 @@ from hostler_sim.aws.catalogue import (
     VPC_ID,
     Image,
     InstanceType,
+    shown_platform,
 )
 
 _FREE_ADDRESSES = 4091  # what an empty /20 subnet has
@@ -131,6 +132,7 @@ def _shown_image(image: Image) -> Json:
         "State": "available",
         "Architecture": image.architecture,
         "CreationDate": image.created,
+        **shown_platform(image),
         "EnaSupport": True,
         "RootDeviceType": "ebs",
         "RootDeviceName": image.root_device,

@@ -4,7 +4,8 @@ import base64
 import copy
 import re
 
-from hostler_pool.agent.linux.userdata import read_settings
+from hostler_pool.agent.linux import userdata as linux
+from hostler_pool.agent.windows import userdata as windows
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.listing import page, select, tag_fields
 from hostler_sim.aws.api.tags import shown_tags, specified_tags
@@ -75,6 +76,7 @@ class TemplatesApi:
         self.validate(params)
         name, data = params["LaunchTemplateName"], params["LaunchTemplateData"]
         tags = specified_tags(params, "launch-template")
+        user_data = decode_user_data(data.get("UserData", ""))
         template = Template(
             id=self._account.new_id("lt"),
             tags=tags,
@@ -82,7 +84,7 @@ class TemplatesApi:
             created_at=self._account.clock.now(),
             name=name,
             data=copy.deepcopy(data),
-            agent=read_settings(decode_user_data(data.get("UserData", ""))),
+            agent=linux.read_settings(user_data) or windows.read_settings(user_data),
         )
         self.add(template)
         return {"LaunchTemplate": _shown(template)}

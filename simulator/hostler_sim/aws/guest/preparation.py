@@ -25,7 +25,7 @@ def prepare(state: AgentState, settings: AgentSettings) -> Steps:
         or account.happens(faults.boot_failure_rate)
     ):
         raise GaveUp("install", "could not install docker", "No match for argument: docker")
-    if not root.set_up:
+    if not root.set_up and settings.os == "linux":  # The Windows agent erases none.
         instance.instance_store = Contents()
     if settings.data_disk:
         while not _mount_data_disk(state):

@@ -1,11 +1,14 @@
 """The agent's command line, as the pool's SSM commands use it."""
 
+import re
 import shlex
 from collections.abc import Callable
 
 from hostler_pool.agent import protocol
 from hostler_pool.agent.linux import commands as linux
-from hostler_pool.agent.protocol import Phase
+from hostler_pool.agent.linux.platform import LINUX
+from hostler_pool.agent.protocol import Phase, Question
+from hostler_pool.agent.windows.platform import WINDOWS
 from hostler_sim.aws.guest.invocation import Invocation
 from hostler_sim.aws.guest.runner import Runner
 from hostler_sim.aws.guest.state import AgentState
@@ -28,10 +31,13 @@ class Shell:
 
     def execute(self, invocation: Invocation) -> None:
         invocation.start(self._clock.now())
-        if not invocation.command.startswith(_ORDER):
-            self._run(invocation, invocation.command)
+        command = invocation.command
+        if self._state.instance.image.os == "windows":
+            command = _as_on_linux(command)
+        if not command.startswith(_ORDER):
+            self._run(invocation, command)
         elif self._state.instance.agent:  # with no agent, the command waits until it times out
-            self._take_orders(invocation)
+            self._take_orders(invocation, command)
 
     def answer_waiting(self) -> None:
         state, now = self._state, self._clock.now()
@@ -78,9 +84,9 @@ class Shell:
             return Phase.BUSY
         return f"{Phase.BUSY} {int(self._clock.now() - job.started_at)}"
 
-    def _take_orders(self, invocation: Invocation) -> None:
+    def _take_orders(self, invocation: Invocation, command: str) -> None:
         now = self._clock.now()
-        arguments, _, next_command = invocation.command.removeprefix(_ORDER).partition(" && ")
+        arguments, _, next_command = command.removeprefix(_ORDER).partition(" && ")
         pairs = [pair.partition("=") for pair in shlex.split(arguments)]
         orders = {name: value for name, _, value in pairs}
         if orders.keys() - {protocol.TOKEN_ORDER, protocol.DATA_ORDER}:
@@ -92,3 +98,12 @@ class Shell:
             self._run(invocation, next_command)
         else:
             invocation.end(now, 0)
+
+
+def _as_on_linux(script: str) -> str:
+    """The two agents keep one contract, so a Windows command is played as its Linux twin."""
+    orders = dict(re.findall(r"order '([^=']+)=([^']*)'", script))
+    for question in (None, Question.STATUS, Question.AWAIT_READY):
+        if WINDOWS.command(question, orders) == script:
+            return LINUX.command(question, orders)
+    return ""

@@ -12,11 +12,12 @@ from string import ascii_lowercase
 
 from hostler_pool.agent import protocol
 from hostler_pool.agent.linux import commands
-from hostler_pool.agent.protocol import AgentSettings
+from hostler_pool.agent.protocol import MAX_BYTES as MAX_BYTES
+from hostler_pool.agent.protocol import AgentSettings, within_limit
+from hostler_pool.agent.protocol import UserDataTooLarge as UserDataTooLarge
 from hostler_shared.config.access import EVERY_REPOSITORY
 from hostler_shared.errors import HostlerError
 
-MAX_BYTES = 16 * 1024  # EC2's limit, before base64
 _MAX_UNPACKED_BYTES = 1032 * MAX_BYTES  # deflate's best possible ratio
 
 # In the order in which they are joined. All but the last only define things.
@@ -66,10 +67,6 @@ _PLAIN_CONSTANT = re.compile(r"^readonly (\w+)=([\w.-]+)\n", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:readonly (?=\w+=)|(?=[a-z_]+(?:=|\(\))))(\w+_\w+)", re.MULTILINE)
 
 
-class UserDataTooLarge(HostlerError):
-    """A pool's scripts and images do not fit in user data beside the agent."""
-
-
 class UnusableSetting(HostlerError):
     """A setting holds a character that no shell can."""
 
@@ -87,14 +84,7 @@ def render(settings: AgentSettings) -> bytes:
     # Unlike gzip.compress, GzipFile writes the same header on every version of Python.
     with gzip.GzipFile(fileobj=buffer, mode="wb", mtime=0) as archive:
         archive.write(text.encode("ascii"))
-    user_data = buffer.getvalue()
-    if len(user_data) > MAX_BYTES:
-        raise UserDataTooLarge(
-            f"user data is {len(user_data)} bytes compressed and EC2 allows {MAX_BYTES}: shorten"
-            " user_script, ready_check, docker_images, env or certificate_authorities, or have the"
-            " script download its bulk"
-        )
-    return user_data
+    return within_limit(buffer.getvalue())
 
 
 def read_settings(user_data: bytes) -> AgentSettings | None:

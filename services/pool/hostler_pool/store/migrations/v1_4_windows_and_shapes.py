@@ -9,3 +9,4 @@ down_revision = "1.3"
 
 def upgrade() -> None:
     op.add_column("pool_usage", sa.Column("os", sa.Text, nullable=False, server_default="linux"))
+    op.add_column("pool_machines", sa.Column("os", sa.Text))

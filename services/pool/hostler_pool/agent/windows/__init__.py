@@ -1,0 +1,1 @@
+"""The agent for Windows Server, in Windows PowerShell 5.1."""

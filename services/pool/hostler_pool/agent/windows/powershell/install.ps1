@@ -1,0 +1,58 @@
+# Installing the runner and its account. A baked image causes no download.
+
+$RunnerUser = 'runner'
+$RunnerDir = Join-Path $env:SystemDrive 'actions-runner'
+$Listener = Join-Path $RunnerDir 'bin/Runner.Listener.exe'
+$DownloadSeconds = 600
+# Before 2.333.0, a runner that GitHub refuses exits with 0, as if all were well.
+$FirstMinorToReportRefusal = 333
+
+function Get-RunnerVersion {
+  Read-Program $Listener --version | Select-Object -Last 1
+}
+
+function Test-HidesRefusal {
+  (Get-RunnerVersion) -match '^2\.(\d+)' -and [int]$Matches[1] -lt $FirstMinorToReportRefusal
+}
+
+# Puts the latest release in place of any other, which stays if the download is damaged.
+# The redirect spends none of GitHub's API quota.
+function Install-Runner {
+  $releases = $Settings.runner_download_url.TrimEnd('/')
+  $latest = Send-Request GET "$releases/latest"
+  if ($latest.Url -notmatch '/v([0-9.]+)$') { throw "$releases/latest does not redirect to a version" }
+  $version = $Matches[1]
+  $download = Send-Request GET "$releases/download/v$version/actions-runner-win-x64-$version.zip" -Seconds $DownloadSeconds
+  if ($download.Status -ne 200) { throw "the download of runner $version answered $($download.Status)" }
+  # A release's page gives each archive's SHA-256. A mirror may give none.
+  $page = Get-Body $latest
+  $isExempt = $releases -notlike 'https://github.com/*' -and $page -notmatch '[0-9a-f]{64}'
+  if (!$isExempt -and !$page.Contains((Get-Sha256 $download.Bytes))) { throw "its checksum is not on $($latest.Url)" }
+
+  $unpacked = "$RunnerDir.new"
+  Get-Item "$unpacked*" | Remove-Item -Recurse -Force
+  $archive = [IO.Compression.ZipArchive]::new([IO.MemoryStream]::new($download.Bytes))
+  [IO.Compression.ZipFileExtensions]::ExtractToDirectory($archive, $unpacked)
+  New-Item -ItemType Directory -Force $RunnerDir | Out-Null
+  foreach ($item in Get-ChildItem $unpacked) {
+    $place = Join-Path $RunnerDir $item.Name
+    if (Test-Path $place) { Remove-Item -Recurse -Force $place }
+    Move-Item $item.FullName $place
+  }
+}
+
+function Install-Missing {
+  if (!(Get-LocalUser -Name $RunnerUser -ErrorAction SilentlyContinue)) {
+    New-LocalUser -Name $RunnerUser -Password (ConvertTo-SecureString (New-Password) -AsPlainText -Force) | Out-Null
+  }
+  # Users, and Performance Log Users, who may log on as a batch job, as a scheduled task does.
+  foreach ($group in 'S-1-5-32-545', 'S-1-5-32-559') {
+    Add-LocalGroupMember -SID $group -Member $RunnerUser -ErrorAction SilentlyContinue
+  }
+  if (!(Test-Path $Listener)) {
+    try { Invoke-Patiently { Install-Runner } } catch { Stop-Agent "could not fetch the runner from $($Settings.runner_download_url)" }
+  } elseif (Test-HidesRefusal) {
+    try { Invoke-Patiently { Install-Runner } } catch { 'keeping the baked runner' }
+  }
+  Invoke-Program icacls.exe $RunnerDir /grant "${RunnerUser}:(OI)(CI)F"
+}

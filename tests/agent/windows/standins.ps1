@@ -1,0 +1,49 @@
+# What only Windows has. Each stand-in notes its call in $WORLD/calls, and changes only $WORLD.
+
+function Add-Call($Text) { Add-Content "$env:WORLD/calls" $Text }
+function Read-World($Name) { Get-Content -Raw "$env:WORLD/$Name" }
+
+foreach ($name in 'icacls.exe', 'certutil.exe', 'New-ItemProperty', 'Restart-Service', 'Add-LocalGroupMember') {
+  Set-Item "function:$name" ([scriptblock]::Create(
+      "Add-Call `"$name `$(`$args | ForEach-Object { `$_ })`"; `$global:LASTEXITCODE = 0"))
+}
+
+function Start-Sleep($Seconds, $Milliseconds) {
+  Add-Call "sleep $($Seconds + $Milliseconds / 1000)"
+  [Threading.Thread]::Sleep(20)
+}
+
+function Get-Process($Name) {
+  if ($Name -eq 'wininit') { return @{ StartTime = [DateTime]::new(2026, 1, 1).AddDays((Read-World boots)) } }
+  switch ([int](Read-World pgrep-status)) {
+    0 { @{ Id = 4242 } }
+    1 { if ($Name -eq 'Runner.Worker') { @{ Id = [int](Read-World worker) } } }
+    default { throw 'Access is denied' }
+  }
+}
+
+function Stop-Process($Id, [switch]$Force) {
+  if ($Id -ne [int](Read-World worker)) { throw 'not the worker' }
+  [Diagnostics.Process]::GetProcessById($Id).Kill()
+}
+
+function Get-LocalUser($Name) { if (Test-Path "$env:WORLD/users/$Name") { $Name } }
+function New-LocalUser($Name, [securestring]$Password) { New-Item "$env:WORLD/users/$Name" }
+function Set-LocalUser($Name, [securestring]$Password) {
+  Set-Content "$env:WORLD/users/$Name" (ConvertFrom-SecureString $Password -AsPlainText) -NoNewline
+}
+
+function New-ScheduledTaskAction($Execute, $Argument) { "$Execute $Argument" }
+function New-ScheduledTaskTrigger([switch]$AtStartup) { "AtStartup=$AtStartup" }
+function New-ScheduledTaskSettingsSet($ExecutionTimeLimit, $Priority, $MultipleInstances) { "limit=$ExecutionTimeLimit" }
+
+function Register-ScheduledTask($TaskName, $Action, $Settings, $RunLevel, $User, $Password, $Trigger, [switch]$Force) {
+  if ($User -ne 'S-1-5-18' -and $Password -cne (Read-World "users/$User")) { throw 'The user name or password is incorrect' }
+  Add-Call "task $TaskName as $User $Trigger $Settings $Action"
+  Set-Content "$env:WORLD/task" "USER=$User exec $Action </dev/null"
+}
+
+# The test starts the agent's own task, with its own address for the metadata.
+function Start-ScheduledTask($TaskName) {
+  if ($TaskName -eq 'Hostler runner') { [Diagnostics.Process]::Start('/bin/bash', "$env:WORLD/task") | Out-Null }
+}

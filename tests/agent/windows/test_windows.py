@@ -1,0 +1,81 @@
+"""What is particular to the Windows agent. The rest is in the contract."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hostler_pool.agent.protocol import AgentSettings, UserDataTooLarge
+from hostler_pool.agent.windows.userdata import program, read_settings, render
+from tests.support.authority import Authority
+
+# The cmdlets of Windows PowerShell 5.1 that the agent calls, and the programs of Windows.
+COMMANDS_OF_5_1 = """
+    Add-LocalGroupMember Add-Type ConvertFrom-Json ConvertTo-Json ConvertTo-SecureString
+    ForEach-Object Get-ChildItem Get-Item Get-LocalUser Get-Process Get-Random Join-Path Move-Item
+    New-Item New-ItemProperty New-LocalUser New-Object New-ScheduledTaskAction
+    New-ScheduledTaskSettingsSet New-ScheduledTaskTrigger Out-Null Register-ScheduledTask
+    Remove-Item Restart-Service Select-Object Set-LocalUser Set-Location Set-StrictMode
+    Start-ScheduledTask Start-Sleep Stop-Process Test-Path Where-Object
+"""
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.text(), st.dictionaries(st.sampled_from(["A", "a", "B"]), st.text()))
+def test_any_text_comes_back_from_the_user_data_and_is_no_part_of_its_script(script, env):
+    given = AgentSettings("ci", "us-east-1", user_script=script, env=env, os="windows")
+    user_data = render(given)
+    assert read_settings(user_data) == given
+    assert user_data.count(b"</powershell>") == 1
+
+
+def test_the_agent_leaves_two_and_a_half_compressed_kilobytes_for_the_settings():
+    def with_script(size):
+        return AgentSettings("ci", "us-east-1", user_script=random.Random(0).randbytes(size).hex())
+
+    assert len(render(with_script(2200))) <= 16_384
+    with pytest.raises(UserDataTooLarge):
+        render(with_script(9000))
+
+
+@pytest.mark.slow
+def test_it_uses_no_syntax_or_cmdlet_that_powershell_5_1_lacks(windows):
+    windows.set("agent.ps1", program())
+    inspector = Path(__file__).with_name("inspect.ps1")
+    found = json.loads(windows.command(f"& {inspector} {windows.world}/agent.ps1").stdout)
+    assert found["newer"] == []
+    assert set(found["commands"]) == set(COMMANDS_OF_5_1.split())
+
+
+@pytest.mark.slow
+def test_the_machine_is_set_up_as_windows_needs(windows):
+    pem = Authority().pem * 2
+    proxy = {"proxy": "http://me:pw@127.0.0.1:9", "no_proxy": ("127.0.0.1", ".internal")}
+    assert windows.boot(certificate_authorities=pem, **proxy) == "ready"
+    [task] = windows.calls("task")
+    assert "as S-1-5-18 AtStartup=True limit=00:00:00 powershell.exe" in task
+    assert len(windows.calls("certutil.exe -f -addstore Root")) == 2
+    [variables] = windows.calls("New-ItemProperty")
+    assert "AmazonSSMAgent" in variables
+    assert "https_proxy=http://me:pw@127.0.0.1:9 no_proxy=127.0.0.1,.internal" in variables
+    assert windows.calls("Restart-Service") == ["Restart-Service -Name AmazonSSMAgent"]
+    assert windows.calls("icacls.exe /ProgramData/Hostler /inheritance:r")
+    assert not [call for call in windows.calls("Add-LocalGroupMember") if "S-1-5-32-544" in call]
+
+
+@pytest.mark.slow
+def test_a_users_own_hook_runs_after_ours(windows):
+    theirs = windows.world / "it's theirs.ps1"
+    theirs.write_text("'their hook'")
+    dotenv = windows.runner_dir / ".env"
+    dotenv.write_text(f"LANG=C\nACTIONS_RUNNER_HOOK_JOB_STARTED={theirs}\n")
+    hook = 'powershell.exe -File "$ACTIONS_RUNNER_HOOK_JOB_STARTED"'
+    windows.set("job", f'GITHUB_REPOSITORY=acme/app {hook} >"$WORLD/log"')
+    windows.hand_over()
+    windows.start(allowed=("acme/*",))
+    assert windows.finished() == "exited 0 after a job"
+    assert (windows.world / "log").read_text() == "their hook\n"
+    assert dotenv.read_text() == "LANG=C\n"
