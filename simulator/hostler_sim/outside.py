@@ -11,6 +11,7 @@ from hostler_shared.config import Config, parse_config
 from hostler_sim.aws import SimAws
 from hostler_sim.github import SimGitHub
 from hostler_sim.github.jobs import Job, Run, run_seconds
+from hostler_sim.shapes import shortfall
 from hostler_sim.violations import Violations
 from hostler_sim.workloads import Workload, play
 from hostler_sim.world import World
@@ -122,6 +123,9 @@ class Outside:
         while self.clock.now() < deadline and (self._has_work() or self.leftovers(config)):
             await self.clock.sleep(step)
         self.record_stranded()
+        for job in self.served():
+            if lacking := shortfall(job.spec.labels, self.aws.job_records[job.id].hardware):
+                self.violations.record("forbidden", f"job {job.id} {lacking}", self.clock.now())
         for leftover in self.leftovers(config):
             self.violations.record("leak", leftover, self.clock.now())
 

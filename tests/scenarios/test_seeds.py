@@ -6,7 +6,7 @@ import pytest
 
 from hostler_shared.logs import configure_logs
 from hostler_sim import chaos
-from hostler_sim.chaos import companies, pipelines
+from hostler_sim.chaos import companies, fleets, pipelines
 from hostler_sim.trials import attempt
 
 pytestmark = pytest.mark.slow
@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(pipelines.FIRST_SEED, pipelines.FIRST_SEED + 4)
 OF_COMPANIES = range(companies.FIRST_SEED, companies.FIRST_SEED + 6)
+OF_FLEETS = range(fleets.FIRST_SEED, fleets.FIRST_SEED + 6)
 ONCE_FAILED = [73, 175, 183, 636, 1141, 1444, 1582, 20_041]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
@@ -24,7 +25,9 @@ def _quiet():
     configure_logs("error")
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, *WITH_TARGET_WAIT, *OF_COMPANIES, *ONCE_FAILED])
+@pytest.mark.parametrize(
+    "seed", [*SEEDS, *WITH_TARGET_WAIT, *OF_COMPANIES, *OF_FLEETS, *ONCE_FAILED]
+)
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert attempt(partial(chaos.run_seed, seed)) == []
 

@@ -112,7 +112,9 @@ async def list_prices(config: Config) -> Prices:
     wanted = set()
     for pool in config.pools.values():
         wanted |= {(pool.os, "on-demand", name) for name in types_used(pool)}
-        wanted |= {(pool.os, "spot", name) for name in pool.instance_types if pool.may_use_spot}
+        wanted |= {
+            (pool.os, "spot", name) for name in pool.instance_types if pool.market != "on-demand"
+        }
     instances = defaultdict[str, dict[str, float]](dict)
     for os, market, name in sorted(wanted):
         if market == "spot":

@@ -117,11 +117,15 @@ class AwsChecks:
             return check.warned(f"the zones of its types could not be checked: {error}", remedy)
         # Subnets that are left out show as gaps below, or in the check of the network.
         gaps = [each for each in build.left_out if not each.startswith("subnets:")]
-        for name in build.types:
+        named = [
+            name for name in build.types if name in (*spec.settings.instance_types, build.warm_type)
+        ]
+        for name in named:
             if absent := [zone for zone in zones if zone not in offered[name]]:
                 gaps.append(f"{name} is not offered in {', '.join(absent)}")
         if not gaps:
-            return check.passed(f"{', '.join(build.types)}: offered in every zone")
+            shapes = f"; shapes have {len(build.choices)} types" if build.choices else ""
+            return check.passed(f"{', '.join(named)}: offered in every zone{shapes}")
         remedy = "Hostler leaves that out. Name another type, or a subnet in a zone that offers it."
         return check.warned("; ".join(gaps), remedy)
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from hostler_pool.aws.cloud import Cloud
+from hostler_pool.billing.prices import PriceList
 from hostler_pool.metrics import Metrics
 from hostler_pool.store.store import PoolStore
 from hostler_shared.runtime import Runtime
@@ -15,5 +16,6 @@ class Context:
         self.deployment = runtime.config.current.name
         self.metrics = Metrics(runtime.metrics)
         self.store = PoolStore(runtime, database, self.metrics)
+        self.prices = PriceList(runtime, cloud.pricing)
         self.housekeeping_wanted = asyncio.Event()
         self.surveyed = asyncio.Event()  # The records have been compared with EC2's listing once.

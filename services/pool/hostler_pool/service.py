@@ -6,8 +6,6 @@ from pathlib import Path
 
 from hostler_pool.aws.cloud import Cloud
 from hostler_pool.aws.gateway import Aws, Transport
-from hostler_pool.aws.pricing import Pricing
-from hostler_pool.billing.prices import PriceList
 from hostler_pool.cleanup.retention import prune_history
 from hostler_pool.cleanup.strays import Housekeeper
 from hostler_pool.cleanup.survey import survey
@@ -32,8 +30,7 @@ MIGRATIONS = Path(__file__).parent / "store" / "migrations"
 
 
 def create_pool(runtime: Runtime, database: Database, transport: Transport) -> Service:
-    aws = Aws(runtime, transport)
-    context, prices = Context(runtime, database, Cloud(aws)), PriceList(runtime, Pricing(aws))
+    context = Context(runtime, database, Cloud(Aws(runtime, transport)))
     definitions, housekeeper = Definitions(context), Housekeeper(context)
     store = context.store
     plan = partial(plan_pool, store, context.metrics, runtime.token)
@@ -53,8 +50,8 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
             lease_routes(context),
             inventory_routes(store),
             control_routes(context),
-            spend_routes(store, prices),
-            target_routes(context, prices),
+            spend_routes(store, context.prices),
+            target_routes(context, context.prices),
         ],
         start=start,
         loops=[

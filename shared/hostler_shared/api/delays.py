@@ -20,3 +20,4 @@ class Delay(StrEnum):
     PASSED_OVER = auto()
     REPOSITORY_CAP = auto()
     NOT_ALLOWED = auto()
+    BAD_SHAPE = auto()

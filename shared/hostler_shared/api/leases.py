@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from hostler_shared.api import Name, Timestamp
 from hostler_shared.api.delays import Delay
+from hostler_shared.config.shapes import MAX_LABEL, Shape
 
 
 class LeaseState(StrEnum):
@@ -25,12 +26,19 @@ RUNNER_EXITED = "runner_exited"
 """The recall of a machine whose runner has ended, or cannot start."""
 
 
+ShapeText = Annotated[
+    str, Field(max_length=MAX_LABEL), AfterValidator(lambda text: str(Shape.parse(text)))
+]
+
+
 class LeaseRequest(BaseModel):
     pool: Name
     scope: Name
     """A machine that has run a job is lent again only within the same scope."""
     wanted_since: Timestamp
     """The oldest is served first."""
+    shape: ShapeText | None = None
+    """The machine that its job has chosen, such as `cpu=16/memory=64`."""
 
 
 class Handover(BaseModel):

@@ -216,6 +216,11 @@ class Config(Section):
         """The labels of each pool's runners, in lower case."""
         return {name: frozenset(map(str.lower, self.labels_of(name))) for name in self.pools}
 
+    @cached_property
+    def shaped_pools(self) -> dict[str, str]:
+        """The name of each pool that has `shapes`, by that name in lower case."""
+        return {name.lower(): name for name, pool in self.pools.items() if pool.shapes}
+
     def why_not_allowed(self, pool: str, repository: str, public: bool | None) -> str | None:
         """Why the pool may not run the repository's jobs. `public` is None if it is not known."""
         if self.github.excludes(repository):
@@ -234,7 +239,7 @@ def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:
     if not isinstance(pool, dict):
         return pool
     merged = {**defaults, **pool}
-    for key in ("root_disk", "data_disk", "tags", "registry_secrets", "env", "allow"):
+    for key in ("root_disk", "data_disk", "tags", "registry_secrets", "env", "allow", "shapes"):
         if isinstance(defaults.get(key), dict) and isinstance(pool.get(key), dict):
             merged[key] = {**defaults[key], **pool[key]}
     return merged

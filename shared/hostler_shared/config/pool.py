@@ -11,6 +11,7 @@ from hostler_shared.clock import HOUR, MINUTE, NEVER
 from hostler_shared.config.access import Allow
 from hostler_shared.config.disks import DataDisk, Disk
 from hostler_shared.config.schedule import Period, TimeZone
+from hostler_shared.config.shapes import BadShape, Shape, Shapes
 from hostler_shared.config.values import (
     AnyCase,
     Count,
@@ -26,6 +27,7 @@ from hostler_shared.config.values import (
     Text,
     shaped,
 )
+from hostler_shared.instance_types import family_of, smallest_of
 
 _ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
 _WINDOWS_BOOT_TIMEOUT = "15m"
@@ -103,7 +105,9 @@ class PoolConfig(Section):
     instance_types: Annotated[
         tuple[InstanceType, ...], Field(min_length=1, max_length=25), Distinct
     ]
-    """In order of preference."""
+    """In order of preference. With `shapes`, the default is each family's smallest."""
+    shapes: Shapes | None = None
+    """Lets a job choose its machine, with a label such as `POOL/cpu=16/memory=64`."""
     max: Count = 100
     """The most machines that are launching, leased, ready or resetting. Buffers are apart."""
     max_per_repository: Annotated[int, Field(ge=1), Number] | None = None
@@ -184,6 +188,16 @@ class PoolConfig(Section):
                 return {"boot_timeout": _WINDOWS_BOOT_TIMEOUT, **document}
         return document
 
+    @model_validator(mode="before")
+    @classmethod
+    def _shapes_imply_types(cls, document: Any) -> Any:
+        match document:
+            case {"shapes": {"families": list(families)}}:
+                smallest = (smallest_of(str(each).strip().lower()) for each in families[:25])
+                if types := list(filter(None, smallest)):
+                    return {"instance_types": types, **document}
+        return document
+
     @model_validator(mode="after")
     def _suits_its_os(self) -> Self:
         for key in _LINUX_ONLY if self.os == "windows" else ():
@@ -209,6 +223,9 @@ class PoolConfig(Section):
 
     @model_validator(mode="after")
     def _suits_a_scale_set(self) -> Self:
+        if self.scale_set and self.shapes:
+            problem = "cannot work with `scale_set`, whose runners all have the set's labels"
+            raise Inconsistent(["shapes"], problem)
         for key in ("allow", "max_per_repository"):
             if self.scale_set and getattr(self, key):
                 raise Inconsistent(
@@ -220,7 +237,32 @@ class PoolConfig(Section):
 
     @property
     def may_use_spot(self) -> bool:
-        return self.market != "on-demand"
+        return self.market != "on-demand" or self.shapes is not None
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        """Those that a shape may have."""
+        own = tuple(dict.fromkeys(map(family_of, self.instance_types)))
+        return (self.shapes.families or own) if self.shapes else ()
+
+    @property
+    def work_disk(self) -> Disk:
+        """The disk that a job works on, and that a shape's `disk` enlarges."""
+        return self.data_disk or self.root_disk
+
+    def admit(self, shape: Shape) -> None:
+        """Raises `BadShape` if the shape is past the pool's limits."""
+        if self.shapes is None:
+            raise BadShape("the pool has no `shapes`")
+        for key, asked, most in (
+            ("cpu", shape.cpu, self.shapes.max_cpu),
+            ("memory", shape.memory, self.shapes.max_memory),
+            ("disk", shape.disk, max(self.shapes.max_disk, self.work_disk.size)),
+        ):
+            if asked > most:
+                raise BadShape(f"{key}={asked} is too much; the pool allows up to {most}")
+        if unknown := [each for each in shape.family if each not in self.families]:
+            raise BadShape(f"family={unknown[0]} is not among {', '.join(self.families)}")
 
     @property
     def tags_in_metadata(self) -> bool:

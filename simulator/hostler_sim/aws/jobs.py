@@ -1,11 +1,19 @@
 """The jobs that ran on the account's machines."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.billing import Ledger
+from hostler_sim.aws.catalogue import InstanceType
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.resources import Instance, Source
+
+
+class Hardware(NamedTuple):
+    kind: InstanceType
+    market: str
+    work_disk_gib: int
 
 
 @dataclass
@@ -20,6 +28,7 @@ class JobRecord:
     config_read_at: float
     started_at: float
     ended_at: float | None = None
+    hardware: Hardware | None = None
 
 
 class Jobs:
@@ -37,6 +46,8 @@ class Jobs:
         assert boot.agent_ran_at is not None
         assert boot.images_present_at is not None
         assert boot.config_read_at is not None
+        others = (each for each in instance.volumes.values() if each is not instance.root)
+        work_disk = next(others, instance.root)
         record = JobRecord(
             job_id=job_id,
             instance_id=instance.id,
@@ -47,6 +58,7 @@ class Jobs:
             images_present_at=boot.images_present_at,
             config_read_at=boot.config_read_at,
             started_at=self._account.clock.now(),
+            hardware=Hardware(instance.kind, instance.market, work_disk.spec.size_gib),
         )
         if self._account.settings.keep_job_records:
             self.records[job_id] = record

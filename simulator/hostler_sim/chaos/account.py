@@ -17,6 +17,7 @@ class Account:
     def __init__(self, rng: random.Random, outside: Outside, settings: Mapping[str, Any]) -> None:
         """`settings` override what is drawn for every pool."""
         self._rng, self._settings, github = rng, settings, outside.github
+        self.has_shapes = "shapes" in settings
         self.organizations = rng.choice([["acme"], ["acme"], ["acme", "beta"]])
         self._listed = rng.choice([[], ["solo/tool"]])
         names = [f"{owner}/app" for owner in self.organizations] + self._listed
@@ -73,7 +74,7 @@ class Account:
         }
         if pool["market"] == "on-demand":
             pool["stopped"] = pick([0, 0, 1, 2])
-        if pick([True, False, False]):
+        if pick([True, False, False]) and "os" not in pool:
             pool["data_disk"] = {"size": 50, "after_job": pick(["wipe", "wipe", "prune"])}
             pool["volumes"] = pick([0, 1, 2])
         return pool

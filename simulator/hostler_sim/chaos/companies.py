@@ -10,7 +10,7 @@ from hostler_sim.github import JobSpec, SimGitHub
 from hostler_sim.github.scale_sets import ScaleSet
 
 FIRST_SEED = 20_000
-"""Seeds from this one on are of this kind. Of every three, two have scale sets."""
+"""10,000 seeds from this one on are of this kind. Of every three, two have scale sets."""
 
 _READINGS: dict[str, object] = {
     "sets_acquire": True,

@@ -8,6 +8,7 @@ from typing import Any
 from hostler_shared.clock import MINUTE
 from hostler_sim import virtual_time
 from hostler_sim.aws.resources import Instance
+from hostler_sim.chaos import fleets
 from hostler_sim.chaos.account import Account
 from hostler_sim.deployment import Deployment
 from hostler_sim.github import JobSpec, Repository, Run
@@ -63,7 +64,9 @@ class Stage:
         rng = self.rng
         jobs = [
             JobSpec(
-                ("self-hosted", pool or rng.choice(self.account.pool_names)),
+                fleets.labels(
+                    rng, pool or rng.choice(self.account.pool_names), shapes=self.account.has_shapes
+                ),
                 seconds or rng.choice(_JOB_SECONDS),
                 needs=0 if position and rng.random() < 0.2 else None,
                 approval=position == 0 and not seconds and rng.random() < 0.1,
@@ -72,7 +75,7 @@ class Stage:
         ]
         repository = (within or rng.choice(self.account.repositories)).full_name
         run = self.github.start_run(repository, jobs, rng.choice([None, None, 1]))
-        listed = [(job.id, job.spec.labels[1], job.spec.duration) for job in run.jobs]
+        listed = [(job.id, job.spec.labels[-1], job.spec.duration) for job in run.jobs]
         self.tell(f"run {run.id} in {repository}: {listed}")
         return run
 

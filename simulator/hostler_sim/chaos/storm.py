@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 
 from hostler_shared.clock import HOUR, MINUTE, Clock
-from hostler_sim.chaos import companies, lasting, operators, passing, pipelines
+from hostler_sim.chaos import companies, fleets, lasting, operators, passing, pipelines
 from hostler_sim.chaos.account import IMAGE, Account
 from hostler_sim.chaos.readings import choose_readings
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
@@ -27,7 +27,7 @@ _CANNOT_BOTH_BE_SURVIVED = {"failed_resets_after_hostile_jobs", "restored_backup
 
 _BACKGROUND_SHARE = 0.35  # This share of seeds has each background trouble.
 _APP_SHARE = 0.3
-_FORECAST_SHARE = 0.2  # Of a company's seeds.
+_FORECAST_SHARE = 0.2  # Of the seeds of companies and fleets.
 _BOTO3_SHARE = 0.1  # It validates each call, and makes a seed a third slower.
 _REPLICAS = (None, None, None, None, None, None, 1, 2, 2)  # None is embedded, the quickest to run.
 _MEAN_SECONDS_BETWEEN_RUNS = 90.0
@@ -49,11 +49,16 @@ class Storm:
         self._troubles = troubles = _choose_troubles(rng, seed)
         outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}))
         settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
-        company = companies.Company(rng, seed) if seed >= companies.FIRST_SEED else None
+        is_company = companies.FIRST_SEED <= seed < fleets.FIRST_SEED
+        company = companies.Company(rng, seed) if is_company else None
+        if seed >= fleets.FIRST_SEED:
+            settings |= fleets.pool_settings(seed)
         if company:
             settings |= company.pool_settings
             troubles.append(company.trouble)
-        forecasts = rng.random() < _FORECAST_SHARE if company else seed >= pipelines.FIRST_SEED
+        forecasts = seed >= pipelines.FIRST_SEED
+        if seed >= companies.FIRST_SEED:
+            forecasts = rng.random() < _FORECAST_SHARE
         if forecasts:
             settings |= pipelines.pool_settings(rng)
         account = Account(rng, outside, settings)

@@ -151,6 +151,8 @@ def build_scenario(
     if unused := [name for name in theirs.pools if name not in busy]:
         notes.append(f"Pools without jobs are left out, with their costs: {', '.join(unused)}.")
     used = {name: pool for name, pool in theirs.pools.items() if name in busy}
+    if shaped := [name for name, pool in used.items() if pool.shapes]:
+        notes.append(f"Jobs that choose a shape run on `instance_types` here: {', '.join(shaped)}.")
     scopes, idle_scopes = _scopes(workload, theirs, used)
     if config and (unlisted := [each for each in scopes if each not in config.github.scopes]):
         notes.append(f"These owners are taken to be listed under `github`: {', '.join(unlisted)}.")
@@ -246,6 +248,7 @@ def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
             # Each job has been given its pool already, and is announced by a webhook.
             "match": "labels",
             "allow": None,
+            "shapes": None,
             "scale_set": False,
             "idle_scope": idle_scope,
             "runner_group": "Default",

@@ -52,7 +52,8 @@ class AgentSettings:
     registry_secrets: dict[str, str] = field(default_factory=dict)  # host: Secrets Manager id
     user_script: str = ""
     ready_check: str = ""
-    final_types: tuple[str, ...] = ()  # `ready_check` runs only on these, so not while warming
+    # `ready_check` runs only on these types and families, so not while warming
+    final_types: tuple[str, ...] = ()
     data_disk: bool = False
     scratch: bool = False
     runner_download_url: str = "https://github.com/actions/runner/releases"
@@ -80,7 +81,7 @@ class AgentSettings:
             registry_secrets=pool.registry_secrets,
             user_script=pool.user_script,
             ready_check=pool.ready_check,
-            final_types=pool.instance_types if pool.ready_check else (),
+            final_types=(*pool.instance_types, *pool.families) if pool.ready_check else (),
             data_disk=pool.data_disk is not None,
             scratch=pool.instance_store == "scratch",
             runner_download_url=config.github.runner_download_url,

@@ -23,6 +23,8 @@ class TypeFacts(BaseModel):
     xen: bool
     metal: bool
     instance_store: bool = False
+    vcpus: int = 0
+    memory_mib: int = 0
 
 
 class Catalog:
@@ -92,7 +94,7 @@ class Catalog:
         }
 
     async def types(self, names: Sequence[str]) -> dict[str, TypeFacts]:
-        """The facts of each named type that exists in the region."""
+        """The facts of each named type that exists in the region. A name may hold `*`."""
         found = await self._aws.listing(
             "ec2",
             "DescribeInstanceTypes",
@@ -105,6 +107,8 @@ class Catalog:
                 xen=each.get("Hypervisor") == "xen",
                 metal=each.get("BareMetal", False),
                 instance_store=each.get("InstanceStorageSupported", False),
+                vcpus=each["VCpuInfo"]["DefaultVCpus"],
+                memory_mib=each["MemoryInfo"]["SizeInMiB"],
             )
             for each in sorted(found, key=lambda each: each["InstanceType"])
         }

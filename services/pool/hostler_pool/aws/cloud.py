@@ -4,6 +4,7 @@ from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.fleet import Fleet
 from hostler_pool.aws.gateway import Aws
 from hostler_pool.aws.instances import Instances
+from hostler_pool.aws.pricing import Pricing
 from hostler_pool.aws.ssm import Ssm
 from hostler_pool.aws.volumes import Volumes
 
@@ -13,5 +14,6 @@ class Cloud:
         self.catalog = Catalog(aws)
         self.fleet = Fleet(aws)
         self.instances = Instances(aws)
+        self.pricing = Pricing(aws)
         self.ssm = Ssm(aws)
         self.volumes = Volumes(aws)

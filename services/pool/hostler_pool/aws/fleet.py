@@ -41,12 +41,15 @@ class Fleet:
         *,
         stock: bool,
         data_disk: bool,
+        added_gib: int = 0,
     ) -> FleetResult:
         """The same arguments make the same request, so it is safe to repeat."""
         template = spec.template_name(data_disk=data_disk)
         if template not in self._known_templates:
             await self._create_template(template, spec, data_disk)
-        request = fleet_request(spec, token, offerings, count, stock=stock, data_disk=data_disk)
+        request = fleet_request(
+            spec, token, offerings, count, stock=stock, data_disk=data_disk, added_gib=added_gib
+        )
         try:
             reply = await self._aws.call("ec2", "CreateFleet", urgent=not stock, **request)
         except TemplateMissing:
@@ -85,13 +88,10 @@ class Fleet:
 
 def template_data(spec: Spec, *, data_disk: bool) -> Document:
     settings, profile = spec.settings, spec.settings.instance_profile or ""
-    disks = [_mapping(spec.built.image.root_device, settings.root_disk)]
-    if data_disk and settings.data_disk:
-        disks.append(_mapping(spec.platform.data_device, settings.data_disk))
     data = {
         "ImageId": spec.built.image.id,
         "IamInstanceProfile": {"Arn" if profile.startswith("arn:") else "Name": profile},
-        "BlockDeviceMappings": disks,
+        "BlockDeviceMappings": _mappings(spec, data_disk),
         "UserData": spec.built.user_data,
         "InstanceInitiatedShutdownBehavior": "terminate",
         "MetadataOptions": {
@@ -105,6 +105,14 @@ def template_data(spec: Spec, *, data_disk: bool) -> Document:
     if settings.security_groups:
         data["SecurityGroupIds"] = list(settings.security_groups)
     return data
+
+
+def _mappings(spec: Spec, data_disk: bool, added_gib: int = 0) -> list[Document]:
+    disks = [_mapping(spec.built.image.root_device, spec.settings.root_disk)]
+    if data_disk and spec.settings.data_disk:
+        disks.append(_mapping(spec.platform.data_device, spec.settings.data_disk))
+    disks[-1]["Ebs"]["VolumeSize"] += added_gib
+    return disks
 
 
 def _mapping(device: str, disk: Disk) -> Document:
@@ -134,6 +142,7 @@ def fleet_request(
     *,
     stock: bool,
     data_disk: bool,
+    added_gib: int = 0,
 ) -> Document:
     """CreateFleet's parameters, with `offerings` in order of preference.
 
@@ -141,10 +150,12 @@ def fleet_request(
     """
     market, template = offerings[0].market, spec.template_name(data_disk=data_disk)
     labels = {tags.LAUNCH: token, tags.PURPOSE: "stock" if stock else "job"}
-    overrides = [
+    overrides: list[Document] = [
         {"InstanceType": each.instance_type, "SubnetId": each.subnet, "Priority": float(place)}
         for place, each in enumerate(offerings)
     ]
+    for override in overrides if added_gib else ():  # So a larger disk needs no template.
+        override["BlockDeviceMappings"] = _mappings(spec, data_disk, added_gib)
     request: Document = {
         "ClientToken": token,
         "TagSpecifications": _tagging(["instance"], spec.tags | labels),

@@ -1,12 +1,13 @@
 """Which of a pool's types and subnets can be used. One that cannot is left out, and named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
 from hostler_pool.aws.errors import Refusal
 from hostler_shared.config import PoolConfig
 from hostler_shared.errors import HostlerError
 from hostler_shared.failures import Cause
+from hostler_shared.instance_types import MIB_PER_GIB, family_of
 
 _CHEAP_TYPES = {"x86_64": "t3.medium", "arm64": "t4g.medium"}
 _CHEAP_FOR_WINDOWS = "m7i.large"  # A first boot is heavy work, for which a T type has no credits.
@@ -29,6 +30,7 @@ class Placement:
     offered: dict[str, list[str]]  # The zones of each type.
     warm_type: str
     left_out: list[str]
+    choices: list[str] = field(default_factory=list)  # The types that a shape may have.
 
 
 async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -> Placement:
@@ -49,6 +51,8 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
     own = [name for name in settings.instance_types if name in types]
     if not own:
         raise UnfitSettings("; ".join(left_out))
+    choices = await _choices(settings, image, catalog)
+    types |= choices
 
     zones = await catalog.zones(settings.subnets or ())
     gone = [subnet for subnet in settings.subnets or () if subnet not in zones]
@@ -61,7 +65,7 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
         left_out.append(f"the check of each type's zones: {code} ({refusal.call})")
         offered = {name: sorted(set(zones.values())) for name in types}
     for subnet, zone in list(zones.items()):
-        if not any(zone in offered[name] for name in own):
+        if not any(zone in offered[name] for name in (*own, *choices)):
             left_out.append(f"subnets: {subnet} is in {zone}, which offers no {', '.join(own)}")
             del zones[subnet]
     if not zones:
@@ -71,11 +75,32 @@ async def find_placement(settings: PoolConfig, image: Image, catalog: Catalog) -
     left_out += (
         f"{keys[name]}: the zones of the pool's subnets do not offer {name}"
         for name in types
-        if name not in reachable
+        if name in keys and name not in reachable
+    )
+    usable = [name for name in choices if name in reachable]
+    left_out += (
+        f"shapes.families: no {family} type suits the image, the zones and the limits"
+        for family in settings.families
+        if family not in map(family_of, usable)
     )
     if warm_type in keys and warm_type not in reachable:
-        warm_type = next(name for name in own if name in reachable)
-    return Placement(zones, types, offered, warm_type, left_out)
+        warm_type = next(name for name in (*own, *usable) if name in reachable)
+    return Placement(zones, types, offered, warm_type, left_out, usable)
+
+
+async def _choices(settings: PoolConfig, image: Image, catalog: Catalog) -> dict[str, TypeFacts]:
+    """Metal is left out, since it takes many minutes to boot."""
+    if (limits := settings.shapes) is None:
+        return {}
+    found = await catalog.types([f"{family}.*" for family in settings.families])
+    return {
+        name: facts
+        for name, facts in found.items()
+        if image.architecture in facts.architectures
+        and not facts.metal
+        and facts.vcpus <= limits.max_cpu
+        and facts.memory_mib <= limits.max_memory * MIB_PER_GIB
+    }
 
 
 def warm_type_of(settings: PoolConfig, architecture: str) -> str:

@@ -7,6 +7,7 @@ briefly hold different configs, or are of different releases, still agree on the
 import base64
 import hashlib
 import json
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from hostler_pool.aws import tags
 from hostler_pool.aws.catalog import Catalog, Image, TypeFacts
 from hostler_pool.aws.placement import UnfitSettings, WrongOs, find_placement
 from hostler_shared.config import Config, PoolConfig
+from hostler_shared.config.values import Os
+
+Price = Callable[[str, Os], Awaitable[float | None]]
 
 
 class Offering(NamedTuple):
@@ -45,6 +49,8 @@ class Build(BaseModel):
     generation: str
     offered: dict[str, list[str]] | None = None  # Each type's zones. None means all of them.
     left_out: list[str] = []  # The types and subnets of the settings that cannot be used, and why.
+    # The types that a shape may have, each with its on-demand price if that is known.
+    choices: dict[str, float | None] = {}
 
     def offers(self, instance_type: str, subnet: str) -> bool:
         return self.offered is None or self.zones[subnet] in self.offered.get(instance_type, ())
@@ -115,7 +121,9 @@ class Spec(BaseModel):
         ]
 
 
-async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) -> Spec:
+async def look_up(
+    spec: Spec, catalog: Catalog, user_data: str | None = None, price: Price | None = None
+) -> Spec:
     """Fill in the build. Raises, naming the cause, if nothing could be launched from it."""
     settings = spec.settings
     user_data = user_data or base64.b64encode(spec.platform.user_data(spec.agent)).decode()
@@ -136,6 +144,7 @@ async def look_up(spec: Spec, catalog: Catalog, user_data: str | None = None) ->
         warm_type=place.warm_type,
         offered=place.offered,
         left_out=place.left_out,
+        choices={name: await price(name, settings.os) if price else None for name in place.choices},
         user_data=user_data,
         generation=_digest(json.dumps([image.id, user_data, shape], sort_keys=True)),
     )

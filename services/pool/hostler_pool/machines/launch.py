@@ -17,6 +17,7 @@ from hostler_pool.aws.errors import (
     cause_of,
 )
 from hostler_pool.aws.fleet import FleetResult, Launched
+from hostler_pool.aws.shapes import added_gib
 from hostler_pool.aws.spec import Offering
 from hostler_pool.context import Context
 from hostler_pool.pools.feedback import avoid
@@ -40,15 +41,16 @@ _MACHINES = MACHINES.open.where(
 async def step_launch(context: Context, launch: Launch) -> Outcome[Launch]:
     if launch.state == "closed":
         return DONE
-    offerings = launch.choices
+    offerings, spec = launch.choices, await context.store.spec(launch.spec)
     try:
         result = await context.cloud.fleet.launch(
-            await context.store.spec(launch.spec),
+            spec,
             launch.id,
             offerings,
             launch.count,
             stock=launch.purpose != Purpose.JOB,
             data_disk=launch.data_disk,
+            added_gib=added_gib(spec, launch.shape),
         )
     except (Refusal, Unavailable) as error:
         found = await _after_failure(context, launch, error)

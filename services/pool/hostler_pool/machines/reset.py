@@ -5,6 +5,7 @@ from hostler_pool.agent import protocol
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing, Refusal
 from hostler_pool.aws.instances import Instance
+from hostler_pool.aws.shapes import added_gib
 from hostler_pool.context import Context
 from hostler_pool.machines.commands import next_look
 from hostler_pool.machines.orphans import disown_if_outdated
@@ -169,7 +170,7 @@ def _warm_volume_for(tx: Transaction, machine: Machine, pool: Pool) -> Volume | 
     rules = Rules.of(pool, tx.spec(pool.spec), tx.now)
     if rules.unfit(machine) or not (rules.target(Source.VOLUME) and rules.settings.docker_images):
         return None
-    if health_of(pool, Part.VOLUME).backing_off:
+    if health_of(pool, Part.VOLUME).backing_off or added_gib(rules.spec, machine.shape):
         return None
     timings = Timings(pool.timings, rules.settings, tx.now)
     if timings.total(Source.COLD) - timings.total(Source.VOLUME) < _SWAP_SECONDS:

@@ -1,5 +1,7 @@
 """Stopping a warmed machine, and starting it again for a job."""
 
+from contextlib import suppress
+
 import structlog
 
 from hostler_pool import timeouts
@@ -14,6 +16,7 @@ from hostler_pool.pools.offerings import START
 from hostler_pool.pools.timings import with_refill
 from hostler_pool.store.machines import NO_TASK, Machine, MachineState, Purpose, Task, requested
 from hostler_pool.store.transaction import Transaction
+from hostler_shared.config.shapes import BadShape
 from hostler_shared.failures import Cause
 from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
 
@@ -57,7 +60,8 @@ async def step_starting(context: Context, machine: Machine) -> Outcome[Machine]:
         )
     left = []
     if rules.spec.build:
-        left = rules.offerings().for_start(machine.subnet)
+        with suppress(BadShape):  # The settings have changed since the start was decided on.
+            left = rules.offerings(machine.shape).for_start(machine.subnet)
     if not left and not machine.awaits(Task.START):
         await context.store.write(_shelve, machine)
         return DONE
@@ -102,4 +106,4 @@ def _started(tx: Transaction, machine: Machine) -> Machine:
 
 
 def _shelve(tx: Transaction, machine: Machine) -> None:
-    tx.change_machine(machine, state=MachineState.STOPPED, purpose=Purpose.STOPPED)
+    tx.change_machine(machine, state=MachineState.STOPPED, purpose=Purpose.STOPPED, shape=None)

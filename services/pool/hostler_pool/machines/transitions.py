@@ -23,13 +23,14 @@ def lend(tx: Transaction, machine: Machine, lease: Lease) -> None:
     )
 
 
-def begin_start(tx: Transaction, machine: Machine) -> None:
+def begin_start(tx: Transaction, machine: Machine, shape: str | None = None) -> None:
     tx.change_machine(
         machine,
         wake=tx.now,
         state=MachineState.STARTING,
         purpose=Purpose.JOB,
         source=Source.STOPPED,
+        shape=shape,
         began_at=tx.now,
     )
 
@@ -51,6 +52,7 @@ def begin_launch(
     offerings: Sequence[Offering],
     volumes: Sequence[Volume | None],
     token: Callable[[int], str],
+    shape: str | None = None,
 ) -> list[Machine]:
     """Record a launch, with a machine for each of `volumes`, which are all volumes or all None."""
     launch = Launch(
@@ -63,6 +65,7 @@ def begin_launch(
         offerings=[list(offering) for offering in offerings],
         count=len(volumes),
         data_disk=volumes[0] is None,
+        shape=shape,
         created_at=tx.now,
     )
     machines = [
@@ -75,6 +78,7 @@ def begin_launch(
             purpose=purpose,
             source=Source.VOLUME if volume else Source.COLD,
             launch=launch.id,
+            shape=shape,
             # Stock is ordered zone by zone, and counts towards its zone from now on.
             subnet=None if purpose == Purpose.JOB else offerings[0].subnet,
             data_volume=volume.id if volume else None,

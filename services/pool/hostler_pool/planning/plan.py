@@ -35,6 +35,7 @@ class Order(NamedTuple):
     purpose: Purpose
     offerings: tuple[Offering, ...]
     volume: Volume | None = None
+    shape: str | None = None
 
 
 class Wait(NamedTuple):
@@ -47,6 +48,7 @@ class Plan:
     assignments: list[tuple[Lease, Machine]] = field(default_factory=list)
     waits: list[tuple[Lease, Wait]] = field(default_factory=list)
     starts: list[Machine] = field(default_factory=list)
+    shapes: dict[str, str] = field(default_factory=dict)  # What each of `starts` is started for.
     orders: list[Order] = field(default_factory=list)
     # These ready machines are to be stopped and kept.
     shelvings: list[Machine] = field(default_factory=list)

@@ -114,7 +114,7 @@ def _write(tx: Transaction, rules: Rules, plan: Plan, token: Callable[[int], str
     for lease, machine in plan.assignments:
         machines.lend(tx, machine, lease)
     for machine in plan.starts:
-        machines.begin_start(tx, machine)
+        machines.begin_start(tx, machine, plan.shapes.get(machine.id))
     for machine in plan.shelvings:
         machines.begin_shelving(tx, machine)
     for machine, cause in plan.retirements:
@@ -123,9 +123,11 @@ def _write(tx: Transaction, rules: Rules, plan: Plan, token: Callable[[int], str
         volumes.begin_deletion(tx, volume, tx.now)
     batches = defaultdict(list)
     for order in plan.orders:
-        batches[order.purpose, order.offerings, order.volume is None].append(order.volume)
-    for (purpose, offerings, _), warm in batches.items():
-        launched = machines.begin_launch(tx, rules, purpose, offerings, warm, token)
+        batches[order.purpose, order.offerings, order.shape, order.volume is None].append(
+            order.volume
+        )
+    for (purpose, offerings, shape, _), warm in batches.items():
+        launched = machines.begin_launch(tx, rules, purpose, offerings, warm, token, shape)
         for machine, reserved in zip(launched, warm, strict=True):
             if reserved:
                 volumes.reserve(tx, reserved, machine)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hostler_pool import timeouts
+from hostler_pool.aws.shapes import added_gib
 from hostler_pool.planning.plan import Order, Plan, Snapshot
 from hostler_pool.pools.health import Part, health_of
 from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
@@ -55,12 +56,17 @@ def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
             excess -= 1
         elif rules.now < kept_until:
             plan.look_again(kept_until)
-        elif len(shelved) < shortfall and can_shelve and machine.market != "spot":
+        elif len(shelved) < shortfall and can_shelve and _is_like_stock(snapshot, machine):
             plan.shelvings.append(machine)
             shelved.append(_machine_item(snapshot, machine))
         else:
             plan.retirements.append((machine, Ending.UNUSED))
     return shelved
+
+
+def _is_like_stock(snapshot: Snapshot, machine: Machine) -> bool:
+    """A spot machine cannot stop, and an enlarged disk cannot shrink."""
+    return machine.market != "spot" and not added_gib(snapshot.rules.spec, machine.shape)
 
 
 def _balance(snapshot: Snapshot, plan: Plan, source: Source, stock: list[_Item]) -> None:

@@ -5,13 +5,16 @@ each other, so a failed launch or a quick reset needs nothing undone.
 """
 
 from hostler_pool import timeouts
+from hostler_pool.aws.shapes import added_gib
 from hostler_pool.planning.plan import Order, Plan, Snapshot, Wait
 from hostler_pool.pools.health import SOURCE_PARTS, Part, health_of
+from hostler_pool.pools.offerings import Offerings
 from hostler_pool.pools.timings import Timings
 from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
 from hostler_pool.store.records import Lease, Mode, VolumeState
 from hostler_shared.api.delays import Delay
 from hostler_shared.api.leases import ORDINARY_WAITS
+from hostler_shared.config.shapes import BadShape
 from hostler_shared.failures import Cause
 
 # While this many launches are unanswered, further leases gather into the next batch.
@@ -40,7 +43,9 @@ class _Matcher:
     def __init__(self, snapshot: Snapshot, plan: Plan) -> None:
         self._plan, self._rules = plan, snapshot.rules
         rules, pool, now = snapshot.rules, snapshot.rules.pool, snapshot.rules.now
-        self._offerings = rules.offerings()
+        self._offerings = rules.offerings()  # Those of the lease that is being served.
+        self._by_shape: dict[str | None, Offerings] = {None: self._offerings}
+        self._wanted_shapes = {lease.shape for lease in snapshot.leases}
         self._timings = Timings(pool.timings, rules.settings, now)
         self._health = {part: health_of(pool, part) for part in Part}
         self._allowance = {part: health.allowance(now) for part, health in self._health.items()}
@@ -86,11 +91,18 @@ class _Matcher:
         self._leaving = snapshot.leaving
 
     def serve(self, lease: Lease) -> None:
+        if lease.shape not in self._by_shape:
+            try:
+                self._by_shape[lease.shape] = self._rules.offerings(lease.shape)
+            except BadShape as error:
+                self._plan.waits.append((lease, Wait(Delay.BAD_SHAPE, str(error))))
+                return
+        self._offerings = self._by_shape[lease.shape]
         if self._allowance[Part.HANDOVER] <= 0:
             self._plan.waits.append((lease, self._backing_off(Part.HANDOVER)))
             return
         # After `max` is lowered, the machines over it are not lent again.
-        if self._room >= 0 and (machine := _take(self._ready, lease)):
+        if self._room >= 0 and (machine := self._take(self._ready, lease)):
             self._plan.assignments.append((lease, machine))
             self._spend(Part.HANDOVER)
             return
@@ -107,13 +119,13 @@ class _Matcher:
             self._plan.trials.add(part)
 
     def _provide_for(self, lease: Lease) -> Wait:
-        if machine := _take(self._coming, lease):
+        if machine := self._take(self._coming, lease):
             if machine.state == MachineState.LAUNCHING:
                 return _launching(lease)
             return Wait(machine.state)
 
         option = self._best_source(lease) if self._room > 0 and self._may_try else None
-        resetting = _first(self._resetting, lease)
+        resetting = self._first(self._resetting, lease)
         if resetting and (option is None or self._is_worth_waiting_for(resetting, option[0])):
             self._resetting.remove(resetting)
             self._plan.look_again(self._rules.now + timeouts.POLL)
@@ -137,13 +149,14 @@ class _Matcher:
         if isinstance(choice, Machine):
             self._stopped.remove(choice)
             self._plan.starts.append(choice)
+            self._plan.shapes |= {choice.id: lease.shape} if lease.shape else {}
             return Wait(Delay.STARTING)
         if choice.volume:
             self._volumes.remove(choice.volume)
         elif trial := self._offerings.take_trial():
             self._plan.trials.add(trial)
             choice = Order(Purpose.JOB, (trial,))
-        self._plan.orders.append(choice)
+        self._plan.orders.append(choice._replace(shape=lease.shape))
         # While EC2 refuses some offerings, the zones do not rotate, so one request asks for all.
         if not self._offerings.latest_refusal():
             self._turn += 1
@@ -157,9 +170,11 @@ class _Matcher:
         for source in sources:
             if source in SOURCE_PARTS and self._allowance[SOURCE_PARTS[source]] <= 0:
                 continue
+            if not self._suits(source, lease):
+                continue
             if source == Source.STOPPED:
                 for machine in self._stopped:
-                    if _may_serve(machine, lease) and self._offerings.for_start(machine.subnet):
+                    if _is_in_scope(machine, lease) and self._offerings.for_start(machine.subnet):
                         return source, machine
             elif source == Source.VOLUME:
                 for volume in self._volumes:
@@ -167,6 +182,36 @@ class _Matcher:
                         return source, Order(Purpose.JOB, tuple(offerings), volume)
             elif offerings := self._offerings.for_job(turn=self._turn):
                 return source, Order(Purpose.JOB, tuple(offerings))
+        return None
+
+    def _suits(self, source: Source, lease: Lease) -> bool:
+        """Stock has the pool's own disks, and a stopped machine starts on demand."""
+        if lease.shape is None or source == Source.COLD:
+            return True
+        in_market = source != Source.STOPPED or self._offerings.prefer_on_demand
+        return in_market and not added_gib(self._rules.spec, lease.shape)
+
+    def _may_serve(self, machine: Machine, lease: Lease) -> bool:
+        if not _is_in_scope(machine, lease):
+            return False
+        if machine.shape == lease.shape:
+            return True
+        # Another shape's machine may fit too, once no lease of that shape needs it.
+        spec = self._rules.spec
+        return (
+            machine.shape not in self._wanted_shapes
+            and machine.state != MachineState.STARTING  # Its type has yet to be set.
+            and self._offerings.include(machine.offering)
+            and added_gib(spec, machine.shape) >= added_gib(spec, lease.shape)
+        )
+
+    def _first(self, machines: list[Machine], lease: Lease) -> Machine | None:
+        return next((machine for machine in machines if self._may_serve(machine, lease)), None)
+
+    def _take(self, machines: list[Machine], lease: Lease) -> Machine | None:
+        for index, machine in enumerate(machines):
+            if self._may_serve(machine, lease):
+                return machines.pop(index)
         return None
 
     def _is_worth_waiting_for(self, resetting: Machine, instead_of: Source) -> bool:
@@ -178,6 +223,8 @@ class _Matcher:
         now, other = self._rules.now, self._timings.total(instead_of)
         if not self._stocking or self._health[Part.STOPPED].failures:
             return False
+        if not self._suits(Source.STOPPED, lease):
+            return False
         left = self._stocking.pop(0).began_at + self._timings.refill() - now
         waited = abs(now - lease.created_at)
         return max(left, 0) + self._timings.total(Source.STOPPED) + waited < other
@@ -187,8 +234,8 @@ class _Matcher:
             if self._leaving:
                 self._leaving -= 1
             elif self._ready and self._may_try and self._offerings.for_job():
-                # The ready machine belongs to another scope, whose newer leases could keep this one
-                # waiting for ever. It is retired only if a replacement can be launched.
+                # The ready machine is another scope's or shape's, whose newer leases could keep this
+                # one waiting for ever. It is retired only if a replacement can be launched.
                 self._plan.retirements.append((self._ready.pop(), Ending.DISPLACED))
             self._plan.look_again(self._offerings.next_opening())
             return Wait(
@@ -219,16 +266,5 @@ def _launching(lease: Lease) -> Wait:
     return Wait(lease.cause, lease.detail) if lease.cause in _REFUSALS else Wait(Delay.LAUNCHING)
 
 
-def _may_serve(machine: Machine, lease: Lease) -> bool:
+def _is_in_scope(machine: Machine, lease: Lease) -> bool:
     return machine.scope in (None, lease.scope)
-
-
-def _first(machines: list[Machine], lease: Lease) -> Machine | None:
-    return next((machine for machine in machines if _may_serve(machine, lease)), None)
-
-
-def _take(machines: list[Machine], lease: Lease) -> Machine | None:
-    for index, machine in enumerate(machines):
-        if _may_serve(machine, lease):
-            return machines.pop(index)
-    return None

@@ -70,7 +70,7 @@ class Definitions:
         user_data = spec.build.user_data if spec.build else None
         problem = None
         try:
-            spec = await look_up(spec, context.cloud.catalog, user_data)
+            spec = await look_up(spec, context.cloud.catalog, user_data, context.prices.instance)
         except HostlerError as error:
             unchanged = old is not None and (old.settings, old.agent) == (spec.settings, spec.agent)
             # A refused look-up does not show that the build in use is broken.

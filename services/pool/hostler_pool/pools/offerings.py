@@ -107,6 +107,13 @@ class Offerings:
         warming = self._spec.offerings(ON_DEMAND, (self._spec.built.warm_type,))
         return self._in_zone(self._not_resting(self._unrefused(warming)), zone)
 
+    @property
+    def prefer_on_demand(self) -> bool:
+        return self._markets[0] == ON_DEMAND
+
+    def include(self, offering: Offering) -> bool:
+        return offering in self._all
+
     def latest_refusal(self) -> Refused | None:
         return self._latest
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from hostler_pool import timeouts
+from hostler_pool.aws.shapes import shaped
 from hostler_pool.aws.spec import Spec
 from hostler_pool.pools.health import failing_offerings
 from hostler_pool.pools.offerings import Offerings
@@ -34,8 +35,11 @@ class Rules:
     def reuses(self) -> bool:
         return self.settings.reuses and Source.REUSED not in self.pool.disabled
 
-    def offerings(self) -> Offerings:
-        return Offerings(self.pool.refusals, self.spec, self.now, failing_offerings(self.pool))
+    def offerings(self, shape: str | None = None) -> Offerings:
+        """Raises `BadShape` if no type fits the shape."""
+        return Offerings(
+            self.pool.refusals, shaped(self.spec, shape), self.now, failing_offerings(self.pool)
+        )
 
     def target(self, source: Source) -> int:
         """How much stock of this kind to keep."""
@@ -63,13 +67,14 @@ class Rules:
             return Ending.MAX_AGE
         if (build := self.spec.build) is None:
             return None
+        types = build.choices if machine.shape else self.settings.instance_types
         if (
             machine.generation != build.generation
             or machine.subnet not in (None, *build.zones)
             or (
                 machine.purpose == Purpose.JOB
                 and machine.source != Source.STOPPED  # Its type is set when it starts.
-                and machine.instance_type not in (None, *self.settings.instance_types)
+                and machine.instance_type not in (None, *types)
             )
         ):
             return Ending.OLD_GENERATION

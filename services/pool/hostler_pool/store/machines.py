@@ -183,6 +183,7 @@ class Machine(PendingWork, Occupancy, Disks, Row):
     subnet: str | None = None
     market: str | None = None
     os: str | None = None  # Only an adopted orphan has one. Any other has its spec's.
+    shape: str | None = None  # What it was last launched or started for.
     resets: int = 0
     cause: str | None = None  # Why it is being retired: an `Ending`, or a failure's `Cause`.
     detail: str | None = None  # While it is leased, this is why its runner has ended.
@@ -209,6 +210,7 @@ class MachineChanges(TypedDict, total=False):
     instance_type: str
     subnet: str
     market: str
+    shape: str | None
     resets: int
     cause: str | None
     detail: str | None

@@ -66,6 +66,7 @@ class Lease(Row):
     scope: str
     wanted_since: float
     created_at: float
+    shape: str | None = None
     cause: str | None = None
     detail: str | None = None
     recall: str | None = None
@@ -105,6 +106,7 @@ class Launch(Row):
     data_disk: bool
     created_at: float
     uncertain: bool = False  # An attempt ended without an answer.
+    shape: str | None = None
 
     @property
     def choices(self) -> list[Offering]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, bindparam
 
+from hostler_pool.aws.shapes import added_gib
 from hostler_pool.aws.spec import Spec
 from hostler_pool.store.machines import Machine, MachineState, Purpose
 from hostler_pool.store.records import Volume, VolumeState
@@ -38,6 +39,9 @@ def begin(
         root_disk = spec.settings.root_disk
         if kind != "stopped":
             instance_type, market = resource.instance_type, resource.market
+    disks = disk_amounts(root_disk, spec.settings.data_disk)
+    if isinstance(resource, Machine):
+        disks["disk_gib"] += added_gib(spec, resource.shape)
     span = {
         "resource": resource.id,
         "pool": resource.pool,
@@ -45,7 +49,7 @@ def begin(
         "instance_type": instance_type,
         "market": market,
         "os": spec.settings.os,
-        **disk_amounts(root_disk, spec.settings.data_disk),
+        **disks,
         "started_at": now,
     }
     connection.execute(_OPEN, span)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from hostler_scaler import timeouts
-from hostler_scaler.jobs.labels import allowed_pools
+from hostler_scaler.jobs.labels import allowed_pools, chosen_machine
 from hostler_scaler.store.records import Hold, Job, JobState, Routing, noted
 from hostler_shared.config import Config
 from hostler_shared.job_order import Recorded, Verdict, has_started, is_inferred, judge
@@ -38,7 +38,15 @@ def placed(job: Job, config: Config, enterprise: str | None = None) -> Job:
     """The job, with the scope and the pool that this config gives it."""
     scope = config.github.scope_of(job.repository, enterprise or Scope(job.scope or "").enterprise)
     pools = allowed_pools(job, config) if scope else []
-    job = replace(job, scope=scope, pool=next(iter(pools), None), routing=None, hold=None)
+    choice = chosen_machine(job.labels, config) if pools else None
+    job = replace(
+        job,
+        scope=scope,
+        pool=next(iter(pools), None),
+        label=choice.label if choice else None,
+        routing=None,
+        hold=None,
+    )
     if has_started(job.state):
         return job
     if job.public is None and any(_shuns_public(name, config) for name in pools):

@@ -1,14 +1,22 @@
 """Which pool a job's labels lead to."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from hostler_scaler.store.records import Job
 from hostler_shared.config import Config
+from hostler_shared.config.shapes import MAX_LABEL, BadShape, Shape
 
 # Comparing is slow and labels are users' text, so only this much of them is compared.
 _COMPARED_LABELS = 20
 _COMPARED_CHARACTERS = 100
+
+
+class Choice(NamedTuple):
+    pool: str
+    label: str
 
 
 def match_pool(labels: Iterable[str], config: Config) -> str | None:
@@ -20,6 +28,7 @@ def matching_pools(labels: Iterable[str], config: Config) -> list[str]:
 
     The pool that the job names comes first, and then those with the fewest extra labels.
     """
+    labels = list(labels)
     wanted = {label.lower() for label in labels}
     if config.github.default_pool and wanted <= {"self-hosted"}:
         return [config.github.default_pool]
@@ -28,7 +37,28 @@ def matching_pools(labels: Iterable[str], config: Config) -> list[str]:
         for name, offered in config.runner_labels.items()
         if wanted and wanted <= offered
     ]
+    with suppress(BadShape):
+        if not fits and (choice := chosen_machine(labels, config)):
+            return [choice.pool]
     return [name for _, _, name in sorted(fits)]
+
+
+def chosen_machine(labels: Sequence[str], config: Config) -> Choice | None:
+    """The pool and label by which a job chooses its machine, if it does. Raises `BadShape`."""
+    for label in labels if config.shaped_pools else ():
+        name, slash, text = label.partition("/")
+        pool = config.shaped_pools.get(name.strip().lower())
+        if not (pool and slash) or any(
+            label.lower() in own for own in config.runner_labels.values()
+        ):
+            continue
+        if len({each.lower() for each in labels}) > 1:
+            raise BadShape("a shape must be the only label, or smaller jobs would take its runner")
+        if len(label) > MAX_LABEL:
+            raise BadShape(f"the label is longer than {MAX_LABEL} characters")
+        config.pools[pool].admit(Shape.parse(text))
+        return Choice(pool, label)
+    return None
 
 
 def allowed_pools(job: Job, config: Config) -> list[str]:

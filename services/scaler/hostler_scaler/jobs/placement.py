@@ -30,7 +30,9 @@ def _place(connection: Connection, config: Config, now: float) -> None:
     for job in JOBS.find(connection, unstarted):
         new = placed(job, config)
         was_moved = job.routing == Routing.MOVED and job.pool in allowed_pools(job, config)
-        stays = new.scope == job.scope and (new.pool == job.pool or was_moved)
+        stays = (new.scope, new.label) == (job.scope, job.label) and (
+            new.pool == job.pool or was_moved
+        )
         if not stays or (new.hold == Hold.VISIBILITY) != (job.hold == Hold.VISIBILITY):
             note = None if stays else f"the config now leads it to {new.pool or 'no pool'}"
             move(connection, job, new, now, note)
@@ -46,6 +48,7 @@ def move(connection: Connection, job: Job, new: Job, now: float, note: str | Non
         wake=now if new.routing else now + timeouts.JOB_CHECK,
         scope=new.scope,
         pool=new.pool,
+        label=new.label,
         public=new.public,
         hold=Hold(new.hold) if new.hold else None,
         routing=Routing(new.routing) if new.routing else None,

@@ -17,6 +17,7 @@ class Queued(NamedTuple):
     queued_at: float
     hold: str | None = None
     not_before: float | None = None
+    label: str | None = None
 
 
 class Running(NamedTuple):

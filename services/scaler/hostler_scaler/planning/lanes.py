@@ -5,23 +5,27 @@ from dataclasses import dataclass, field
 
 from hostler_scaler.planning.demand import Demand, Queued, real_demand
 from hostler_scaler.planning.plan import Snapshot
-from hostler_scaler.store.records import Runner, RunnerState
+from hostler_scaler.store.records import LaneKey, Runner, RunnerState
 
 _READINESS = {RunnerState.IDLE: 0, RunnerState.STARTING: 1, RunnerState.WAITING: 2}
 
 
 @dataclass
 class Lane:
-    """Jobs, and the runners that can take them: a scope's, or one repository's within it."""
+    """Jobs, and the runners that can take them: a scope's, or one repository's within it.
+
+    Jobs that choose their machine have a lane for each label.
+    """
 
     scope: str
     pin: str | None
     jobs: list[Queued] = field(default_factory=list)  # The oldest comes first.
     runners: list[Runner] = field(default_factory=list)  # The one closest to ready comes first.
+    label: str | None = None
 
     @property
-    def key(self) -> tuple[str, str | None]:
-        return self.scope, self.pin
+    def key(self) -> LaneKey:
+        return LaneKey(self.scope, self.pin, self.label)
 
 
 def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
@@ -30,18 +34,18 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
     home = Lane(snapshot.idle_scope, None)
     lanes = {home.key: home}
 
-    def lane(scope: str, pin: str | None) -> Lane:
-        return lanes.setdefault((scope, pin), Lane(scope, pin))
+    def lane(key: LaneKey) -> Lane:
+        return lanes.setdefault(key, Lane(key.scope, key.pin, label=key.label))
 
     for scope in snapshot.targets.ahead:
-        lane(scope, None)
+        lane(LaneKey(scope))
     by_readiness = sorted(
         snapshot.runners,
         key=lambda each: (_READINESS[RunnerState(each.state)], each.wanted_since, each.id),
     )
     for runner in by_readiness:
         if (runner.kept_until or 0) <= now and not is_misshapen(runner, snapshot):
-            lane(runner.scope, runner.pin).runners.append(runner)
+            lane(runner.lane).runners.append(runner)
 
     # While a repository has jobs beyond its cap, they would take any runner of the organization.
     # So would the jobs that `allow` shuts out. Then every new runner there is registered on the one
@@ -50,15 +54,17 @@ def sort_into_lanes(snapshot: Snapshot) -> tuple[Demand, list[Lane]]:
     guarded = snapshot.settings.allow is not None
     room = defaultdict(int, {key: len(each.runners) for key, each in lanes.items()})
     for job in demand.jobs:
-        shared = room[job.scope, None] > 0  # One of the scope's own runners is there for it.
+        anyones = LaneKey.of(job.scope, None, job.label)
+        own = anyones._replace(pin=job.repository)
+        shared = room[anyones] > 0  # One of the scope's own runners is there for it.
         if job.scope in contested:
             wants_pin = not (job.repository in demand.crowded and shared)
         else:
             wants_pin = guarded and not shared
-        pinned = room[job.scope, job.repository] > 0 or (wants_pin and job.scope != job.repository)
-        pin = job.repository if pinned else None
-        room[job.scope, pin] -= 1
-        lane(job.scope, pin).jobs.append(job)
+        pinned = room[own] > 0 or (wants_pin and job.scope != job.repository)
+        key = own if pinned else anyones
+        room[key] -= 1
+        lane(key).jobs.append(job)
     return demand, list(lanes.values())
 
 

@@ -36,6 +36,7 @@ _JOBS_BY_RUN = (
     sa.select(JOBS.c.run_id, JOBS.c.run_attempt, sa.func.count())
     .where(JOBS.c.run_id.in_(bindparam("runs", expanding=True)))
     .where(JOBS.c.pool == bindparam("pool"), JOBS.c.state != JobState.WAITING)
+    .where(JOBS.c.label.is_(None))
     .group_by(JOBS.c.run_id, JOBS.c.run_attempt)
     .order_by(JOBS.c.run_attempt)  # The latest attempt comes last.
 )

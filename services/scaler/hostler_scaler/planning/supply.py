@@ -10,7 +10,7 @@ from hostler_scaler import timeouts
 from hostler_scaler.planning.lanes import Lane, is_misshapen, sort_into_lanes
 from hostler_scaler.planning.plan import Plan, Snapshot
 from hostler_scaler.runners.transitions import Want
-from hostler_scaler.store.records import RetireReason, Runner, RunnerState
+from hostler_scaler.store.records import LaneKey, RetireReason, Runner, RunnerState
 from hostler_shared.api.delays import Delay
 from hostler_shared.clock import NEVER
 from hostler_shared.targets import Ahead
@@ -27,7 +27,7 @@ def make_plan(snapshot: Snapshot) -> Plan:
         if runner.cause == Delay.CAP
     ]
     for lane in lanes:
-        others = [runner for runner in starved if (runner.scope, runner.pin) != lane.key]
+        others = [runner for runner in starved if runner.lane != lane.key]
         if trial := _trial_of(lane, plan, now):
             _keep_only_trial(snapshot, plan, lane, trial)
         else:
@@ -69,15 +69,20 @@ def _keep_only_trial(snapshot: Snapshot, plan: Plan, lane: Lane, trial: Runner) 
 def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
     """Add no runners beyond `max`, since their leases could only wait behind the others.
 
-    A lane whose registrations fail gets only the room that the other lanes leave.
+    A lane whose registrations fail, or whose shape no type has, gets only the room that the other
+    lanes leave.
     """
     waiting = [each for each in snapshot.runners if each.state == RunnerState.WAITING]
-    blocked = [(each.scope, each.pin) for each in waiting if each.blocked_at is not None]
+    blocked = [
+        each.lane
+        for each in waiting
+        if each.blocked_at is not None or each.cause == Delay.BAD_SHAPE
+    ]
     failing, wanted = set(blocked), len(plan.additions)
     room = snapshot.settings.max + snapshot.targets.idle + 1 - len(waiting)
     plan.additions.sort(key=lambda want: (want.job is None, want.since))
-    first = [want for want in plan.additions if (want.scope, want.pin) not in failing]
-    last = [want for want in plan.additions if (want.scope, want.pin) in failing]
+    first = [want for want in plan.additions if want.lane not in failing]
+    last = [want for want in plan.additions if want.lane in failing]
     plan.additions = first[: max(room + len(blocked), 0)] + last[: max(room - len(first), 0)]
     if len(plan.additions) < wanted:
         plan.look_again(snapshot.now + timeouts.LEASE_CHECK)
@@ -85,11 +90,15 @@ def _limit_additions(snapshot: Snapshot, plan: Plan) -> None:
 
 def _balance(snapshot: Snapshot, plan: Plan, lane: Lane, starved: Sequence[Runner]) -> None:
     now = snapshot.now
-    idle = snapshot.targets.idle if lane.key == (snapshot.idle_scope, None) else 0
-    ahead = snapshot.targets.ahead.get(lane.scope, Ahead()) if lane.pin is None else Ahead()
+    idle = snapshot.targets.idle if lane.key == LaneKey(snapshot.idle_scope) else 0
+    ahead = (
+        snapshot.targets.ahead.get(lane.scope, Ahead())
+        if lane.key == LaneKey(lane.scope)
+        else Ahead()
+    )
     provided_for = {runner.for_job for runner in lane.runners}
     unprovided = [job for job in lane.jobs if job.id not in provided_for]
-    wants = [Want(job.queued_at, lane.scope, lane.pin, job.id) for job in unprovided]
+    wants = [Want(job.queued_at, lane.scope, lane.pin, job.id, job.label) for job in unprovided]
     missing = len(lane.jobs) - len(lane.runners)
     plan.additions += wants[len(wants) - missing :] if missing > 0 else []
     if not starved:

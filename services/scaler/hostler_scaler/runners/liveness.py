@@ -1,6 +1,6 @@
 """Checking that a registered runner is what the record says: starting, idle or busy."""
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func
 
 from hostler_scaler import timeouts
 from hostler_scaler.context import Context
@@ -123,6 +123,7 @@ def _suspect_oldest(connection: Connection, runner: Runner, now: float) -> None:
         JOBS.c.pool == runner.pool,
         JOBS.c.state == JobState.QUEUED,
         JOBS.c.scope == runner.scope,
+        func.lower(JOBS.c.label).is_not_distinct_from(runner.lane.label),
         JOBS.c.taken_runner.is_(None),
     )
     oldest = queued.order_by(JOBS.c.queued_at, JOBS.c.id).limit(1).with_for_update(skip_locked=True)

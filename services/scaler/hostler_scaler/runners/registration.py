@@ -69,7 +69,10 @@ class Registrar:
             place = await self._place_of(runner.pin, runner, config)
             runner = await context.store.change(runner, registered_on=place)
         scope = runner.registered_on or runner.scope
-        wanted = LeaseRequest(pool=runner.pool, scope=scope, wanted_since=runner.wanted_since)
+        shape = runner.label and runner.label.partition("/")[2]
+        wanted = LeaseRequest(
+            pool=runner.pool, scope=scope, wanted_since=runner.wanted_since, shape=shape
+        )
         if (lease := await context.leases.request(runner.id, wanted)) is None:
             raise UnknownPool(f"the pool service has no pool {runner.pool}")
         return await self._follow(runner, lease, config, home)
@@ -168,7 +171,7 @@ class Registrar:
             register = partial(Sets(self._context.service, scope).register_runner, home, runner.id)
         else:
             group = home if scope == runner.scope else await self._context.cache.group_id(scope, "")
-            labels = config.labels_of(runner.pool)
+            labels = [runner.label] if runner.label else config.labels_of(runner.pool)
             register = partial(registry.register_runner, scope, runner.id, labels, group)
         with suppress(Conflict):
             return await register()

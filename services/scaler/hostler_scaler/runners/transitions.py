@@ -10,6 +10,7 @@ from hostler_scaler.store.records import (
     SUPPLY,
     Job,
     JobState,
+    LaneKey,
     RetireReason,
     Runner,
     RunnerState,
@@ -27,6 +28,11 @@ class Want(NamedTuple):
     scope: str
     pin: str | None = None
     job: int | None = None
+    label: str | None = None
+
+    @property
+    def lane(self) -> LaneKey:
+        return LaneKey.of(self.scope, self.pin, self.label)
 
 
 def new_runner(name: str, pool: str, want: Want, now: float, until: float | None = None) -> Runner:
@@ -37,6 +43,7 @@ def new_runner(name: str, pool: str, want: Want, now: float, until: float | None
         pool=pool,
         scope=want.scope,
         pin=want.pin,
+        label=want.label,
         for_job=want.job,
         wanted_since=want.since,
         kept_until=until,

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from hostler_scaler.jobs.labels import matching_pools, nearest_pool
+from hostler_scaler.jobs.labels import chosen_machine, matching_pools, nearest_pool
 from hostler_scaler.planning.lanes import sort_into_lanes
 from hostler_scaler.planning.planner import read_pool
 from hostler_scaler.status.reasons import Reason, reason_for
@@ -13,6 +13,7 @@ from hostler_scaler.store.tables import RUNNERS
 from hostler_shared.api.delays import Delay
 from hostler_shared.api.jobs import JobView, TimelineEntry
 from hostler_shared.config import Config
+from hostler_shared.config.shapes import BadShape
 
 _MAX_ATTEMPTS = 100  # A job's timeline shows this many runners at most, which bounds the reply.
 
@@ -108,6 +109,10 @@ def _no_pool(job: Job, config: Config) -> Reason:
     ]
     if job.scope and refusals and all(refusals):
         return reason_for(Delay.NOT_ALLOWED, refusals[0])
+    try:
+        chosen_machine(job.labels if job.scope else (), config)
+    except BadShape as error:
+        return reason_for(Delay.BAD_SHAPE, str(error))
     if job.scope is None:
         text = f"{job.repository} is not listed under `github` in the config"
     elif not job.labels:

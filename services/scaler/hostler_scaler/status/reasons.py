@@ -69,5 +69,10 @@ def _words(delay: Delay) -> tuple[str, str]:
                 "it is not allowed",
                 "Hostler starts nothing for it. Change runs-on, or ask for the config to allow it.",
             )
+        case Delay.BAD_SHAPE:
+            return (
+                "its label asks for a machine that the pool cannot give",
+                "Hostler starts nothing for it. Change runs-on, or the pool's `shapes`.",
+            )
         case _:
             assert_never(delay)

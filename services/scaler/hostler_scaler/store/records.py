@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 from hostler_shared.storage.rows import Row
 
@@ -53,6 +53,7 @@ class Job(Row):
     observed_at: float  # When the report behind its state was observed.
     updated_at: float
     public: bool | None = None  # Whether its repository is, if that is known.
+    label: str | None = None  # The one by which it has chosen its machine, if it has.
     started_at: float | None = None
     completed_at: float | None = None
     conclusion: str | None = None
@@ -77,6 +78,7 @@ class JobChanges(TypedDict, total=False):
 
     scope: str | None
     pool: str | None
+    label: str | None
     public: bool | None
     routing: Routing | None
     hold: Hold | None
@@ -122,6 +124,18 @@ class RetireReason(StrEnum):
     CONFIG_LOST = "config_lost"
 
 
+class LaneKey(NamedTuple):
+    """Within a pool, what decides which jobs a runner can take."""
+
+    scope: str
+    pin: str | None = None
+    label: str | None = None
+
+    @classmethod
+    def of(cls, scope: str, pin: str | None, label: str | None) -> Self:
+        return cls(scope, pin, label and label.lower())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Runner(Row):
     """Its id is its name on GitHub, and its lease's name in the pool."""
@@ -133,6 +147,7 @@ class Runner(Row):
     since: float  # When it entered its state.
     for_job: int | None = None  # This job prompted it, but GitHub may give it any other.
     pin: str | None = None  # The one repository that it is meant for, if any.
+    label: str | None = None  # Its only label, if it is for jobs that choose their machine.
     kept_until: float | None = None  # It was added by hand, and the plan ignores it until then.
 
     registered_on: str | None = None  # The scope is recorded before the first attempt.
@@ -153,6 +168,10 @@ class Runner(Row):
     market: str | None = None
     source: str | None = None
     history: list[Any] = field(default_factory=list)  # Each entry is [time, text].
+
+    @property
+    def lane(self) -> LaneKey:
+        return LaneKey.of(self.scope, self.pin, self.label)
 
     @property
     def started_ahead(self) -> bool:

@@ -15,7 +15,7 @@ from hostler_sim.aws.lifecycle import Lifecycle
 from hostler_sim.aws.resources import PURPOSE_TAG, Boot, Instance, Owner, Tags, Template
 from hostler_sim.aws.script import Script
 
-_OVERRIDES = {"InstanceType", "SubnetId", "Priority"}
+_OVERRIDES = {"InstanceType", "SubnetId", "Priority", "BlockDeviceMappings"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class FleetsApi:
             raise not_modelled("fleets other than instant ones from one template")
         overrides: list[Json] = params["LaunchTemplateConfigs"][0].get("Overrides", [])
         if not overrides or any(override.keys() - _OVERRIDES for override in overrides):
-            raise not_modelled("fleets without overrides of just type, subnet and priority")
+            raise not_modelled("fleets without overrides of just type, subnet, priority and disks")
         pools = [
             (each.get("InstanceType"), zone) for each in overrides if (zone := self._zone(each))
         ]
@@ -83,7 +83,9 @@ class FleetsApi:
                         "LaunchTemplateId": request.template.id,
                         "Version": "1",
                     },
-                    "Overrides": dict(override),
+                    "Overrides": {
+                        key: override[key] for key in override if key != "BlockDeviceMappings"
+                    },
                 },
                 "Lifecycle": request.market,
             }

@@ -1,6 +1,7 @@
 """The agent's steps from boot to ready: disks, the user script, images and the ready check."""
 
 from hostler_pool.agent.protocol import DATA_ORDER, AgentSettings
+from hostler_shared.instance_types import family_of
 from hostler_sim.aws.faults import matches_any
 from hostler_sim.aws.guest.state import AgentState, GaveUp
 from hostler_sim.aws.resources import Contents, Volume
@@ -37,7 +38,8 @@ def prepare(state: AgentState, settings: AgentSettings) -> Steps:
     root.set_up = True
     yield from _pull(state, settings.docker_images)
     instance.boot.images_present_at = account.clock.now()
-    checked = settings.ready_check and instance.kind.name in settings.final_types
+    names = {instance.kind.name, family_of(instance.kind.name)}
+    checked = settings.ready_check and names & set(settings.final_types)
     if checked and account.happens(faults.ready_check_failure_rate):
         raise GaveUp("ready_check", "ready_check exited with 1")
 

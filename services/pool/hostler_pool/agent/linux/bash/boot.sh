@@ -67,7 +67,7 @@ prepare() {
   fi
   step install 'run a container' try_docker
   step pull 'pull images' pull_missing_images
-  if [[ $READY_CHECK && " ${FINAL_TYPES[*]} " == *" $instance_type "* ]]; then
+  if [[ $READY_CHECK && " ${FINAL_TYPES[*]} " == *" "@("$instance_type"|"${instance_type%.*}")" "* ]]; then
     step ready_check 'run ready_check' run_script ready_check "$READY_CHECK"
   fi
   step config 'set up the hook' run_all "${before_ready[@]}"
