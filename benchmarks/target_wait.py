@@ -1,9 +1,9 @@
 """What `target_wait` achieves, beside the buffers that it replaces. Simulated.
 
-    python -m benchmarks.target_wait [pipeline team gpu changes cpu] [--trace FILE]
+    python -m benchmarks.target_wait [pipeline team gpu changes cpu] [--trace FILE [--windows]]
 
 Each figure is the median of three seeds. A trace is replayed as `pipeline` is, with its first day
-as warm-up.
+as warm-up. With --windows, its jobs that have the label `windows` get a pool of their own.
 """
 
 import argparse
@@ -15,8 +15,9 @@ from pathlib import Path
 from statistics import median
 
 from hostler_shared.clock import DAY
+from hostler_shared.config import Config
 from hostler_sim import workloads
-from hostler_sim.outside import percentile
+from hostler_sim.outside import percentile, simulated_config
 from hostler_sim.study.placing import workload_of
 from hostler_sim.study.policies import Mix, Sizing
 from hostler_sim.study.replay import Outcome, replay
@@ -39,15 +40,26 @@ class Bench:
     async def pipeline(self) -> None:
         await self._against_cold("pipeline", [_of(workloads.pipeline(n), n) for n in self._seeds])
 
-    async def trace(self, path: Path) -> None:
+    async def trace(self, path: Path, windows: bool = False) -> None:
         jobs = read_trace(path)
         start, end = jobs[0].queued_at, max(job.queued_at for job in jobs if not job.needs)
         workload = workload_of("trace", jobs, start, end)
+        config = _two_systems() if windows else None
         scenarios = [
-            build_scenario(workload, seed, WorldFile(), start=start, warm_up=DAY)
+            build_scenario(workload, seed, WorldFile(), config, start=start, warm_up=DAY)
             for seed in self._seeds
         ]
-        await self._against_cold(path.name, scenarios)
+        await (self._by_pool if windows else self._against_cold)(path.name, scenarios)
+
+    async def _by_pool(self, name: str, scenarios: Sequence[Scenario]) -> None:
+        outcomes = await self._each(scenarios, Mix(target_wait=PIPELINE_TARGET))
+        _show(f"{name}, on two systems", outcomes)
+        for pool in scenarios[0].config.pools:
+            waits = (
+                [wait.seconds for wait in each.waits if wait.pool == pool] for each in outcomes
+            )
+            p95s = [round(percentile(each, 0.95), 1) for each in waits]
+            print(f"== {pool}: p95 {median(p95s):g} s {p95s} (target 30 s)")
 
     async def against_hindsight(self, name: str) -> None:
         scenarios = [_of(workloads.chained(name, seed, days=3), seed) for seed in self._seeds]
@@ -102,6 +114,13 @@ class Bench:
         return asyncio.gather(*map(asyncio.wrap_future, work))
 
 
+def _two_systems() -> Config:
+    [linux] = workloads.pipeline(1).pools.values()
+    windows = {"os": "windows", "image": "ami-0win"}
+    windows |= {key: linux[key] for key in ("instance_types", "max")}
+    return simulated_config({"linux": linux, "windows": windows})
+
+
 def _of(workload: Workload, seed: int) -> Scenario:
     return build_scenario(workload, seed, WorldFile())
 
@@ -136,9 +155,11 @@ def _show(title: str, outcomes: Sequence[Outcome]) -> None:
         print(f"  BROKEN PROMISE {broken}")
 
 
-async def measure(bench: Bench, parts: Sequence[str], trace: Path | None) -> None:
+async def measure(
+    bench: Bench, parts: Sequence[str], trace: Path | None, windows: bool = False
+) -> None:
     if trace:
-        await bench.trace(trace)
+        await bench.trace(trace, windows)
     for part in parts:
         await (bench.against_hindsight(part) if part in ("team", "gpu") else getattr(bench, part)())
 
@@ -147,6 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--trace", type=Path)
+    parser.add_argument("--windows", action="store_true")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--workers", type=int, help="default: one for each core")
     options = parser.parse_args()
@@ -154,7 +176,7 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}")
     parts = options.parts or ([] if options.trace else PARTS)
     with worker_processes(options.workers) as executor:
-        asyncio.run(measure(Bench(executor, options.seeds), parts, options.trace))
+        asyncio.run(measure(Bench(executor, options.seeds), parts, options.trace, options.windows))
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def _target_warnings(pool: PoolConfig) -> Iterator[str]:
             "running ones; `max_overhead_usd` limits their cost"
         )
     if pool.shapes:
-        yield "`target_wait` does not foresee or count jobs that choose a shape; `stopped` serves them"
+        yield "`target_wait` does not foresee jobs that choose a shape; `stopped` serves them"
     if pool.max_per_repository:
         yield "with `max_per_repository`, `target_wait` starts no runner ahead of its job"
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import secrets
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
 import boto3
@@ -12,18 +13,20 @@ from pydantic import SecretStr
 from hostler.environment import Environment
 from hostler.options import tell
 from hostler.serving import listen, serving, stop_signal, url_of
-from hostler.simulator import IMAGE_GB
+from hostler.simulator import UserFiles
 from hostler.wiring import SERVICES, Wiring
 from hostler_pool.aws.gateway import boto3_transport
 from hostler_shared.clock import MINUTE, Clock
 from hostler_shared.config import Config, LiveConfig
+from hostler_shared.errors import HostlerError
 from hostler_shared.logs import configure_logs
 from hostler_sim import workloads
+from hostler_sim.aws.catalogue import REGION
 from hostler_sim.github import http_sender
 from hostler_sim.github.jobs import Job
 from hostler_sim.outside import Outside, simulated_config
 from hostler_sim.server import simulator_app
-from hostler_sim.world import World
+from hostler_sim.stand_ins import job_sources, spread
 
 SPEED = 40.0
 _NOTICE = f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fast."
@@ -33,6 +36,7 @@ _PATIENCE = 30 * MINUTE  # after a round should have ended, its jobs count as st
 _WARMING_SECONDS = 10 * MINUTE  # the longest wait for stock before the first job
 _WARMING_POLL_SECONDS = 5.0
 # One machine from each warm source, so that a burst uses them all and then launches cold.
+_STOCK = "one idle runner, one stopped machine and one volume"
 _POOL = {
     "labels": ["x64"],
     "image": "ami-0123",
@@ -46,19 +50,24 @@ _POOL = {
 }
 
 
-async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int) -> dict[str, Any]:
+async def run_demo(
+    jobs: int | None, drop_webhooks: float, seed: int, port: int, files: UserFiles | None = None
+) -> dict[str, Any]:
     configure_logs("error")
     clock, stop = Clock(speed=SPEED), stop_signal()
-    outside = Outside(clock, seed, World(image_gb=IMAGE_GB))
+    files = files or UserFiles()
+    sources = _job_sources(files.config) if files.config else {}
+    outside = files.outside(clock, seed)
     outside.github.faults.never_sent_rate = drop_webhooks
     outside.github.on_job = lambda job, action: _narrate(outside, job, action)
-    workloads.prepare(workloads.small(1, seed), outside.github)
+    for repository in workloads.small(1, seed).repositories:
+        outside.github.add_repository(repository)
     token, secret = secrets.token_urlsafe(), secrets.token_urlsafe()
 
     async with AsyncExitStack() as stack:
         ours, theirs = (stack.enter_context(listen(_LOOPBACK, each)) for each in (port, 0))
         await stack.enter_async_context(serving(simulator_app(outside), theirs, date_header=False))
-        config = simulated_config({"linux": _POOL}, github={"api_url": f"{url_of(theirs)}/github"})
+        config = _aimed_at(url_of(theirs), files.config or simulated_config({"linux": _POOL}))
         outside.hold_to(config)
         # model_construct skips the user's environment variables, which may name real services.
         environment = Environment.model_construct(
@@ -79,8 +88,8 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
 
         tell(_NOTICE)
         tell(f"Status page: {url_of(ours)}/#token={token}")
-        tell("Warming one idle runner, one stopped machine and one volume...")
-        work = asyncio.create_task(_work(outside, config, jobs, seed))
+        tell(f"Warming {'the stock' if files.config else _STOCK}...")
+        work = asyncio.create_task(_work(outside, config, jobs, seed, sources))
         work.add_done_callback(lambda _: stop.set())
         await stop.wait()
         if not work.cancel():
@@ -88,7 +97,24 @@ async def run_demo(jobs: int | None, drop_webhooks: float, seed: int, port: int)
     return outside.summary()
 
 
-async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -> None:
+def _job_sources(config: Config) -> dict[str, str]:
+    if not (sources := job_sources(config)):
+        raise HostlerError("--config: no pool can run a job; see `pools`, `max` and `allow`")
+    if closed := [name for name in config.pools if name not in sources]:
+        tell(f"These pools get no jobs, because of `max` or `allow`: {', '.join(closed)}")
+    return sources
+
+
+def _aimed_at(simulator_url: str, config: Config) -> Config:
+    """The config, with no address of a real service."""
+    github = config.github.model_copy(update={"api_url": f"{simulator_url}/github"})
+    aws = config.aws.model_copy(update={"region": REGION})
+    return Config.model_validate({**dict(config), "github": github, "aws": aws, "defaults": {}})
+
+
+async def _work(
+    outside: Outside, config: Config, jobs: int | None, seed: int, sources: dict[str, str]
+) -> None:
     clock = outside.clock
     warm_by = clock.now() + _WARMING_SECONDS
     while outside.leftovers(config) and clock.now() < warm_by:
@@ -96,6 +122,8 @@ async def _work(outside: Outside, config: Config, jobs: int | None, seed: int) -
     await clock.sleep(MINUTE / 2)
     for round in itertools.count():
         workload = workloads.demo(jobs or _ROUND, seed + round)
+        workload = replace(workload, hourly_limit=outside.github.settings.hourly_limit)
+        workload = spread(workload, sources) if sources else workload
         try:
             async with asyncio.timeout((workload.duration + _PATIENCE) / clock.speed):
                 await outside.play(workload)

@@ -13,6 +13,9 @@ ConfigFile = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same jobs and timings.")]
+WorldPath = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Image sizes, set-up time, timings and prices.")
+]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
 

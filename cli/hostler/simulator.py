@@ -1,25 +1,77 @@
 """The simulator by itself, for a real `hostler serve` to talk to."""
 
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from hostler.checking import load_launchable
 from hostler.environment import Environment
 from hostler.options import tell
 from hostler.serving import listen, serving, stop_signal, url_of
 from hostler_shared.clock import Clock
+from hostler_shared.config import Config
+from hostler_shared.config.deployment import Prices
 from hostler_shared.logs import configure_logs
 from hostler_sim import workloads
 from hostler_sim.github import http_sender
 from hostler_sim.outside import Outside
 from hostler_sim.server import simulator_app
-from hostler_sim.world import Timings, World
+from hostler_sim.stand_ins import furnish
+from hostler_sim.study.scenario import overlaid, world_of
+from hostler_sim.study.world_file import WorldFile, read_world
 
-IMAGE_GB = {workloads.BUILD_IMAGE: 2.0}
+STAND_IN_GB = 2.0
+IMAGE_GB = {workloads.BUILD_IMAGE: STAND_IN_GB}
+
+
+@dataclass(frozen=True)
+class UserFiles:
+    """What `--config` and `--world` name."""
+
+    config: Config | None = None
+    world: WorldFile | None = None
+
+    @classmethod
+    def read(cls, config: Path | None, world: Path | None) -> Self:
+        return cls(load_launchable(config) if config else None, read_world(world))
+
+    def outside(
+        self, clock: Clock, seed: int, time_scale: float = 1.0, api_limits: bool = True
+    ) -> Outside:
+        """The simulated GitHub and AWS. Each stand-in in them is stated on stderr."""
+        given = self.world or WorldFile()
+        prices = overlaid(self.config.prices if self.config else Prices(), given.prices)
+        world = world_of(given, prices, IMAGE_GB)
+        world = replace(
+            world,
+            timings=world.timings.scaled(time_scale),
+            user_script_seconds=world.user_script_seconds * time_scale,
+            api_limits=api_limits,
+            other_image_gb=STAND_IN_GB,
+        )
+        outside = Outside(clock, seed, world)
+        for note in furnish(outside, self.config) if self.config else ():
+            tell(note)
+        types = outside.aws.catalogue.types
+        for name in given.ebs_mb_per_second.keys() & types.keys():
+            types[name] = replace(types[name], ebs_mb_per_second=given.ebs_mb_per_second[name])
+        if given.github_calls_per_hour:
+            outside.github.settings.hourly_limit = given.github_calls_per_hour
+        return outside
 
 
 async def run_simulator(
-    host: str, port: int, webhook_url: str | None, time_scale: float, api_limits: bool, seed: int
+    host: str,
+    port: int,
+    webhook_url: str | None,
+    time_scale: float,
+    api_limits: bool,
+    seed: int,
+    files: UserFiles | None = None,
 ) -> None:
     configure_logs()
-    world = World(Timings().scaled(time_scale), IMAGE_GB, api_limits=api_limits)
-    outside, stop = Outside(Clock(), seed, world), stop_signal()
+    outside = (files or UserFiles()).outside(Clock(), seed, time_scale, api_limits)
+    stop = stop_signal()
     outside.aws.settings.listing_lag_seconds *= time_scale
     if webhook_url:
         outside.github.set_webhook(http_sender(webhook_url), Environment().webhook_secrets()[0])

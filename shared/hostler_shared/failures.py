@@ -40,6 +40,7 @@ class Cause(StrEnum):
     BOOT_FAILURE = auto()
     ENDED_EARLY = auto()
     RUNNER_VERSION = auto()
+    RUNNER_AGEING = auto()
     DISK_FAILURE = auto()
     ATTACH_FAILURE = auto()
     START_FAILURE = auto()
@@ -259,6 +260,13 @@ def failure_of(cause: Cause) -> Failure:
                 _BOOT,
                 "GitHub no longer accepts the runner version in the pool's image",
                 "Bake a current runner, or let machines download one. Hostler keeps probing.",
+            )
+        case Cause.RUNNER_AGEING:
+            return Failure(
+                Culprit.WORK,
+                _REFUSAL,
+                "the pool's runner program is getting too old",
+                "Bake the image again. Otherwise each machine will first download a runner.",
             )
         case Cause.DISK_FAILURE:
             return Failure(

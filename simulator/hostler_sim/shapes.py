@@ -1,4 +1,4 @@
-"""The check that a job got the machine which its label asked for. It shares no code with Hostler."""
+"""Whether a job got the machine that its label asked for. It shares no code with Hostler."""
 
 import re
 from collections.abc import Sequence

@@ -117,7 +117,7 @@ async def test_a_waiting_job_runs_once_the_limit_is_raised(story):
 async def test_500_shapes_add_no_template_and_no_label_of_a_metric(story):
     def series():
         [process] = story.deployment.processes
-        metrics = (each for runtime in process.runtimes for each in runtime.metrics.collect())
+        metrics = process.runtime.metrics.collect()
         return {str(sample.labels) for metric in metrics for sample in metric.samples}
 
     async with story.hostler(shapes=SHAPES, reuse=False):

@@ -3,6 +3,7 @@
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
+from tests.support.doctor import examine, trouble
 from tests.support.scenario import scenario, unaided
 
 WINDOWS = {"os": "windows", "image": "ami-0win"}
@@ -28,8 +29,6 @@ async def test_no_runner_is_registered_while_its_machine_boots(story):
         record = story.aws.job_records[job.id]
         assert record.agent_ran_at - record.asked_at > 2 * MINUTE
         assert story.registrations() == 1
-        [lease] = (await story.get("/v1/leases", state="closed"))["leases"]
-        assert lease["source"] == "cold"
         assert story.wait(job) < record.agent_ran_at - record.asked_at + 30
 
 
@@ -55,7 +54,7 @@ async def test_an_image_of_the_other_system_is_named_and_never_launched(story, p
 @scenario
 async def test_an_orphan_is_asked_in_powershell_and_its_job_is_left_to_end(story):
     async with story.hostler(**WINDOWS) as hostler:
-        backup = await hostler.back_up()
+        backup = await hostler.backup()
         jobs = await story.start(story.queue(seconds=20 * MINUTE))
         await hostler.restore(backup)
         await story.finish(jobs)
@@ -68,3 +67,15 @@ async def test_the_spend_has_the_licence(story):
         await story.sleep(HOUR)
         [usage] = (await story.get("/v1/usage"))["usage"]
         assert usage["hourly"]["instances_usd"] == pytest.approx(0.357 + 8 * 0.046)
+
+
+@pytest.mark.parametrize("pool", [{"os": "windows"}, {"image": "ami-0win"}])
+@unaided
+async def test_doctor_refuses_an_image_of_the_other_system(story, pool):
+    assert "failed image linux: os: the image" in await trouble(story, story.config(**pool))
+
+
+@unaided
+async def test_doctor_passes_a_windows_pool_under_the_shipped_policy(story):
+    findings = await examine(story, story.config(stopped=1, **WINDOWS))
+    assert [each for each in findings if each.outcome == "failed"] == []

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hostler.options import DEFAULT_CONFIG, AsJson, ConfigFile, Seed, print_json, tell
+from hostler.options import DEFAULT_CONFIG, AsJson, ConfigFile, Seed, WorldPath, print_json, tell
 from hostler_shared.clock import DAY, Clock
 from hostler_shared.errors import HostlerError
 
@@ -37,9 +37,6 @@ def _duration(option: str, text: str) -> float:
         raise HostlerError(f"{option}: {error}") from None
 
 
-WorldPath = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Image sizes, set-up time, timings and prices.")
-]
 Days = Annotated[
     float, typer.Option(min=0.01, max=100, callback=_finite, help="How far back to read jobs.")
 ]

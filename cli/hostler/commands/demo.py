@@ -1,10 +1,16 @@
 """`hostler demo` and `hostler simulator`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hostler.options import AsJson, Host, Seed, print_json
+from hostler.options import AsJson, Host, Seed, WorldPath, print_json
+
+_OwnConfig = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="Rehearse this config, with stand-ins."),
+]
 
 
 def demo(
@@ -19,15 +25,18 @@ def demo(
         int | None, typer.Option(min=0, max=65535, help="Default: 8080, or with --jobs a free one.")
     ] = None,
     as_json: AsJson = False,
+    config: _OwnConfig = None,
+    world: WorldPath = None,
 ) -> None:
     """Run Hostler against a simulated GitHub and AWS, sped up."""
     import uvloop
 
     from hostler.demo import describe, run_demo
+    from hostler.simulator import UserFiles
 
     if port is None:
         port = 0 if jobs else 8080
-    summary = uvloop.run(run_demo(jobs, drop_webhooks, seed, port))
+    summary = uvloop.run(run_demo(jobs, drop_webhooks, seed, port, UserFiles.read(config, world)))
     if as_json:
         print_json(summary)
     else:
@@ -49,13 +58,16 @@ def simulator(
         bool, typer.Option(help="Enforce GitHub's and AWS's rate limits.")
     ] = True,
     seed: Seed = 1,
+    config: _OwnConfig = None,
+    world: WorldPath = None,
 ) -> None:
     """Serve a simulated GitHub (at /github) and AWS (at /aws), to try a real `serve` against."""
     import uvloop
 
-    from hostler.simulator import run_simulator
+    from hostler.simulator import UserFiles, run_simulator
 
-    uvloop.run(run_simulator(host, port, webhook_url, time_scale, api_limits, seed))
+    files = UserFiles.read(config, world)
+    uvloop.run(run_simulator(host, port, webhook_url, time_scale, api_limits, seed, files))
 
 
 def register(app: typer.Typer) -> None:

@@ -2,12 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hostler.options import DEFAULT_CONFIG, AsJson, ConfigFile, print_json, printable, tell
 from hostler_shared.errors import HostlerError
+
+if TYPE_CHECKING:
+    from hostler.onboarding.imported import Imported
 
 _IMAGE_FORMS = "ami-ID, ssm:/path or PATTERN|OWNER. Default: Amazon Linux 2023."
 
@@ -133,17 +136,41 @@ def pytorch(
     prefix: Annotated[
         str, typer.Option(help="Put before every label, to run beside the old scaler.")
     ] = "",
+    windows_image: Annotated[
+        str | None, typer.Option(help="For Windows types. Default: Windows Server 2022.")
+    ] = None,
 ) -> None:
     """Print the `pools:` section for PyTorch's scale-config.yml."""
     from hostler.onboarding.pytorch import Choices, Conversion
 
     images = {"--image": image, "--arm64-image": arm64_image, "--gpu-image": gpu_image}
-    conversion = Conversion(file, Choices(images, most, prefix))
-    for note in conversion.notes():
+    images["--windows-image"] = windows_image
+    _print_pools(Conversion(file, Choices(images, most, prefix)), file)
+
+
+def terraform(
+    path: Annotated[
+        Path, typer.Argument(help="A .tf file, a folder of them, or a folder of runner YAML files.")
+    ],
+    most: Annotated[
+        int, typer.Option("--max", min=0, max=100_000, help="For runners without a limit.")
+    ] = 100,
+    prefix: Annotated[
+        str, typer.Option(help="Put before each name, then the only label, to run beside it.")
+    ] = "",
+) -> None:
+    """Print the `pools:` section for terraform-aws-github-runner's settings."""
+    from hostler.onboarding.terraform.conversion import Conversion
+
+    _print_pools(Conversion(path, most, prefix), path)
+
+
+def _print_pools(imported: "Imported", source: Path) -> None:
+    for note in imported.notes():
         tell(note)
-    if not conversion.pools:
-        raise HostlerError(f"{file}: no runner type could be carried over")
-    print(conversion.text(), end="")
+    if not imported.pools:
+        raise HostlerError(f"{source}: no runner type could be carried over")
+    print(imported.text(), end="")
 
 
 def register(app: typer.Typer) -> None:
@@ -151,4 +178,5 @@ def register(app: typer.Typer) -> None:
     app.command()(doctor)
     importers = typer.Typer(no_args_is_help=True, help="Convert another scaler's config.")
     importers.command()(pytorch)
+    importers.command()(terraform)
     app.add_typer(importers, name="import")

@@ -14,8 +14,10 @@ from hostler.doctor.boot import Trial, boot
 from hostler.doctor.clock import check_clock
 from hostler.doctor.findings import Check, Finding
 from hostler.doctor.github import GitHubChecks
+from hostler.doctor.runner_age import check_runner_ages
 from hostler.doctor.stores import check_broker, check_database
 from hostler.environment import Environment
+from hostler_pool.aws.catalog import Catalog
 from hostler_pool.aws.gateway import Aws, Transport, boto3_transport
 from hostler_shared.bus.embedded import EmbeddedBus
 from hostler_shared.clock import Clock
@@ -77,6 +79,8 @@ class Examination:
                 github = GitHub(url, credentials, clock, transport=self._github_transport)
                 stack.push_async_callback(github.close)
                 findings += [each async for each in GitHubChecks(config, github, clock).run()]
+                ages = check_runner_ages(config, Catalog(self._aws), github, clock.now())
+                findings += [each async for each in ages]
             findings += [await check_database(environment), await check_broker(environment)]
             if trial:  # before the dry runs, because some of them need a machine
                 findings.append(await self._boot(trial, github, stack))

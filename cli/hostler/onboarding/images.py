@@ -3,6 +3,7 @@
 from string import ascii_lowercase, digits
 
 AMAZON_LINUX = "ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-{}"
+WINDOWS_SERVER = "ssm:/aws/service/ami-windows-latest/Windows_Server-2022-English-Full-Base"
 
 
 def parse_image(text: str) -> str | dict[str, str]:

@@ -1,27 +1,24 @@
 """Converting the scale-config.yml of PyTorch's scaler into pools."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from hostler.onboarding.images import AMAZON_LINUX, architecture_of, parse_image
+from hostler.onboarding.images import AMAZON_LINUX, WINDOWS_SERVER, architecture_of, parse_image
+from hostler.onboarding.imported import Imported, accepts
 from hostler_shared.config import ConfigError, PoolConfig
-from hostler_shared.config.deployment import PoolName
+from hostler_shared.config.deployment import MAX_POOLS
 from hostler_shared.config.pool import Image
 from hostler_shared.config.reading import read_yaml, validate
 from hostler_shared.config.values import AnyCase, Count, InstanceType
 from hostler_shared.errors import HostlerError
 
 _FLEET = re.compile(r"(lf\.)?(c\.)?")  # a variant's name is inserted after this prefix
-_POOL_NAME = TypeAdapter[str](PoolName)
 _IMAGE = TypeAdapter[Image](Image)
-_MOST_POOLS = 1000  # the config's limit
 
 
 class RunnerType(BaseModel):
@@ -47,13 +44,11 @@ class Choices:
     prefix: str
 
 
-class Conversion:
+class Conversion(Imported):
     def __init__(self, path: Path, choices: Choices) -> None:
+        super().__init__(choices.prefix)
         _check(choices)
         self._choices = choices
-        self._notes: defaultdict[str, list[str]] = defaultdict(list)  # labels, by note
-        self._assumptions = Counter[str]()  # how many pools each assumption was made for
-        self.pools: dict[str, dict[str, Any]] = {}
 
         document = read_yaml(path)
         types = document.get("runner_types") if isinstance(document, dict) else None
@@ -62,25 +57,12 @@ class Conversion:
         if unknown := [str(key) for key in document if key != "runner_types"]:
             self._notes["unknown top-level keys are ignored"] = unknown
         for count, (label, settings) in enumerate(self._with_variants(types), 1):
-            if count > _MOST_POOLS:
-                raise ConfigError(
-                    path, [f"has over {_MOST_POOLS:,} labels, the most pools allowed"]
-                )
+            if count > MAX_POOLS:
+                raise ConfigError(path, [f"has over {MAX_POOLS:,} labels, the most pools allowed"])
             try:
                 self._add(label, settings)
             except ConfigError as error:
-                self._notes[f"left out, since {'; '.join(error.problems)}"].append(label)
-
-    def text(self) -> str:
-        return yaml.safe_dump(
-            {"pools": self.pools}, sort_keys=False, default_flow_style=None, width=200
-        )
-
-    def notes(self) -> Iterator[str]:
-        for assumption, count in self._assumptions.items():
-            yield f"{count} pool{'s' * (count != 1)}: {assumption}"
-        for note, labels in self._notes.items():
-            yield f"{note} ({len(labels)}): {', '.join(labels)}"
+                self._leave_out(label, error)
 
     def _with_variants(self, types: dict[Any, Any]) -> Iterator[tuple[str, object]]:
         for key, settings in types.items():
@@ -100,19 +82,13 @@ class Conversion:
 
     def _add(self, label: str, settings: object) -> None:
         old = validate(RunnerType, settings, label)
-        name = self._choices.prefix + label
-        if old.os == "windows":
-            raise ConfigError(label, ["Hostler runs only Linux"])
-        if not _accepts(_POOL_NAME, name):
-            raise ConfigError(label, ["a pool's name is up to 64 letters, digits and ._-"])
-        if any(name.lower() == taken.lower() for taken in self.pools):
-            raise ConfigError(label, ["an earlier type has the same label"])
-
+        name = self._new_name(label)
         assumptions = []
         limit = old.max_available if old.max_available and old.max_available > 0 else None
         if limit is None:
             assumptions.append(f"no limit until now; `max` is {self._choices.max} (see --max)")
         pool: dict[str, Any] = {
+            **({"os": old.os} if old.os == "windows" else {}),
             "image": self._image(label, old, assumptions),
             "instance_types": [old.instance_type],
             "root_disk": {"size": old.disk_size},
@@ -134,11 +110,14 @@ class Conversion:
         option = "--gpu-image" if has_gpu else "--image"
         if architecture == "arm64":
             option = "--arm64-image"
-        if chosen := self._choices.images[option]:
+        if old.os == "windows":
+            option = "--windows-image"
+        if chosen := self._choices.images.get(option):
             return parse_image(chosen)
+        system = "Windows Server 2022" if old.os == "windows" else "Amazon Linux 2023"
         drivers = ", which has no NVIDIA driver" if has_gpu else ""
-        assumptions.append(f"the image is Amazon Linux 2023{drivers} (see {option})")
-        return AMAZON_LINUX.format(architecture)
+        assumptions.append(f"the image is {system}{drivers} (see {option})")
+        return WINDOWS_SERVER if old.os == "windows" else AMAZON_LINUX.format(architecture)
 
 
 def _variant_label(label: str, variant: str) -> str:
@@ -157,16 +136,6 @@ def _losses(old: RunnerType) -> Iterator[str]:
 
 
 def _check(choices: Choices) -> None:
-    if not _accepts(_POOL_NAME, f"{choices.prefix}x"):
-        raise HostlerError("--prefix: expected letters, digits and ._-, such as hostler.")
     for option, image in choices.images.items():
-        if image is not None and not _accepts(_IMAGE, parse_image(image)):
+        if image is not None and not accepts(_IMAGE, parse_image(image)):
             raise HostlerError(f"{option}: expected ami-ID, ssm:/parameter/path or PATTERN|OWNER")
-
-
-def _accepts(kind: TypeAdapter[Any], value: object) -> bool:
-    try:
-        kind.validate_python(value)
-    except ValidationError:
-        return False
-    return True

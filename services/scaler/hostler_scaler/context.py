@@ -4,6 +4,7 @@ from hostler_scaler.clients.actions_service import ActionsService
 from hostler_scaler.clients.github_cache import GitHubCache
 from hostler_scaler.clients.leases import Leases
 from hostler_scaler.clients.registry import RunnerRegistry
+from hostler_scaler.clients.versions import Versions
 from hostler_scaler.metrics import Metrics
 from hostler_scaler.store.store import ScalerStore
 from hostler_shared.config import Config
@@ -19,6 +20,7 @@ class Context:
         self.registry: RunnerRegistry = github
         self.cache = GitHubCache(github, runtime.clock, self.registry)
         self.service = ActionsService(github, runtime.clock)
+        self.versions = Versions(runtime, github)
         self.leases = Leases(pool)
         self.metrics = Metrics(runtime.metrics)
         self.store = ScalerStore(runtime, database)

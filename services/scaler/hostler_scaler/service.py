@@ -73,6 +73,7 @@ def create_scaler(
             Supervisor(context).run,
             lambda: repeat("placing", runtime, place, reconfigured),
             lambda: repeat("forecasting", runtime, Forecaster(context).run_pass, store.job_news),
+            lambda: repeat("versions", runtime, context.versions.review, context.versions.news),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),
             lambda: repeat("posting concerns", runtime, store.concerns.post),
             lambda: repeat("retention", runtime, partial(prune_history, store, runtime.config)),

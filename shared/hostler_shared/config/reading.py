@@ -74,7 +74,7 @@ def validate(model: type[M], document: object, source: object) -> M:
     return _validate(model, document, source, None)
 
 
-def _read(path: Path) -> tuple[Any, yaml.Node | None]:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -82,8 +82,12 @@ def _read(path: Path) -> tuple[Any, yaml.Node | None]:
         raise UnreadableFile(path, [f"cannot be read: {error.strerror}"]) from None
     if len(content) > MAX_BYTES:
         raise ConfigError(path, [f"is larger than {MAX_BYTES:,} bytes"])
+    return content
+
+
+def _read(path: Path) -> tuple[Any, yaml.Node | None]:
     try:
-        return load(content)
+        return load(read_bytes(path))
     except BadYaml as error:
         raise ConfigError(path, error.problems) from None
 

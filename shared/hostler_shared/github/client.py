@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
+from urllib.parse import quote
 
 import httpx
 
@@ -11,6 +12,7 @@ from hostler_shared.github.calls import GRAPHQL, Call, Query, Reply
 from hostler_shared.github.connection import Connection
 from hostler_shared.github.credentials import AppCredentials, Credentials
 from hostler_shared.github.documents import (
+    Deprecation,
     JitConfig,
     OrganizationsAnswer,
     Registered,
@@ -139,6 +141,21 @@ class GitHub:
         """Raises `RunnerBusy` if it has a job. One that is already gone counts as deleted."""
         with suppress(NotFound):
             await self.request("DELETE", f"{_runners(scope)}/{id}", scope, priority=Priority.URGENT)
+
+    async def version_ends_at(self, scope: str, version: str) -> float | None:
+        """When GitHub will first refuse this version of the runner, if it has said.
+
+        The route is missing for enterprises, and on older Enterprise Servers.
+        """
+        if Scope(scope).enterprise:
+            return None
+        path = f"{_runners(scope)}/deprecations/{quote(version, safe='')}"
+        try:
+            dates = (await self.request("GET", path, scope)).parse(Deprecation)
+        except NotFound:
+            return None
+        ends = dates.registration_deprecates_at, dates.runtime_deprecates_at
+        return min(filter(None, ends), default=None)
 
     async def runner_groups(self, org: str, visible_to: str | None = None) -> list[RunnerGroup]:
         """All of them, or those that the repository `visible_to` may use."""

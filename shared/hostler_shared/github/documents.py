@@ -21,6 +21,7 @@ class Registered:
     name: str
     online: bool
     busy: bool
+    version: str | None = None  # GitHub knows it once the runner has connected.
 
 
 class Runner(BaseModel):
@@ -28,9 +29,15 @@ class Runner(BaseModel):
     name: str = ""
     status: str = "offline"
     busy: bool = False
+    version: str | None = None
 
     def registered(self) -> Registered:
-        return Registered(self.id, self.name, self.status == "online", self.busy)
+        return Registered(self.id, self.name, self.status == "online", self.busy, self.version)
+
+
+class Deprecation(BaseModel):
+    registration_deprecates_at: Timestamp | None = None
+    runtime_deprecates_at: Timestamp | None = None
 
 
 class RunnerPage(BaseModel):

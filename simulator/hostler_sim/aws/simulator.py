@@ -26,7 +26,7 @@ from hostler_sim.aws.api.volumes import VolumesApi
 from hostler_sim.aws.billing import Bill, Ledger
 from hostler_sim.aws.calls import Json
 from hostler_sim.aws.capacity import Capacity
-from hostler_sim.aws.catalogue import Image, InstanceType
+from hostler_sim.aws.catalogue import Catalogue, Image, InstanceType
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.disks import Disks
 from hostler_sim.aws.gateway import Gateway, Observer
@@ -167,6 +167,10 @@ class SimAws:
     def bill(self, until: float) -> Bill:
         """Return all costs so far. For a period, subtract the bill at its start."""
         return self._ledger.bill(until)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self._account.catalogue
 
     def add_image(self, image: Image, parameter: str | None = None) -> None:
         """Add or replace an AMI, and point a public parameter at it."""

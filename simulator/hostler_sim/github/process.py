@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from hostler_shared.clock import MINUTE
+from hostler_shared.clock import MINUTE, NEVER
 from hostler_sim.github.accounts import scope_name
 from hostler_sim.github.context import Context
 from hostler_sim.github.dispatch import Dispatcher
@@ -26,7 +26,8 @@ KILL_SECONDS = 5.0  # From the start of a job until its hook has killed the work
 
 def is_refused(context: Context, version: str) -> bool:
     too_old = version_numbers(version) < version_numbers(context.settings.minimum_runner_version)
-    return too_old or version in context.faults.refused_versions
+    ended = context.settings.version_ends.get(version, NEVER) <= context.clock.now()
+    return too_old or ended or version in context.faults.refused_versions
 
 
 class Process:

@@ -1,6 +1,6 @@
 """How GitHub behaves when nothing is wrong, wherever that varies or is undocumented."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hostler_shared.clock import MINUTE, NEVER
@@ -26,6 +26,7 @@ class Settings:
     config_valid_seconds: float = 5 * MINUTE  # Its runner must connect within this time.
     idle_runner_seconds: float = NEVER  # GitHub removes a runner that has no job for this long.
     minimum_runner_version: str = "2.329.0"
+    version_ends: dict[str, float] = field(default_factory=dict)  # When each is to be refused.
     # Whether a config still works after GitHub has refused the runner version that first used it.
     config_survives_refusal: bool = True
     # This is the answer to deleting a runner that has gone.

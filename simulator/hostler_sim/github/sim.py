@@ -7,6 +7,7 @@ import httpx
 from starlette.types import ASGIApp
 
 from hostler_shared.clock import Clock
+from hostler_shared.scopes import Scope
 from hostler_sim.github import documents
 from hostler_sim.github.accounts import Accounts, Group, Repository, owner_of
 from hostler_sim.github.api.apps import AppsApi
@@ -204,7 +205,10 @@ class SimGitHub:
         workflows: Sequence[str] | None = None,
     ) -> Group:
         """Add a runner group, or change the one of that name. None admits all."""
-        owner = self._accounts.ensure_organization(organization)
+        slug, accounts = Scope(organization).enterprise, self._accounts
+        owner = (
+            accounts.ensure_enterprise(slug) if slug else accounts.ensure_organization(organization)
+        )
         group = owner.ensure_group(name)
         group.repositories = None if repositories is None else tuple(map(str.lower, repositories))
         group.allows_public_repositories = allows_public_repositories

@@ -18,6 +18,7 @@ from hostler_sim.deployment import Deployment
 from hostler_sim.github.jobs import Job, run_seconds
 from hostler_sim.outside import SOURCES, Outside, simulated_config
 from hostler_sim.settling import settle
+from hostler_sim.study.placing import pool_of
 from hostler_sim.study.policies import PoolSettings
 from hostler_sim.study.scenario import Scenario, types_used
 
@@ -31,6 +32,7 @@ class Wait(NamedTuple):
     run: int  # This is a position in the scenario's `counted_runs`.
     queued_at: float
     seconds: float
+    pool: str = ""
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,10 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
         replace(Cost(*parts), jobs=jobs_usd),
         billed_seconds,
         _steps(outside, list(served)),
-        [Wait(at, job.queued_at or 0.0, outside.wait_of(job)) for job, at in served.items()],
+        [
+            Wait(at, job.queued_at or 0.0, outside.wait_of(job), pool_of(job.spec))
+            for job, at in served.items()
+        ],
     )
 
 

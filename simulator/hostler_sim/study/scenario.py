@@ -28,7 +28,7 @@ _GRAVITON = re.compile(r"(a1|[a-z]+\d+g[a-z]*)[.-]")
 _STAND_INS = {"x86_64": "ami-0123", "arm64": "ami-0arm", "windows": "ami-0win"}
 _GB_PER_GIB = 2**30 / 10**9
 _WINDING_DOWN = 10 * MINUTE
-_ROOT_GIB = {"linux": 8, "windows": 30}  # The stand-in images need a root disk of this size.
+ROOT_GIB = {"linux": 8, "windows": 30}  # The stand-in images need a root disk of this size.
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,7 @@ def overlaid(under: Prices, over: Prices) -> Prices:
 
 
 def warm_type(pool: PoolConfig) -> str:
-    return warm_type_of(pool, _architecture(pool.instance_types[0]))
+    return warm_type_of(pool, architecture_of(pool.instance_types[0]))
 
 
 def types_used(pool: PoolConfig) -> tuple[str, ...]:
@@ -237,12 +237,12 @@ def _scopes(
 
 
 def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
-    kind = pool.os if pool.os == "windows" else _architecture(pool.instance_types[0])
+    kind = pool.os if pool.os == "windows" else architecture_of(pool.instance_types[0])
     return pool.model_copy(
         update={
             "image": _STAND_INS[kind],
             "root_disk": pool.root_disk.model_copy(
-                update={"size": max(pool.root_disk.size, _ROOT_GIB[pool.os]), "kms_key": None}
+                update={"size": max(pool.root_disk.size, ROOT_GIB[pool.os]), "kms_key": None}
             ),
             "data_disk": pool.data_disk and pool.data_disk.model_copy(update={"kms_key": None}),
             # Each job has been given its pool already, and is announced by a webhook.
@@ -259,7 +259,7 @@ def _stand_in(pool: PoolConfig, idle_scope: str) -> PoolConfig:
     )
 
 
-def _architecture(instance_type: str) -> str:
+def architecture_of(instance_type: str) -> str:
     if known := TYPES.get(instance_type):
         return known.architecture
     return "arm64" if _GRAVITON.match(instance_type) else "x86_64"
@@ -267,7 +267,7 @@ def _architecture(instance_type: str) -> str:
 
 def _instance_type(name: str, prices: Prices, given: WorldFile) -> InstanceType:
     kind = TYPES.get(name) or InstanceType(
-        name, architecture=_architecture(name), hypervisor=None if ".metal" in name else "nitro"
+        name, architecture=architecture_of(name), hypervisor=None if ".metal" in name else "nitro"
     )
     return replace(
         kind,

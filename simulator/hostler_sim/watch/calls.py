@@ -15,6 +15,7 @@ OPTIONAL_CALLS = {
     "GetProducts": "it only prices the spend report, which has list prices to fall back on",
     "DescribeSpotPriceHistory": "it only prices the spend report, which then says it is partial",
     "GetConsoleOutput": "it only adds detail to a failed boot, which is reported in any case",
+    "deprecations": "it only warns of an old runner, which the agent replaces in any case",
     "hooks": _POLLING_IS_ENOUGH,
     "deliveries": _POLLING_IS_ENOUGH,
     "delivery": _POLLING_IS_ENOUGH,

@@ -30,7 +30,7 @@ function Stop-Process($Id, [switch]$Force) {
 function Get-LocalUser($Name) { if (Test-Path "$env:WORLD/users/$Name") { $Name } }
 function New-LocalUser($Name, [securestring]$Password) { New-Item "$env:WORLD/users/$Name" }
 function Set-LocalUser($Name, [securestring]$Password) {
-  Set-Content "$env:WORLD/users/$Name" (ConvertFrom-SecureString $Password -AsPlainText) -NoNewline
+  Set-Content -Path "$env:WORLD/users/$Name" -Value (ConvertFrom-SecureString $Password -AsPlainText) -NoNewline
 }
 
 function New-ScheduledTaskAction($Execute, $Argument) { "$Execute $Argument" }

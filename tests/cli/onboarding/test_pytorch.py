@@ -101,10 +101,10 @@ def test_options_fill_in_what_the_file_does_not_say(convert):
 def test_it_says_what_it_assumed_and_left_out(convert):
     assert convert(FLEET).stderr.splitlines() == [
         "2 pools: the image is Amazon Linux 2023 (see --image)",
-        "2 pools: no limit until now; `max` is 100 (see --max)",
+        "4 pools: no limit until now; `max` is 100 (see --max)",
         "1 pool: the image is Amazon Linux 2023 (see --arm64-image)",
         "1 pool: the image is Amazon Linux 2023, which has no NVIDIA driver (see --gpu-image)",
-        "left out, since Hostler runs only Linux (2): windows.big, next.windows.big",
+        "2 pools: the image is Windows Server 2022 (see --windows-image)",
     ]
 
 
@@ -157,7 +157,7 @@ def test_a_broken_type_is_named_and_the_rest_are_kept(convert, label, settings, 
         (HEADER, [], "expected `runner_types`"),
         ("runner_types: [\n", [], "not valid YAML"),
         ("runner_types:\n  a: {}\n  a: {}\n", [], "line 3: a is given twice"),
-        ({"w": LINUX | {"os": "windows"}}, [], "no runner type could be carried over"),
+        ({"w": LINUX | {"os": "macos"}}, [], "no runner type could be carried over"),
         ({"a": LINUX | {"variants": dict.fromkeys(range(1000))}}, [], "over 1,000 labels"),
         (FLEET, ["--gpu-image", "ubuntu"], "--gpu-image: expected ami-ID"),
         (FLEET, ["--prefix", "my runners"], "--prefix: expected letters"),
@@ -175,3 +175,11 @@ def test_the_architecture_follows_the_instance_family():
     arm = ["a1.large", "t4g.nano", "c7gn.large", "im4gn.large", "g5g.xlarge", "m8g.metal-24xl"]
     x64 = ["g4dn.xlarge", "g6e.xlarge", "m7i-flex.large", "m7a.large", "u-6tb1.metal"]
     assert [each for each in arm + x64 if architecture_of(each) == "arm64"] == arm
+
+
+def test_windows_types_keep_their_system_and_get_an_image_of_it(convert):
+    pool = convert(FLEET).pools["next.windows.big"]
+    assert (pool["os"], pool["root_disk"]) == ("windows", {"size": 300})
+    assert "ami-windows-latest" in pool["image"]
+    pools = convert(FLEET, "--image", "ami-1", "--windows-image", "ami-2").pools
+    assert pools["windows.big"]["image"] == "ami-2"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from hostler_pool.aws import tags
 from hostler_pool.aws.errors import ImageMissing, Missing
 from hostler_pool.aws.gateway import Aws, Document
 from hostler_shared.config.pool import ImagePattern
@@ -16,6 +17,7 @@ class Image(BaseModel):
     root_device: str
     root_gib: int
     os: Os = "linux"
+    runner_version: str | None = None  # From a tag, which only the image's owner can see.
 
 
 class TypeFacts(BaseModel):
@@ -56,6 +58,7 @@ class Catalog:
             root_device=root,
             root_gib=max(sizes, default=0),
             os=os_of(newest),
+            runner_version=tags.from_aws(newest).get(tags.RUNNER_VERSION),
         )
 
     async def _query(self, wanted: str | ImagePattern) -> Document:

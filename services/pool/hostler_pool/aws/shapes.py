@@ -20,7 +20,7 @@ def shaped(spec: Spec, shape: str | None) -> Spec:
         "market": asked.market or spec.settings.market,
     }
     settings = spec.settings.model_copy(update=changes)
-    return Spec.model_construct(**dict(spec) | {"settings": settings})
+    return Spec.model_construct(None, **dict(spec) | {"settings": settings})
 
 
 def added_gib(spec: Spec, shape: str | None) -> int:

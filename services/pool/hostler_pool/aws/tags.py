@@ -10,6 +10,7 @@ LAUNCH = "hostler:launch"
 PURPOSE = "hostler:purpose"  # Its value is what the instance was launched as: `job` or `stock`.
 IMAGES = "hostler:images"
 HANDOVERS = "hostler:handovers"  # How many runners it has been given.
+RUNNER_VERSION = "hostler:runner-version"  # The Packer templates put it on an image.
 RESET_REQUESTED = "EBSVolumeReplacementRequestTm"
 # The runners' role may read only parameters tagged with the caller's own instance id.
 PARAMETER_OWNER = "InstanceId"

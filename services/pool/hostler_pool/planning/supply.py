@@ -234,8 +234,8 @@ class _Matcher:
             if self._leaving:
                 self._leaving -= 1
             elif self._ready and self._may_try and self._offerings.for_job():
-                # The ready machine is another scope's or shape's, whose newer leases could keep this
-                # one waiting for ever. It is retired only if a replacement can be launched.
+                # The ready machine is another scope's or shape's, whose newer leases could keep
+                # this one waiting for ever. It is retired only if another can be launched.
                 self._plan.retirements.append((self._ready.pop(), Ending.DISPLACED))
             self._plan.look_again(self._offerings.next_opening())
             return Wait(

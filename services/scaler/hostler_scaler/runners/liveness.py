@@ -99,7 +99,10 @@ async def _look_up(context: Context, runner: Runner) -> Registered | None:
     scope = runner.registered_on or runner.scope
     if runner.github_id is None:  # Its record comes from a backup made before it was registered.
         return await context.registry.find_runner(scope, runner.id)
-    return await context.cache.runner(scope, runner.github_id)
+    seen = await context.cache.runner(scope, runner.github_id)
+    if seen and seen.version:
+        context.versions.saw(runner.pool, scope, seen.version)
+    return seen
 
 
 async def _machine_lost(context: Context, runner: Runner, lease: LeaseView | None) -> Runner:

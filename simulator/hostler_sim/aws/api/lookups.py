@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from hostler_pool.aws.tags import RUNNER_VERSION
 from hostler_shared.instance_types import MIB_PER_GIB
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.api.listing import page, select
@@ -133,6 +134,9 @@ def _shown_image(image: Image) -> Json:
         "Architecture": image.architecture,
         "CreationDate": image.created,
         **shown_platform(image),
+        "Tags": [
+            {"Key": RUNNER_VERSION, "Value": baked} for baked in [image.runner_version] if baked
+        ],
         "EnaSupport": True,
         "RootDeviceType": "ebs",
         "RootDeviceName": image.root_device,

@@ -107,8 +107,10 @@ class RunnersApi:
 
     def _deprecation(self, call: Call) -> Reply:
         version = call.parameters["version"]
-        yesterday = documents.timestamp(self._context.clock.now() - DAY)
-        ends = yesterday if is_refused(self._context, version) else None
+        ends_at = self._context.settings.version_ends.get(version)
+        if ends_at is None and is_refused(self._context, version):
+            ends_at = self._context.clock.now() - DAY
+        ends = None if ends_at is None else documents.timestamp(ends_at)
         dates = {"registration_deprecates_at": ends, "runtime_deprecates_at": ends}
         return Reply(body=encode({"runner_version": version, **dates}))
 

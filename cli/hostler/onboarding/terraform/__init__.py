@@ -1,0 +1,1 @@
+"""Converting the settings of terraform-aws-github-runner into pools."""

@@ -1,0 +1,37 @@
+"""Every entry that a path holds, as pools."""
+
+from pathlib import Path
+
+from hostler.onboarding.imported import Imported
+from hostler.onboarding.terraform.files import Entry, read_entries
+from hostler.onboarding.terraform.pool import Translation
+from hostler.onboarding.terraform.settings import Settings, Unusable
+from hostler_shared.config import ConfigError
+from hostler_shared.config.deployment import MAX_POOLS
+
+
+class Conversion(Imported):
+    def __init__(self, path: Path, most: int, prefix: str) -> None:
+        super().__init__(prefix)
+        if not (entries := read_entries(path)):
+            raise ConfigError(path, ["has no module of terraform-aws-github-runner, and no YAML"])
+        if len(entries) > MAX_POOLS:
+            raise ConfigError(path, [f"has over {MAX_POOLS:,} entries, the most pools allowed"])
+        for entry in entries:
+            try:
+                self._add(entry, most)
+            except ConfigError as error:
+                self._leave_out(entry.name, error)
+            except Unusable as error:
+                self._leave_out(entry.name, ConfigError(entry.name, [str(error)]))
+
+    def _add(self, entry: Entry, most: int) -> None:
+        if isinstance(entry.settings, str):
+            raise Unusable(entry.settings)
+        name, pool = self._new_name(entry.name), Translation(Settings(entry.settings), most)
+        self.pools[name] = pool.keys
+        if self._prefix:  # The old scaler may start a machine for any label that the two share.
+            self.pools[name] = {"match": "named", **pool.keys}
+            self.pools[name].pop("labels", None)
+        for note in dict.fromkeys(pool.notes):
+            self._notes[note].append(entry.name)

@@ -1,0 +1,74 @@
+"""A warning before GitHub refuses the version of the runner that a pool's machines have."""
+
+import asyncio
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import structlog
+
+from hostler_shared.api.concerns import Concern
+from hostler_shared.clock import DAY, HOUR
+from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
+from hostler_shared.github import GitHub
+from hostler_shared.runtime import Runtime
+
+NOTICE = 14 * DAY
+_ASK_EVERY = 6 * HOUR
+
+log = structlog.get_logger()
+
+
+class _Sighting(NamedTuple):
+    version: str
+    scope: str
+
+
+def ageing(version: str, ends_at: float | None, now: float) -> str | None:
+    """The words of the warning, if one is due."""
+    if ends_at is None or now < ends_at - NOTICE:
+        return None
+    day = datetime.fromtimestamp(ends_at, UTC).date()
+    return f"GitHub {'has refused' if ends_at <= now else 'will refuse'} {version} from {day}"
+
+
+class Versions:
+    """It knows the version of each pool's latest runner that this replica has seen online."""
+
+    def __init__(self, runtime: Runtime, github: GitHub) -> None:
+        self._runtime, self._github = runtime, github
+        self._latest: dict[str, _Sighting] = {}
+        self._ends_at: dict[str, float | None] = {}  # By version.
+        self._fresh_until = 0.0
+        self.news = asyncio.Event()
+        runtime.config.on_change(self.news.set)
+
+    def saw(self, pool: str, scope: str, version: str) -> None:
+        if pool not in self._latest or self._latest[pool].version != version:
+            self._latest[pool] = _Sighting(version, scope)
+            self.news.set()
+
+    async def review(self) -> float:
+        failures, now = self._runtime.failures, self._runtime.clock.now()
+        if now >= self._fresh_until:
+            self._ends_at, self._fresh_until = {}, now + _ASK_EVERY
+        for pool, seen in list(self._latest.items()):
+            if pool not in self._runtime.config.current.pools:
+                del self._latest[pool]
+                failures.withdraw((Cause.RUNNER_AGEING, pool))
+            elif words := ageing(seen.version, await self._end_of(seen), now):
+                concern = Concern.of(pool, Cause.RUNNER_AGEING, words)
+                failures.raise_concern((Cause.RUNNER_AGEING, pool), concern)
+            else:
+                failures.withdraw((Cause.RUNNER_AGEING, pool))
+        return self._fresh_until
+
+    async def _end_of(self, seen: _Sighting) -> float | None:
+        if seen.version not in self._ends_at:
+            ends_at = None
+            try:
+                ends_at = await self._github.version_ends_at(seen.scope, seen.version)
+            except HostlerError as error:  # No job depends on the answer.
+                log.warning("a runner's end is unknown", version=seen.version, error=str(error))
+            self._ends_at[seen.version] = ends_at
+        return self._ends_at[seen.version]

@@ -1,0 +1,251 @@
+"""`hostler import terraform`."""
+
+from textwrap import dedent
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from hostler.checking import load_launchable
+from hostler_shared.config import ConfigError
+from tests.support.onboarding import HEADER, hostler
+
+ENTRY = """\
+matcherConfig:
+  exactMatch: true
+  labelMatchers: [[self-hosted, Linux, builders], [self-hosted, big]]
+runner_config:
+  runner_os: linux
+  runner_architecture: arm64
+  instance_types: [c7g.large, m7g.large]
+  runners_maximum_count: 12
+  enable_ephemeral_runners: true
+  enable_organization_runners: true
+  instance_target_capacity_type: on-demand
+  ami: {owners: ["012345678901"], filter: {name: [builder-*], state: [available]}}
+  block_device_mappings: [{volume_size: 80, iops: 6000, throughput: null, device_name: /dev/sda1}]
+"""
+POOL = {
+    "labels": ["Linux", "arm64", "builders", "big"],
+    "image": {"name": "builder-*", "owner": "012345678901"},
+    "instance_types": ["c7g.large", "m7g.large"],
+    "max": 12,
+    "market": "on-demand",
+    "root_disk": {"size": 80, "iops": 6000},
+    "min_running_time": "5m",
+}
+
+
+def module(body="", name="runners"):
+    source = 'source = "github-aws-runners/github-runner/aws"'
+    return f'module "{name}" {{\n{source}\n{dedent(body)}\n}}\n'
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(files, *options, only=""):
+        (folder := tmp_path / "old").mkdir(exist_ok=True)
+        for name, text in (files if isinstance(files, dict) else {"main.tf": files}).items():
+            (folder / name).write_bytes(text.encode())
+        result = hostler("import", "terraform", folder / only, *options)
+        result.pools = yaml.safe_load(result.stdout)["pools"] if result.stdout else None
+        if result.pools and "FILL-IN" not in result.stdout:
+            check(result.stdout)
+        return result
+
+    def check(pools):
+        (tmp_path / "hostler.yaml").write_text(HEADER + pools)
+        return load_launchable(tmp_path / "hostler.yaml")
+
+    convert.check = check
+    return convert
+
+
+@pytest.mark.parametrize("text", [ENTRY, "\ufeff" + ENTRY.replace("\n", "\r\n\r\n")])
+def test_a_yaml_file_becomes_a_pool_of_its_name(convert, text):
+    result = convert({"arm.YML": text})
+    assert (result.pools, result.stderr) == ({"arm": POOL}, "")
+
+
+def test_the_root_module_has_its_own_defaults(convert):
+    result = convert(module())
+    assert result.pools == {
+        "runners": {
+            "labels": ["linux", "x64"],
+            "image": {"name": "al2023-ami-2023.*-kernel-6.*-x86_64", "owner": "amazon"},
+            "instance_types": ["m5.large", "c5.large"],
+            "max": 3,
+            "market": "spot",
+            "root_disk": {"size": 30},
+            "min_running_time": "5m",
+        }
+    }
+    assert "not ephemeral until now" in result.stderr
+
+
+def test_an_entry_inherits_the_modules_arguments_and_follows_variables_and_locals(convert):
+    files = {
+        "main.tf": module("""
+            subnet_ids = var.subnets
+            tags = { team = "${local.team}-ci" }
+            multi_runner_config = {
+              "win" = {
+                matcherConfig = { labelMatchers = [["self-hosted", "msvc"]], exactMatch = true }
+                runner_config = {
+                  runner_os = "windows"
+                  instance_types = local.types
+                  runners_maximum_count = var.most
+                  userdata_post_install = file("${path.module}/tools.ps1")
+                }
+              }
+            }"""),
+        "values.tf": 'variable "most" { default = 1 }\nvariable "subnets" {}\n'
+        'locals {\nteam = "core"\ntypes = ["m7i.large"]\n}\n',
+        "terraform.tfvars": 'most = 7\nsubnets = ["subnet-1"]\n',
+        "tools.ps1": "choco install git\n",
+    }
+    pool = convert(files, only="main.tf").pools["win"]
+    assert (pool["os"], pool["max"], pool["min_running_time"]) == ("windows", 7, "15m")
+    assert (pool["subnets"], pool["tags"]) == (["subnet-1"], {"team": "core-ci"})
+    assert (pool["instance_types"], pool["user_script"]) == (["m7i.large"], "choco install git\n")
+
+
+@pytest.mark.parametrize(
+    ("body", "keys"),
+    [
+        ('runner_extra_labels = "gpu, Fast"', {"labels": ["linux", "x64", "gpu", "Fast"]}),
+        ('runner_disable_default_labels = true\nrunner_extra_labels = ["a"]', {"labels": ["a"]}),
+        ('ami_id_ssm_parameter_name = "/ci/ami"', {"image": "ssm:/ci/ami"}),
+        (
+            'ami = { id_ssm_parameter_arn = "arn:aws:ssm:eu-west-1:1:parameter/ci/ami" }',
+            {"image": "ssm:/ci/ami"},
+        ),
+        ("runners_maximum_count = -1", {"max": 100}),
+        ("runners_maximum_count = 0", {"max": 0}),
+        ('enable_runner_on_demand_failover_for_errors = ["X"]', {"market": "spot-first"}),
+        (
+            'instance_type_priorities = { "c5.large" = 1, "m5.large" = 2 }',
+            {"instance_types": ["c5.large", "m5.large"]},
+        ),
+        ('repository_white_list = ["acme/app"]', {"allow": {"repositories": ["acme/app"]}}),
+        ('runner_group_name = "CI"', {"runner_group": "CI"}),
+        ("runner_boot_time_in_minutes = 9", {"boot_timeout": "9m"}),
+        (
+            'userdata_pre_install = "a"\nuserdata_post_install = <<-EOT\n  echo "$${HOME}"\n  EOT',
+            {"user_script": 'a\necho "${HOME}"\n'},
+        ),
+        (
+            'pool_config = [{ size = 9, schedule_expression = "cron(* 8-17 ? * 2-6 *)",'
+            ' schedule_expression_timezone = "Europe/Oslo" }]',
+            {
+                "time_zone": "Europe/Oslo",
+                "schedule": [{"days": "mon-fri", "hours": "8-18", "idle": 3}],
+            },
+        ),
+    ],
+)
+def test_a_setting_is_carried_over(convert, body, keys):
+    assert convert(module(body)).pools["runners"].items() >= keys.items()
+
+
+@pytest.mark.parametrize(
+    ("body", "note"),
+    [
+        ("subnet_ids = module.vpc.private_subnets", "`subnet_ids` is a secret, a placeholder"),
+        ('runner_run_as = "ubuntu"', "`runner_run_as` is not carried over"),
+        ('idle_config = [{ cron = "* * 9-17 * * *", idleCount = 1 }]', "`idle_config` is not"),
+        (
+            "block_device_mappings = [{ volume_size = 9 }, { volume_size = 99 }]",
+            "`block_device_mappings.1` is not carried over",
+        ),
+        ('pool_config = [{ size = 1, schedule_expression = "rate(1 hour)" }]', "is not cron"),
+        ('pool_config = [{ size = 1, schedule_expression = "cron(0 1 1 * ? *)" }]', "names dates"),
+        ('tags = { "aws:x" = "1" }', "expected a tag key"),
+    ],
+)
+def test_what_is_dropped_is_named_and_costs_nothing_else(convert, body, note):
+    result = convert(module(body))
+    assert note in result.stderr
+    assert result.pools["runners"]["max"] == 3
+
+
+def test_a_needed_value_that_is_unknown_stops_check_until_it_is_filled_in(convert):
+    entry = ENTRY.replace("ami: {", 'ami: {id_ssm_parameter_arn: "${arn}", ')
+    result = convert({"arm.yaml": entry})
+    assert "replace FILL-IN in `image`" in result.stderr
+    with pytest.raises(ConfigError, match=r"pools\.arm\.image"):
+        convert.check(result.stdout)
+    assert convert.check(result.stdout.replace("FILL-IN", "ami-1")).pools["arm"].max == 12
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'github_app = { key_base64 = "hunter2hunter2", id = "1", webhook_secret = "hunter2" }',
+        'userdata_post_install = "use ${var.npm_token}"',
+        'userdata_post_install = "use ${var.quiet}"',
+        'userdata_pre_install = "export API_TOKEN=hunter2hunter2"',
+        'userdata_pre_install = "docker login -u ci -p hunter2"',
+        'userdata_pre_install = "git clone https://ci:hunter2@example.com/x"',
+        'runner_ec2_tags = { password = "hunter2" }',
+        'runners_maximum_count = "hunter2"',
+        'broken = = "hunter2"',
+    ],
+)
+def test_no_secret_is_printed(convert, body):
+    variables = 'variable "npm_token" { default = "hunter2" }\n'
+    variables += 'variable "quiet" {\ndefault = "hunter2"\nsensitive = true\n}\n'
+    result = convert(variables + module(body))
+    assert "hunter2" not in f"{result.stdout} {result.stderr} {result.error}"
+    assert result.pools or "not valid HCL" in result.error
+
+
+def test_with_a_prefix_no_label_is_shared_with_the_old_runners(convert):
+    result = convert({"arm.yaml": ENTRY}, "--prefix", "hostler-")
+    assert convert.check(result.stdout).labels_of("hostler-arm") == ["hostler-arm"]
+
+
+def test_an_entry_that_cannot_run_here_is_left_out_alone(convert):
+    files = {"arm.yaml": ENTRY, "mac.yaml": ENTRY.replace("os: linux", "os: osx"), "x.yaml": "1"}
+    result = convert(files)
+    assert list(result.pools) == ["arm"]
+    assert "Hostler does not run osx on arm64 (1): mac" in result.stderr
+    assert "no `runner_config` that can be read (1): x" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "error"),
+    [
+        ({}, "has no module of terraform-aws-github-runner"),
+        ('module "vpc" { source = "./vpc" }', "has no module"),
+        ("\n\nmodule {{", "line 3: not valid HCL"),
+        ("locals {\na = local.b\nb = local.a\n}\n" + module("tags = local.a"), "in a circle"),
+        (module("multi_runner_config = merge(local.a, local.b)"), "no runner type could be"),
+    ],
+    ids=range(5),
+)
+def test_unusable_input_gives_an_error_and_no_output(convert, files, error):
+    result = convert(files)
+    assert error in result.error
+    assert not result.stdout
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 10**6) | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=4,
+)
+KEYS = [
+    *yaml.safe_load(ENTRY)["runner_config"],
+    *("pool_config", "tags", "runner_extra_labels", "userdata_pre_install", "subnet_ids"),
+]
+
+
+@settings(derandomize=True, max_examples=80, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.dictionaries(st.sampled_from(KEYS), VALUES, min_size=1, max_size=3))
+def test_any_value_gives_a_valid_pool_or_a_reason(convert, changes):
+    entry = yaml.safe_load(ENTRY)
+    entry["runner_config"] |= changes
+    result = convert({"arm.yaml": yaml.safe_dump(entry)})
+    assert result.pools or "left out, since" in result.stderr
