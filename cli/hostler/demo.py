@@ -109,7 +109,7 @@ def _aimed_at(simulator_url: str, config: Config) -> Config:
     """The config, with no address of a real service."""
     github = config.github.model_copy(update={"api_url": f"{simulator_url}/github"})
     aws = config.aws.model_copy(update={"region": REGION})
-    return Config.model_validate({**dict(config), "github": github, "aws": aws, "defaults": {}})
+    return config.model_copy(update={"github": github, "aws": aws})
 
 
 async def _work(

@@ -18,8 +18,8 @@ from tests.support.processes import BARE_ENVIRONMENT
 PACKER = Path(__file__).parents[2] / "deploy/packer"
 
 
-def run(*command, **variables):
-    require(command[0])
+def run(program, *arguments, **variables):
+    command = [require(program), *arguments]
     environment = BARE_ENVIRONMENT | {key: str(value) for key, value in variables.items()}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
 

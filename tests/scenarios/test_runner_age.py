@@ -29,7 +29,7 @@ async def test_the_status_warns_two_weeks_ahead_until_the_image_is_new(story):
 @unaided
 async def test_a_pool_without_idle_runners_is_warned_after_a_job(story):
     async with story.hostler(**bake(story, days_left=3)):
-        await story.run(seconds=15 * MINUTE)
+        await story.run(seconds=MINUTE)
         await story.concern(OLD)
         story.reconfigure({"other": {}})
         await story.all_clear()

@@ -5,5 +5,6 @@ $ProgressPreference = 'SilentlyContinue'
 $archive = Join-Path ([IO.Path]::GetTempPath()) 'runner.zip'
 Invoke-WebRequest -UseBasicParsing -Uri $env:RUNNER_URL -OutFile $archive
 if ((Get-FileHash $archive).Hash -ne $env:RUNNER_SHA256) { throw 'the runner has another checksum' }
-Expand-Archive $archive (Join-Path $env:SystemDrive 'actions-runner')
+Add-Type -AssemblyName System.IO.Compression.FileSystem
+[IO.Compression.ZipFile]::ExtractToDirectory($archive, (Join-Path $env:SystemDrive 'actions-runner'))
 Remove-Item $archive

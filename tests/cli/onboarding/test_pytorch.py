@@ -54,7 +54,7 @@ def test_each_type_and_variant_becomes_a_pool(convert):
         "max": 75,
         "labels": ["fast"],
     }
-    assert len(pools) == 5
+    assert len(pools) == 7
     assert pools["lf.c.linux.big"] == big
     assert pools["lf.c.roomy.linux.big"] == big | {"root_disk": {"size": 400}}
     assert pools["lf.c.canary.linux.big"] == big | {
@@ -86,7 +86,7 @@ def test_with_a_prefix_no_job_of_the_old_scaler_matches(convert, tmp_path):
 
 def test_options_fill_in_what_the_file_does_not_say(convert):
     images = "--image", "ami-01", "--arm64-image", "ssm:/arm", "--gpu-image", "cuda-*|self"
-    result = convert(FLEET, *images, "--max", 7)
+    result = convert(FLEET, *images, "--windows-image", "ami-02", "--max", 7)
 
     assert {name: (pool["image"], pool["max"]) for name, pool in result.pools.items()} == {
         "lf.c.linux.big": ("ami-01", 75),
@@ -94,6 +94,8 @@ def test_options_fill_in_what_the_file_does_not_say(convert):
         "lf.c.roomy.linux.big": ("ami-01", 75),
         "linux.arm64.small": ("ssm:/arm", 7),
         "linux.g6.nvidia.gpu": ({"name": "cuda-*", "owner": "self"}, 7),
+        "windows.big": ("ami-02", 7),
+        "next.windows.big": ("ami-02", 7),
     }
     assert "Amazon Linux" not in result.stderr
 
@@ -181,5 +183,3 @@ def test_windows_types_keep_their_system_and_get_an_image_of_it(convert):
     pool = convert(FLEET).pools["next.windows.big"]
     assert (pool["os"], pool["root_disk"]) == ("windows", {"size": 300})
     assert "ami-windows-latest" in pool["image"]
-    pools = convert(FLEET, "--image", "ami-1", "--windows-image", "ami-2").pools
-    assert pools["windows.big"]["image"] == "ami-2"

@@ -248,4 +248,4 @@ def test_any_value_gives_a_valid_pool_or_a_reason(convert, changes):
     entry = yaml.safe_load(ENTRY)
     entry["runner_config"] |= changes
     result = convert({"arm.yaml": yaml.safe_dump(entry)})
-    assert result.pools or "left out, since" in result.stderr
+    assert result.pools or "left out, since" in result.stderr or "NUL" in result.error

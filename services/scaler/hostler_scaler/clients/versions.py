@@ -40,10 +40,18 @@ class Versions:
         self._latest: dict[str, _Sighting] = {}
         self._ends_at: dict[str, float | None] = {}  # By version.
         self._fresh_until = 0.0
+        self._sampled: set[str] = set()
         self.news = asyncio.Event()
         runtime.config.on_change(self.news.set)
 
+    def wants_sample(self, pool: str) -> bool:
+        """True once in a while. A runner whose job starts at once is otherwise never looked up."""
+        wanted = pool not in self._sampled
+        self._sampled.add(pool)
+        return wanted
+
     def saw(self, pool: str, scope: str, version: str) -> None:
+        self._sampled.add(pool)
         if pool not in self._latest or self._latest[pool].version != version:
             self._latest[pool] = _Sighting(version, scope)
             self.news.set()
@@ -51,7 +59,7 @@ class Versions:
     async def review(self) -> float:
         failures, now = self._runtime.failures, self._runtime.clock.now()
         if now >= self._fresh_until:
-            self._ends_at, self._fresh_until = {}, now + _ASK_EVERY
+            self._ends_at, self._sampled, self._fresh_until = {}, set(), now + _ASK_EVERY
         for pool, seen in list(self._latest.items()):
             if pool not in self._runtime.config.current.pools:
                 del self._latest[pool]

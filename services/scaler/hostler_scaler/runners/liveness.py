@@ -66,6 +66,8 @@ async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
         return Proceed(await _machine_lost(context, runner, lease))
     if lease.recall == RUNNER_EXITED:
         return Proceed(await retire(context, runner, RetireReason.GONE, lease.detail))
+    if context.versions.wants_sample(runner.pool):
+        await _look_up(context, runner)
     if now < (due_at := max(runner.since, runner.busy_at or 0) + timeouts.STARTING_CHECK):
         return Requeue(
             now + timeouts.BUSY_CHECK if runner.job_id else due_at + timeouts.FIRST_CHECK
