@@ -246,7 +246,7 @@ async def test_a_config_that_was_written_twice_proves_nothing_by_being_there(sto
         def stall(process, point):
             if point == "after aws CreateTags":
                 hostler.hazard = None
-                process.pause(40)
+                process.pause(MINUTE)
 
         hostler.hazard = stall
         [job] = await story.start(story.queue(seconds=HOUR))

@@ -36,7 +36,8 @@ async def upgraded(story, replicas=None):
     config, replay = prepare(outside), Replay(outside)
     outside.hold_to(config)
     await replay.run()
-    story.deployment = hostler = Upgraded(outside, config, replicas=replicas)
+    # With the release's own seed, it would draw the names that the release drew.
+    story.deployment = hostler = Upgraded(outside, config, replicas=replicas, seed=99)
     hostler.sql = replay.read("database.sql")
     async with hostler:
         yield json.loads(replay.read("replies.json"))

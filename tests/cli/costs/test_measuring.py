@@ -116,14 +116,14 @@ def test_history_can_be_replayed(deployment):
     assert [(job.repository, round(job.duration, -1)) for job in jobs] == [("acme/ml", 1200)] * 12
 
 
-def test_an_unknown_price_is_never_shown_as_zero():
+def test_an_unknown_price_leaves_the_rest_standing_and_marked_as_partial():
     span = UsageView(
         id=1,
         pool="linux",
         kind="running",
         instance_id="i-1",
         instance_type="z1d.large",
-        hourly=None,
+        hourly={"storage_usd": 0.25},
         unpriced="z1d.large has no price",
         started_at=MIDNIGHT,
         ended_at=MIDNIGHT + HOUR,
@@ -131,6 +131,7 @@ def test_an_unknown_price_is_never_shown_as_zero():
 
     measures = measure(Records([], [span], MIDNIGHT, MIDNIGHT + DAY))
 
-    assert measures["pools"][0]["cost_usd"] is None
+    [pool] = measures["pools"]
+    assert (pool["cost_usd"]["total"], pool["partial"]) == (0.25, True)
     assert measures["unpriced"] == ["z1d.large has no price"]
-    assert "$" not in describe_measures(measures)
+    assert "$0.25+" in describe_measures(measures)

@@ -15,6 +15,7 @@ from hostler_sim.world import World
 
 IMAGE = "ghcr.io/acme/build:1"
 PLAIN = {"image": "ami-0123", "instance_types": ["c7i.2xlarge"], "reuse": False}
+WINDOWS = PLAIN | {"os": "windows", "image": "ami-0win"}
 WARM = PLAIN | {
     "stopped": 1,
     "volumes": 1,
@@ -89,6 +90,10 @@ def deny_pricing(outside):
     outside.aws.fail_next("GetProducts", "AccessDeniedException", times=100)
 
 
+def deny_spot_prices(outside):
+    outside.aws.fail_next("DescribeSpotPriceHistory", "UnauthorizedOperation", times=100)
+
+
 def test_the_config_goes_before_the_price_list():
     answer, bill, _ = after_jobs(PLAIN, spend, prices={"instances": {"c7i.2xlarge": 0.714}})
 
@@ -110,13 +115,42 @@ def test_a_type_outside_the_table_is_priced_by_the_api_or_not_at_all(monkeypatch
     denied, _, _ = after_jobs(pool, spend, prepare=deny_pricing)
 
     assert allowed["total_usd"] == pytest.approx(bill.total, rel=0.02)
-    assert (denied["total_usd"], denied["pools"][0]["total_usd"]) == (None, None)
+    [pool] = denied["pools"]
+    assert (allowed["partial"], denied["partial"], pool["partial"]) == (False, True, True)
+    assert denied["total_usd"] == pool["storage_usd"] > 0
+    assert (allowed["prices_as_of"][:10], denied["prices_as_of"]) == ("2026-01-05", None)
     assert denied["unpriced"] == ["m7i.2xlarge has no price: set prices.instances"]
 
 
-def test_spot_is_never_priced_as_on_demand():
-    answer, _, _ = after_jobs(PLAIN | {"market": "spot"}, spend)
+@pytest.mark.parametrize("pool", [PLAIN, WINDOWS], ids=["linux", "windows"])
+def test_each_market_and_system_has_its_own_price(pool):
+    spot, spot_bill, _ = after_jobs(pool | {"market": "spot"}, spend)
+    on_demand, bill, _ = after_jobs(pool, spend)
 
+    assert spot["total_usd"] == pytest.approx(spot_bill.total, rel=0.02)
+    assert on_demand["total_usd"] == pytest.approx(bill.total, rel=0.02)
+    assert spot["total_usd"] < 0.9 * on_demand["total_usd"]
+
+
+def test_the_last_quote_stands_while_its_api_fails_and_keeps_its_date():
+    worlds = []
+
+    async def ask(api):
+        before = await spend(api)
+        deny_spot_prices(worlds[0])
+        await worlds[0].clock.sleep(2 * HOUR)
+        return before, await spend(api)
+
+    (before, after), _, _ = after_jobs(PLAIN | {"market": "spot"}, ask, prepare=worlds.append)
+
+    assert (after["total_usd"], after["partial"]) == (before["total_usd"], False)
+    assert after["prices_as_of"] == before["prices_as_of"]
+
+
+def test_spot_is_never_priced_as_on_demand():
+    answer, _, _ = after_jobs(PLAIN | {"market": "spot"}, spend, prepare=deny_spot_prices)
+
+    assert answer["pools"][0]["instances_usd"] == 0
     assert answer["unpriced"] == ["spot c7i.2xlarge has no price: set prices.spot_instances"]
 
 

@@ -46,7 +46,8 @@ async def test_a_runner_with_a_job_cannot_be_deleted(rig):
     rig.start()
     machine, github = await rig.runner(name="r"), connect(rig)
 
-    assert await github.list_runners("acme") == [Registered(machine.runner_id, "r", True, True)]
+    listed = await github.list_runners("acme")
+    assert listed == [Registered(machine.runner_id, "r", True, True, version="2.336.0")]
     with pytest.raises(RunnerBusy):
         await github.delete_runner("acme", machine.runner_id)
 

@@ -18,7 +18,7 @@ async def test_the_catalogue_describes_images_types_and_prices(b):
     [metal] = b.ec2.describe_instance_types(InstanceTypes=["c5.metal"])["InstanceTypes"]
     assert (metal["BareMetal"], "Hypervisor" in metal) == (True, False)
     offerings = b.ec2.describe_instance_type_offerings(
-        LocationType="availability-zone", Filters=[{"Name": "instance-type", "Values": ["g5.*"]}]
+        LocationType="availability-zone", Filters=[{"Name": "instance-type", "Values": ["g5.4x*"]}]
     )["InstanceTypeOfferings"]
     assert [offering["Location"][-1] for offering in offerings] == ["a", "b", "c"]
 
