@@ -160,7 +160,7 @@ def test_a_large_installation_on_a_small_limit_keeps_calls_for_its_runners(minut
         ):
             async with its_app(hostler) as app:
                 await asyncio.gather(*(app.is_public("acme/repo-001") for _ in range(others_spend)))
-            github.faults.secondary_limit_rate = 0.003
+            github.faults.secondary_limit_rate = 0.005
             await hostler.outside.play(workload)
             github.heal()
 

@@ -123,9 +123,9 @@ async def test_500_shapes_add_no_template_and_no_label_of_a_metric(story):
     async with story.hostler(shapes=SHAPES, reuse=False):
         for batch in range(10):
             shapes = (
-                f"cpu={n % 10 + 1}/memory={n // 10 + 1}/disk={40 + n}"
+                f"cpu={n % 10 + 1}/memory={n // 10 + 1}/disk={40 + n // 2}"
                 for n in range(batch * 50, batch * 50 + 50)
             )
             await story.finish([job for shape in shapes for job in queue(story, shape, seconds=5)])
         assert len(story.live().launch_templates) == 1
-        assert not [each for each in series() if "cpu=" in each or "large" in each]
+        assert not [each for each in series() if "cpu=" in each or "7i." in each]

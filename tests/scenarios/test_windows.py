@@ -79,3 +79,19 @@ async def test_doctor_refuses_an_image_of_the_other_system(story, pool):
 async def test_doctor_passes_a_windows_pool_under_the_shipped_policy(story):
     findings = await examine(story, story.config(stopped=1, **WINDOWS))
     assert [each for each in findings if each.outcome == "failed"] == []
+
+
+@unaided
+async def test_slow_boots_from_before_a_fault_do_not_end_the_back_off(story):
+    async with story.hostler(reuse=False, **WINDOWS):
+        for _ in range(6):
+            story.queue(seconds=HOUR)
+            await story.sleep(30)
+        await story.sleep(15)
+        story.aws.faults.ended_at_launch = {("*", "*", "*"): "Client.VolumeLimitExceeded"}
+        jobs = story.queue(10)
+        await story.sleep(10 * MINUTE)
+        assert await story.launched() <= 6 + 10 + 8
+
+        story.aws.heal()
+        await story.start(jobs, within=20 * MINUTE)

@@ -49,10 +49,11 @@ class Account:
         self.ssm.close()
 
     def settings(self, **pools):
-        image = self.ec2.describe_images(
+        found = self.ec2.describe_images(
             Owners=["amazon"], Filters=having("architecture", "x86_64")
         )
-        shared = {"image": image["Images"][0]["ImageId"], "reuse": False}
+        linux = next(each for each in found["Images"] if each.get("Platform") != "windows")
+        shared = {"image": linux["ImageId"], "reuse": False}
         settings = unpaced_settings(**{name: shared | pool for name, pool in pools.items()})
         subnets = self.ec2.describe_subnets()["Subnets"][:2]
         settings["aws"]["subnets"] = [subnet["SubnetId"] for subnet in subnets]

@@ -1,5 +1,6 @@
 """Going back to this release, with jobs running, from a later one that has only added things."""
 
+import asyncio
 import json
 
 import pytest
@@ -52,7 +53,7 @@ async def test_jobs_carry_on_through_a_rollback(amqp_url, postgres_url, tmp_path
             return len((await api.call("GET", "/v1/jobs", status="in_progress"))["jobs"]) == 3
 
         await until(in_progress)
-        assert hostler.stop() == 0
+        assert await asyncio.to_thread(hostler.stop) == 0
 
         await database.transact(leave_as_a_later_release_would)
         outside.github.faults.never_sent = lambda job, action: action == "queued"
@@ -86,7 +87,7 @@ async def test_jobs_carry_on_through_a_rollback(amqp_url, postgres_url, tmp_path
 
         await until(all_taken_back)
         assert (await api.call("GET", f"/v1/jobs/{waiting.id}"))["origin"] == "webhook"
-        assert hostler.stop() == 0
+        assert await asyncio.to_thread(hostler.stop) == 0
 
     assert await database.transact(versions) == {"1.99"}
     await database.close()

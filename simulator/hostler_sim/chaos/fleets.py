@@ -1,6 +1,7 @@
 """Seeds whose pools run Windows, or let each job choose its machine."""
 
 import random
+from collections.abc import Sequence
 from typing import Any
 
 FIRST_SEED = 30_000
@@ -26,3 +27,7 @@ def labels(rng: random.Random, pool: str, *, shapes: bool) -> tuple[str, ...]:
     if shapes and rng.random() < _SHAPED_SHARE:
         return (f"{pool}/{rng.choice(_SHAPES)}",)
     return "self-hosted", pool
+
+
+def pool_of(labels: Sequence[str]) -> str:
+    return labels[-1].partition("/")[0]

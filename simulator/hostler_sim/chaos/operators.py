@@ -1,6 +1,7 @@
 """What the people who run Hostler do to it: restores, reloads, renames and changes of the time."""
 
 from hostler_shared.clock import HOUR, MINUTE
+from hostler_sim.chaos.fleets import pool_of
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
 
 
@@ -66,7 +67,7 @@ async def removed_pool(stage: Stage) -> None:
 def bring_back_needed_pools(stage: Stage) -> None:
     """A job of a removed pool needs it until the job's run has ended, as it may be run again."""
     open_runs = [run for run in stage.github.runs.values() if run.conclusion != "success"]
-    needed = {job.spec.labels[1] for run in open_runs for job in run.jobs}
+    needed = {pool_of(job.spec.labels) for run in open_runs for job in run.jobs}
     for name in sorted(needed & stage.account.removed.keys()):
         stage.account.pools[name] = stage.account.removed.pop(name)
         stage.reload(f"add the pool {name} again")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from hostler_shared.clock import MINUTE
 from hostler_sim.chaos.account import ZONES
+from hostler_sim.chaos.fleets import pool_of
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
 from hostler_sim.deployment import Process
 from hostler_sim.github import Job
@@ -153,7 +154,7 @@ async def failed_resets_after_hostile_jobs(stage: Stage) -> None:
     await stage.until(rebooted, within=2 * WORK_SECONDS)
     await stage.clock.sleep(MINUTE)
     for _ in range(2):
-        stage.start_run(5, first.spec.labels[1], first.run.repository)
+        stage.start_run(5, pool_of(first.spec.labels), first.run.repository)
 
 
 async def nameless_events(stage: Stage) -> None:

@@ -16,7 +16,7 @@ PAGE = Path(__file__).parents[3] / "docs/setup.md"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("section", "origin"), [(1, "webhook"), (2, "scale_set")])
+@pytest.mark.parametrize(("section", "origin"), [(1, "webhook"), (3, "scale_set")])
 async def test_the_rehearsal_ends_with_a_finished_job(tmp_path, section, origin):
     rehearsal = PAGE.read_text().split("\n## ")[section]
     script = "".join(re.findall(r"```sh\n(.*?)```", rehearsal, re.DOTALL))

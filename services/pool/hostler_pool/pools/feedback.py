@@ -61,6 +61,9 @@ def _blamed(machine: Machine, cause: Cause) -> list[Part | Offering]:
 
 def note_runner_worked(tx: Transaction, machine: Machine) -> None:
     """The machine's runner has been online, which ends the failure streak of each part it used."""
+    health = health_of(tx.pool(machine.pool), Part.MACHINES)
+    if machine.source == Source.COLD and health.outdates(machine.began_at, tx.now):
+        return  # A boot takes longer than such a failure, so this machine predates the fault.
     source = _source_part(machine.source)
     note_success(tx, machine.pool, Part.MACHINES, machine.offering, *source)
 

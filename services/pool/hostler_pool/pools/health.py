@@ -15,6 +15,7 @@ from hostler_shared.failures import Cause, failure_of, known_cause
 
 FAILURES_IN_A_ROW = 3
 _MOST_EARLIER = 2
+_SAME_BURST_SECONDS = 30
 _RESOURCE_ID = re.compile(r"\b(i|vol)-[0-9a-f]+")
 
 
@@ -42,6 +43,7 @@ class Health:
     trials: int = 0  # Machines tried since it began to back off.
     retry_at: float = 0.0
     failed_at: float = 0.0
+    began_at: float = 0.0  # When the latest attempt that failed was begun.
     worked_at: float = 0.0
     cause: str | None = None
     detail: str | None = None
@@ -60,6 +62,11 @@ class Health:
     def reasons(self) -> list[Sequence[str]]:
         """The cause and detail of each kind of failure in this run, with the latest first."""
         return [(str(self.cause), self.detail or ""), *self.earlier] if self.failures else []
+
+    def outdates(self, launched_at: float, now: float) -> bool:
+        """Whether EC2 is ending machines that were launched well after this time."""
+        is_ending = self.failures > 0 and self.cause == Cause.ENDED_EARLY
+        return is_ending and launched_at + _SAME_BURST_SECONDS < self.began_at <= now
 
     def is_wary(self, now: float) -> bool:
         return now < self.failed_at + timeouts.WARY
@@ -87,6 +94,7 @@ class Health:
             self,
             failures=self.failures + counts,
             failed_at=now,
+            began_at=began_at,
             cause=cause,
             detail=detail,
             earlier=others[:_MOST_EARLIER],
