@@ -31,6 +31,21 @@ async def test_instances_that_ec2_ends_at_launch_are_backed_off_from(story, coun
         await story.all_clear()
 
 
+@unaided
+async def test_a_reused_machine_that_works_does_not_end_that_back_off(story):
+    async with story.hostler(min_running_time="1h"):
+        await story.run()
+        await story.sleep(MINUTE)
+        story.aws.faults.ended_at_launch = {ANYWHERE: "Client.VolumeLimitExceeded"}
+        jobs = story.queue(15, seconds=30)
+        await story.sleep(20 * MINUTE)
+        assert sum(bool(job.completed_at) for job in jobs) >= 5
+        assert await story.launched() <= 30
+
+        story.aws.heal()
+        await story.start(jobs, within=RECOVERY)
+
+
 @pytest.mark.parametrize("stock", [{"stopped": 3}, {"volumes": 3, **WITH_IMAGES}, {"idle": 3}])
 @unaided
 async def test_stock_that_ec2_ends_at_launch_is_backed_off_from(story, stock):

@@ -16,7 +16,7 @@ SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(pipelines.FIRST_SEED, pipelines.FIRST_SEED + 4)
 OF_COMPANIES = range(companies.FIRST_SEED, companies.FIRST_SEED + 6)
 OF_FLEETS = range(fleets.FIRST_SEED, fleets.FIRST_SEED + 6)
-ONCE_FAILED = [73, 175, 183, 636, 1141, 1444, 1582, 20_041]
+ONCE_FAILED = [73, 175, 183, 636, 1141, 1444, 1582, 20_041, 30_059]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
 

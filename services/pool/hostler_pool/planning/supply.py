@@ -124,7 +124,7 @@ class _Matcher:
                 return _launching(lease)
             return Wait(machine.state)
 
-        option = self._best_source(lease) if self._room > 0 and self._may_try else None
+        option = self._best_source(lease) if self._room > 0 and self._may_start else None
         resetting = self._first(self._resetting, lease)
         if resetting and (option is None or self._is_worth_waiting_for(resetting, option[0])):
             self._resetting.remove(resetting)
@@ -143,7 +143,8 @@ class _Matcher:
             self._plan.gathering_until = self._gathering_until
             self._allowance[Part.MACHINES] -= 1
             return _launching(lease)
-        self._spend(Part.MACHINES)
+        if source != Source.STOPPED or not self._only_launches_fail:
+            self._spend(Part.MACHINES)
         if source in SOURCE_PARTS:
             self._spend(SOURCE_PARTS[source])
         if isinstance(choice, Machine):
@@ -163,7 +164,7 @@ class _Matcher:
         return _launching(lease)
 
     def _best_source(self, lease: Lease) -> tuple[Source, Machine | Order] | None:
-        if self._rules.pool.problem:
+        if self._rules.pool.problem or not self._may_try:
             sources = [Source.STOPPED]
         else:
             sources = sorted([Source.STOPPED, Source.VOLUME, Source.COLD], key=self._timings.total)
@@ -259,6 +260,15 @@ class _Matcher:
     @property
     def _may_try(self) -> bool:
         return self._allowance[Part.MACHINES] > 0
+
+    @property
+    def _may_start(self) -> bool:
+        return self._may_try or self._only_launches_fail
+
+    @property
+    def _only_launches_fail(self) -> bool:
+        """Stopped machines that fail in this way too have a back-off of their own."""
+        return self._health[Part.MACHINES].ends_launches(self._rules.now)
 
 
 def _launching(lease: Lease) -> Wait:

@@ -62,13 +62,15 @@ def _blamed(machine: Machine, cause: Cause) -> list[Part | Offering]:
 def note_runner_worked(tx: Transaction, machine: Machine) -> None:
     """The machine's runner has been online, which ends the failure streak of each part it used."""
     health = health_of(tx.pool(machine.pool), Part.MACHINES)
-    if machine.source == Source.COLD and health.outdates(machine.began_at, tx.now):
-        return  # A boot takes longer than such a failure, so this machine predates the fault.
-    source = _source_part(machine.source)
-    note_success(tx, machine.pool, Part.MACHINES, machine.offering, *source)
+    parts: list[Part | Offering] = [*_source_part(machine.source)]
+    if not health.outdates(machine.created_at, tx.now):
+        parts += [Part.MACHINES, machine.offering]
+    note_success(tx, machine.pool, *parts, launched_at=machine.created_at)
 
 
-def note_success(tx: Transaction, name: str, *parts: Part | Offering) -> None:
+def note_success(
+    tx: Transaction, name: str, *parts: Part | Offering, launched_at: float | None = None
+) -> None:
     seen = tx.pool(name)
     if not any(_is_news(health_of(seen, part), tx.now) for part in parts):
         return
@@ -78,7 +80,8 @@ def note_success(tx: Transaction, name: str, *parts: Part | Offering) -> None:
         # The pool has recovered on an offering that had failed, so no offering was at fault.
         parts = (*parts, *failing)
     before = {part: health_of(pool, part) for part in parts}
-    change_health(tx, pool, {part: each.worked(tx.now) for part, each in before.items()})
+    after = {part: each.worked(tx.now, launched_at or tx.now) for part, each in before.items()}
+    change_health(tx, pool, after)
     if any(health.failures for health in before.values()):
         tx.pools_to_plan.append(name)
 

@@ -45,6 +45,7 @@ class Health:
     failed_at: float = 0.0
     began_at: float = 0.0  # When the latest attempt that failed was begun.
     worked_at: float = 0.0
+    proved_at: float = 0.0  # When the newest machine that has worked was launched.
     cause: str | None = None
     detail: str | None = None
     # The cause and detail of other kinds of failure in this run, so that a stray one hides none.
@@ -63,10 +64,17 @@ class Health:
         """The cause and detail of each kind of failure in this run, with the latest first."""
         return [(str(self.cause), self.detail or ""), *self.earlier] if self.failures else []
 
+    def is_recent(self, now: float) -> bool:
+        """Without jobs nothing is tried, so an old failure may have been fixed unnoticed."""
+        return abs(now - self.failed_at) < timeouts.FAILURE_NEWS
+
+    def ends_launches(self, now: float) -> bool:
+        """Whether EC2 is ending new machines. Those that were launched earlier may work."""
+        return self.failures > 0 and self.cause == Cause.ENDED_EARLY and self.is_recent(now)
+
     def outdates(self, launched_at: float, now: float) -> bool:
-        """Whether EC2 is ending machines that were launched well after this time."""
-        is_ending = self.failures > 0 and self.cause == Cause.ENDED_EARLY
-        return is_ending and launched_at + _SAME_BURST_SECONDS < self.began_at <= now
+        """Whether a machine that was launched then says nothing of the present failure."""
+        return self.ends_launches(now) and launched_at + _SAME_BURST_SECONDS < self.began_at <= now
 
     def is_wary(self, now: float) -> bool:
         return now < self.failed_at + timeouts.WARY
@@ -89,6 +97,7 @@ class Health:
         # Failures take minutes to show and successes seconds. Without this, the few bad boots of
         # a burst would arrive together at its end and look like a run of them.
         counts = began_at >= self.worked_at or self.worked_at > now
+        counts |= cause == Cause.ENDED_EARLY and began_at > self.proved_at + _SAME_BURST_SECONDS
         others = [each for each in self.reasons if _kind(*each) != _kind(cause, detail)]
         failed = replace(
             self,
@@ -110,8 +119,10 @@ class Health:
         """End the back-off. The last failure is still shown, until something has worked."""
         return replace(self, failures=min(self.failures, 1), trials=0, retry_at=0.0)
 
-    def worked(self, now: float) -> Self:
-        return replace(self, failures=0, trials=0, retry_at=0.0, worked_at=now)
+    def worked(self, now: float, launched_at: float = 0.0) -> Self:
+        proved_at = min(now, max(self.proved_at, launched_at))
+        mended = replace(self, failures=0, trials=0, retry_at=0.0)
+        return replace(mended, worked_at=now, proved_at=proved_at)
 
     @property
     def _backoff(self) -> Backoff:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from hostler_pool import timeouts
 from hostler_pool.aws.spec import Offering
-from hostler_pool.pools.health import Health, Part, failing_offerings, health_of
+from hostler_pool.pools.health import Part, failing_offerings, health_of
 from hostler_pool.pools.offerings import recent_refusals
 from hostler_pool.pools.rules import Rules
 from hostler_shared.api.concerns import Concern
@@ -35,7 +34,7 @@ def pool_concerns(rules: Rules, *, has_demand: bool, silent: Sequence[str]) -> I
     for part in Part:
         health = health_of(pool, part)
         holds_jobs_up = has_demand and part in (Part.MACHINES, Part.HANDOVER)
-        for cause, detail in health.reasons if holds_jobs_up or _is_recent(health, now) else ():
+        for cause, detail in health.reasons if holds_jobs_up or health.is_recent(now) else ():
             if detail not in told:
                 yield Concern.of(pool.id, cause, _PREFIXES.get(part, "") + detail)
             told.add(detail)
@@ -43,18 +42,13 @@ def pool_concerns(rules: Rules, *, has_demand: bool, silent: Sequence[str]) -> I
         failing = {
             offering: (str(health.cause), health.detail or "")
             for offering, health in failing_offerings(pool).items()
-            if _is_recent(health, now) and health.detail not in told
+            if health.is_recent(now) and health.detail not in told
         }
         yield from _by_cause(pool.id, failing)
     refusals = recent_refusals(pool.refusals, now)
     yield from _by_cause(
         pool.id, {key: (each.cause, each.detail) for key, each in refusals.items()}
     )
-
-
-def _is_recent(health: Health, now: float) -> bool:
-    """Without jobs nothing is tried, so an old failure may have been fixed unnoticed."""
-    return abs(now - health.failed_at) < timeouts.FAILURE_NEWS
 
 
 def _by_cause(pool: str, failures: Mapping[Offering, tuple[str, str]]) -> Iterator[Concern]:
