@@ -67,6 +67,7 @@ def choice(made):
 SLOW_STARTS = {"timings": {"connect:stopped": [[NOW, 500]]}}
 STOCKOUT = {"refusals": {"c7i.2xlarge subnet-0a on-demand": [NOW, "stockout", "none left"]}}
 BACKING_OFF = {"health": vars(Health(failures=3, retry_at=NOW + 1, cause="boot_failure"))}
+ENDED = {"health": vars(Health(failures=3, retry_at=NOW + 1, failed_at=NOW, cause="ended_early"))}
 
 
 @pytest.mark.parametrize(
@@ -89,6 +90,13 @@ BACKING_OFF = {"health": vars(Health(failures=3, retry_at=NOW + 1, cause="boot_f
 def test_a_lease_gets_the_source_that_is_ready_soonest(machines, volumes, row, expected):
     stock = [volume() for _ in range(volumes)]
     assert choice(plan(1, machines, stock, row=row, stopped=1, volumes=1)) == expected
+
+
+def test_stopped_machines_are_all_started_while_only_launches_fail():
+    made = plan(5, [machine("stopped") for _ in range(3)], row=ENDED, stopped=3)
+
+    assert (len(made.starts), made.trials) == (3, set())
+    assert not [order for order in made.orders if order.purpose == "job"]
 
 
 STATES = ["launching", "preparing", "ready", "resetting", "warming", "stopped", "terminating"]
