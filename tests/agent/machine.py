@@ -128,6 +128,14 @@ class Guest:
         self.agent.wait(PATIENCE_SECONDS)
         return self.phase()
 
+    def end_processes(self, by):
+        """End the agent and all that it started, since a job's hook can outlive it."""
+        if self.agent:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.agent.pid, by)
+            self.agent.wait(PATIENCE_SECONDS)
+            self.agent = None
+
     def tag(self, order, value):
         self.endpoints.metadata[f"tags/instance/{order}"] = value
 
@@ -245,10 +253,7 @@ class Machine(Guest):
             )
 
     def power_off(self):
-        if self.agent and self.agent.poll() is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.agent.pid, signal.SIGTERM)
-            self.agent.wait(PATIENCE_SECONDS)
+        self.end_processes(signal.SIGTERM)
         for mounts in (self.world / "mounts").iterdir():
             for path in mounts.read_text().splitlines():
                 Path(path).unlink()

@@ -1,9 +1,8 @@
 """The job-started hook, run as the worker runs it."""
 
 import json
-import os
 import shlex
-import signal
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +49,9 @@ def test_a_forbidden_jobs_worker_is_killed_and_its_hook_never_returns(machine, r
     assert not runs_steps(machine, repository, event, allows_public=False, **ONLY_DEPLOYS)
     assert f"does not allow {repository} on" in (machine.world / "log").read_text()
     wait_until(lambda: len(machine.calls("sleep 60")) > 2)
-    os.kill(int((machine.world / "hook").read_text()), signal.SIGKILL)
+    hook = Path("/proc", (machine.world / "hook").read_text().strip(), "cwd")
+    machine.power_off()
+    wait_until(lambda: not hook.exists())
 
 
 @pytest.mark.parametrize("where", ["env", "dotenv"])

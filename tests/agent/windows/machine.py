@@ -1,6 +1,5 @@
 """Runs the rendered Windows agent under real PowerShell, with stand-ins and loopback alone."""
 
-import contextlib
 import io
 import os
 import re
@@ -97,11 +96,7 @@ class WindowsMachine(Guest):
             )
 
     def power_off(self):
-        if self.agent:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.agent.pid, signal.SIGKILL)
-            self.agent.wait(PATIENCE_SECONDS)
-            self.agent = None
+        self.end_processes(signal.SIGKILL)
 
     def command(self, text):
         return subprocess.run(
