@@ -115,7 +115,7 @@ def _mark_target(axes: Axes, findings: Findings) -> None:
 
 
 def _label_ticks(axes: Axes) -> None:
-    axes.margins(x=0.1, y=0.13)
+    axes.margins(x=0.2, y=0.13)  # The cheapest point is at the edge, and has a wide label.
     axes.set_ylabel("Wait (log scale)")
     for axis, form in ((axes.xaxis, _dollars), (axes.yaxis, "{:,g} s".format)):
         axis.set_major_locator(LogLocator(subs=(1, 3)))
