@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from hostler.operating.text import dollars, table
 from hostler.options import tell
 from hostler_shared.errors import HostlerError
-from hostler_sim.study.excerpt import busiest_days
+from hostler_sim.study.excerpt import MOST_JOBS, busiest_days
 from hostler_sim.study.findings import Findings
 from hostler_sim.study.policies import POLICIES, PRESENT, obstacle
 from hostler_sim.study.scenario import Scenario
@@ -21,6 +21,7 @@ from hostler_sim.study.workers import worker_processes
 MANY_JOBS = 1_000
 _JOBS_FOR_EVERY_POLICY = 1_800
 _MAIN_POLICIES = ("cold", "scheduled", "stopped", "auto", PRESENT)
+_FEWEST_POLICIES = ("cold", "auto", PRESENT)
 
 
 def choose_policies(asked: Sequence[str], scenario: Scenario) -> list[str]:
@@ -45,8 +46,11 @@ def shorten(scenario: Scenario, policies: Sequence[str]) -> tuple[Scenario, list
     part = busiest_days(scenario)
     note = "With this many jobs, each policy is replayed at one size. --full searches further."
     if part.job_count > _JOBS_FOR_EVERY_POLICY:
-        left_out = [name for name in policies if name not in _MAIN_POLICIES]
-        policies = [name for name in policies if name in _MAIN_POLICIES]
+        # Without a warm-up `auto` has learned nothing, so the advice needs the fixed buffers.
+        fewest = part.job_count > MOST_JOBS and part.workload.warm_up
+        kept = _FEWEST_POLICIES if fewest else _MAIN_POLICIES
+        left_out = [name for name in policies if name not in kept]
+        policies = [name for name in policies if name in kept]
         note += f" It also has the policies that are left out here: {', '.join(left_out)}."
     return replace(part, notes=(*part.notes, note)), list(policies)
 

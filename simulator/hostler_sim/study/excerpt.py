@@ -7,14 +7,15 @@ from datetime import UTC, datetime
 from hostler_shared.clock import DAY
 from hostler_sim.study.scenario import Scenario
 
-MOST_JOBS = 4_000
+MOST_JOBS = 3_000
 _MOST_DAYS = 7
 
 
 def busiest_days(scenario: Scenario) -> Scenario:
     """The busiest UTC days in a row that have at most `MOST_JOBS` jobs, or else one day.
 
-    The day before them is their warm-up, and counts towards how busy they are.
+    The day before them is their warm-up, and counts towards how busy they are. If that makes
+    more than twice `MOST_JOBS`, an ordinary working day is taken instead.
     """
     by_day = Counter[int]()
     for run in scenario.counted_runs:
@@ -23,10 +24,15 @@ def busiest_days(scenario: Scenario) -> Scenario:
         return scenario
 
     count = min(max(MOST_JOBS // max(by_day.values()), 1), _MOST_DAYS)
-    first = max(
-        sorted(by_day)[1:] or by_day,
-        key=lambda day: sum(by_day[each] for each in range(day - 1, day + count)),
-    )
+
+    def jobs_from(day: int) -> int:
+        return sum(by_day[each] for each in range(day - 1, day + count))
+
+    first, which = max(sorted(by_day)[1:] or by_day, key=jobs_from), "the busiest stretch"
+    if jobs_from(first) > 2 * MOST_JOBS:
+        lightest = min(_working_days(by_day), key=jobs_from, default=first)
+        if lightest != first:
+            first, which = lightest, "an ordinary working day"
     opens, closes = first * DAY - scenario.start, (first + count) * DAY - scenario.start
     runs = tuple(run for run in scenario.workload.runs if opens - DAY <= run.offset < closes)
     duration = min(closes, scenario.workload.duration)
@@ -35,11 +41,17 @@ def busiest_days(scenario: Scenario) -> Scenario:
 
     days = " to ".join(dict.fromkeys(map(_date, (first, first + count - 1))))
     note = (
-        f"Only the busiest stretch is replayed: {days} (UTC), with {part.job_count:,} of the "
+        f"Only {which} is replayed: {days} (UTC), with {part.job_count:,} of the "
         f"{scenario.job_count:,} jobs, after a day of warm-up. A month has the jobs of the whole "
         "period and the overhead of this stretch. --full replays every day."
     )
     return replace(part, notes=(*part.notes, note), usual_load=_load(scenario) / _load(part))
+
+
+def _working_days(by_day: Counter[int]) -> list[int]:
+    """Those with a mean day's jobs or more, whose eve has half of that for `auto` to learn from."""
+    mean = by_day.total() / (max(by_day) - min(by_day) + 1)
+    return [day for day in sorted(by_day) if by_day[day] >= mean and by_day[day - 1] >= mean / 2]
 
 
 def _load(scenario: Scenario) -> float:

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from hostler.costs.simulating import shorten
 from hostler.main import app
+from hostler_shared.clock import DAY
 from hostler_shared.config import parse_config
 from hostler_shared.errors import HostlerError
 from hostler_sim.study.policies import POLICIES
@@ -159,3 +160,12 @@ def test_a_default_report_of_many_jobs_says_what_it_leaves_out(jobs, policies):
     assert chosen == list(policies)
     assert "each policy is replayed at one size" in scenario.notes[-1]
     assert ("running, reuse, volumes, combined" in scenario.notes[-1]) == (jobs == 3_000)
+
+
+@pytest.mark.parametrize(
+    ("days", "policies"), [(1, ["cold", "scheduled", "stopped", "auto"]), (3, ["cold", "auto"])]
+)
+def test_a_heavy_day_leaves_out_the_fixed_buffers_if_auto_has_had_a_warm_up(days, policies):
+    jobs = [job(day * DAY) for day in range(days) for _ in range(3_001)]
+
+    assert shorten(scenario_of(jobs, None), POLICIES)[1] == policies

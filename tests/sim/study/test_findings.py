@@ -99,7 +99,27 @@ def test_of_a_long_trace_the_busiest_day_is_replayed_after_the_one_before():
     assert (part.job_count, part.workload.job_count) == (MOST_JOBS, 2_000 + MOST_JOBS)
     assert (part.billed_from, part.billed_seconds) == (START + MIDNIGHT + 2 * DAY, DAY)
     assert part.usual_load == pytest.approx(sum(sizes) / MOST_JOBS * DAY / whole.billed_seconds)
-    assert "with 4,000 of the 6,600 jobs" in part.notes[-1]
+    assert "with 3,000 of the 5,600 jobs" in part.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "replayed", "which"),
+    [
+        ([350, 400, 270, 370, 590, 30, 10], (270, 370), "an ordinary working day"),
+        ([10, 10, 400, 380, 390, 420, 410], (380, 390), "an ordinary working day"),
+        ([10, 10, 900, 10], (10, 900), "the busiest stretch"),
+    ],
+)
+def test_a_heavy_week_is_replayed_on_a_working_day_after_another(
+    monkeypatch, sizes, replayed, which
+):
+    monkeypatch.setattr("hostler_sim.study.excerpt.MOST_JOBS", 300)
+    jobs = [job(MIDNIGHT + (day + 0.5) * DAY) for day, n in enumerate(sizes) for _ in range(n)]
+
+    part = busiest_days(scenario_of(jobs, {"linux": POOL}))
+
+    assert (part.workload.job_count - part.job_count, part.job_count) == replayed
+    assert part.notes[-1].startswith(f"Only {which} is replayed")
 
 
 def test_busy_hours_may_span_midnight_and_leave_out_a_quiet_weekend():
