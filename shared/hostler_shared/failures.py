@@ -28,6 +28,7 @@ class Cause(StrEnum):
     BAD_SIGNATURE = auto()
     NOT_STORED = auto()
     CLOCK = auto()
+    BUDGET = auto()
     # Capacity.
     STOCKOUT = auto()
     SUBNET_FULL = auto()
@@ -48,6 +49,7 @@ class Cause(StrEnum):
     RESET_FAILURE = auto()
     HANDOVER_FAILURE = auto()
     UNRESPONSIVE = auto()
+    CACHE_FAILURE = auto()
     # Runners.
     REGISTRATION = auto()
     RUNNER_GROUP = auto()
@@ -72,6 +74,7 @@ class Culprit(StrEnum):
     SOURCE = auto()  # Stopped machines, warm volumes or reuse. Jobs fall back on the others.
     STOCK = auto()  # The warming of new stock.
     HANDOVER = auto()  # The lending of a pool's machines.
+    CACHE = auto()  # The copying, or the saving, of a pool's caches.
     SCOPE = auto()  # One pool's runners in one organization or repository.
     POOL = auto()
 
@@ -194,6 +197,13 @@ def failure_of(cause: Cause) -> Failure:
                 "the host's clock differs from GitHub's",
                 "Set it by NTP. AWS refuses calls from a clock that is minutes out.",
             )
+        case Cause.BUDGET:
+            return Failure(
+                Culprit.WORK,
+                _REFUSAL,
+                "the month's spend is near its budget, or beyond it",
+                "No job is stopped. `hostler report --by pool` shows where the money goes.",
+            )
         case Cause.STOCKOUT:
             return Failure(
                 Culprit.ZONE,
@@ -313,6 +323,13 @@ def failure_of(cause: Cause) -> Failure:
                 Backoff(MINUTE, MINUTE),
                 "a machine does not say whether it has a job, so it keeps its place under max",
                 "It is ended at max_job_time. If it has no job, terminate it in EC2.",
+            )
+        case Cause.CACHE_FAILURE:
+            return Failure(
+                Culprit.CACHE,
+                _TRIAL,
+                "the pool's build caches fail",
+                f"Jobs run meanwhile, with an older cache or none. {_DOCTOR}",
             )
         case Cause.REGISTRATION:
             return Failure(

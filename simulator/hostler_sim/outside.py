@@ -66,7 +66,7 @@ class Outside:
         self.aws.apply_policies(config)
         for name, pool in config.pools.items():
             key = config.name, name
-            self.aws.limits[key] = pool.max
+            self.aws.limits[key] = pool.highest_max
             self.aws.max_job_seconds[key] = pool.max_job_time
             self.aws.bans[key] = partial(config.why_not_allowed, name)
             if pool.data_disk and pool.data_disk.after_job == "prune":

@@ -44,7 +44,11 @@ def furnish(outside: Outside, config: Config) -> list[str]:
 def job_sources(config: Config) -> dict[str, str]:
     """For each pool that can run a job, a repository that may use it."""
     found = ((name, _repository_for(name, config)) for name in config.pools)
-    return {name: repository for name, repository in found if repository and config.pools[name].max}
+    return {
+        name: repository
+        for name, repository in found
+        if repository and config.pools[name].highest_max
+    }
 
 
 def spread(workload: Workload, sources: dict[str, str]) -> Workload:

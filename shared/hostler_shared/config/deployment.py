@@ -16,6 +16,7 @@ from hostler_shared.config.values import (
     Duration,
     Inconsistent,
     InstanceType,
+    Number,
     Os,
     Price,
     Section,
@@ -27,6 +28,8 @@ from hostler_shared.config.values import (
 from hostler_shared.scopes import Scope
 
 MAX_POOLS = 1000
+# A pool's value for one of these is merged with the default's, key by key.
+_MERGED = ("root_disk", "data_disk", "cache", "tags", "registry_secrets", "env", "allow", "shapes")
 
 Url = Annotated[
     str,
@@ -128,6 +131,9 @@ class Prices(Section):
     """For each IOPS above 3,000."""
     gp3_throughput_month: Price | None = None
     """For each MiB/s above 125."""
+    snapshot_gb_month: Price | None = None
+    snapshot_load_gb: Price | None = None
+    """For each GiB that is loaded at a cache's `load_rate`."""
 
     def hourly(self, os: Os, market: str) -> dict[str, float]:
         prices: dict[str, float] = getattr(self, price_key(os, market))
@@ -137,6 +143,15 @@ class Prices(Section):
 def price_key(os: Os, market: str) -> str:
     """The key of `prices` that holds such instances."""
     return f"{'windows_' * (os == 'windows')}{'spot_' * (market == 'spot')}instances"
+
+
+class Budget(Section):
+    """What a month should cost. It warns, and stops no job."""
+
+    monthly_usd: Annotated[float, Field(gt=0, le=1e9), Number]
+    """For a calendar month, in UTC."""
+    warn_at: Annotated[float, Field(gt=0, le=1), Number] = 0.8
+    """The share of it at which the warning begins."""
 
 
 class Config(Section):
@@ -155,6 +170,9 @@ class Config(Section):
     certificate_authorities: Certificates | None = None
     """Private ones, in PEM form, that the machines and the services trust besides the usual."""
     prices: Prices = Prices()
+    teams: Annotated[dict[Text, Patterns], Field(max_length=1000)] = Field(default={})
+    """Each team's repositories, as `owner/name` with `*` and `?`. The first match wins."""
+    budget: Budget | None = None
     retention: Annotated[Duration, Field(ge=DAY)] = 35 * DAY
     """How long finished jobs, runners, leases and machines stay in the database."""
 
@@ -221,6 +239,9 @@ class Config(Section):
         """The name of each pool that has `shapes`, by that name in lower case."""
         return {name.lower(): name for name, pool in self.pools.items() if pool.shapes}
 
+    def team_of(self, repository: str) -> str | None:
+        return next((name for name, own in self.teams.items() if is_among(repository, own)), None)
+
     def why_not_allowed(self, pool: str, repository: str, public: bool | None) -> str | None:
         """Why the pool may not run the repository's jobs. `public` is None if it is not known."""
         if self.github.excludes(repository):
@@ -239,7 +260,7 @@ def _with_defaults(pool: Any, defaults: dict[str, Any]) -> Any:
     if not isinstance(pool, dict):
         return pool
     merged = {**defaults, **pool}
-    for key in ("root_disk", "data_disk", "tags", "registry_secrets", "env", "allow", "shapes"):
+    for key in _MERGED:
         if isinstance(defaults.get(key), dict) and isinstance(pool.get(key), dict):
             merged[key] = {**defaults[key], **pool[key]}
     return merged

@@ -2,13 +2,15 @@
 
 import re
 from datetime import datetime
+from math import gcd
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Discriminator, Field, StringConstraints, Tag, model_validator
 
-from hostler_shared.clock import HOUR, MINUTE, NEVER
+from hostler_shared.clock import DAY, HOUR, MINUTE, NEVER
 from hostler_shared.config.access import Allow
+from hostler_shared.config.cache import CacheConfig
 from hostler_shared.config.disks import DataDisk, Disk
 from hostler_shared.config.schedule import Period, TimeZone
 from hostler_shared.config.shapes import BadShape, Shape, Shapes
@@ -29,9 +31,11 @@ from hostler_shared.config.values import (
 )
 from hostler_shared.instance_types import family_of, smallest_of
 
-_ZONE_STEP = 15 * MINUTE  # every time zone's hours begin on one of UTC's quarter hours
+_ZONE_MINUTES = 15  # every time zone's hours begin on one of UTC's quarter hours
 _WINDOWS_BOOT_TIMEOUT = "15m"
-_LINUX_ONLY = ("data_disk", "volumes", "docker_images", "registry_secrets", "instance_store")
+_LINUX_ONLY = (
+    *("data_disk", "volumes", "docker_images", "registry_secrets", "instance_store", "cache"),
+)
 
 Label = Annotated[Text, shaped(r"[^\s,]+", "one label, without spaces or commas")]
 DockerImage = Annotated[
@@ -134,6 +138,8 @@ class PoolConfig(Section):
     """How long a machine may take to boot, and its runner to come online. On Windows, 15m."""
     prepare_timeout: Annotated[Duration, Field(gt=0)] = HOUR
     """How long `user_script`, the pulls and `ready_check` may take together."""
+    keep_failed: Annotated[Duration, Field(le=DAY)] = 0.0
+    """How long a machine that failed to boot is left running, to be examined."""
     stopped: Count = 0
     """Stopped, warmed machines to keep."""
     volumes: Count = 0
@@ -158,6 +164,7 @@ class PoolConfig(Section):
     """`scratch` offers the local disks to the job. They are wiped between jobs either way."""
     root_disk: Disk = Disk()
     data_disk: DataDisk | None = None
+    cache: CacheConfig | None = None
     market: Annotated[Literal["on-demand", "spot", "spot-first"], AnyCase] = "on-demand"
     """`spot-first` falls back to on-demand."""
     rerun_interrupted: Annotated[int, Field(ge=0, le=10)] = 0
@@ -213,7 +220,8 @@ class PoolConfig(Section):
             problems.append("`volumes` needs a `data_disk`")
         if any(period.stopped for period in periods) and self.market != "on-demand":
             problems.append("`stopped` needs `market: on-demand`: a spot instance cannot stop")
-        if any((period.idle or 0) > self.max for period in periods):
+        limits = (self.max if period.max is None else period.max for period in periods)
+        if any((period.idle or 0) > most for period, most in zip(periods, limits, strict=True)):
             problems.append("`idle` cannot exceed `max`")
         if self.max_overhead_usd is not None and self.target_wait is None:
             problems.append("`max_overhead_usd` needs a `target_wait`")
@@ -234,6 +242,11 @@ class PoolConfig(Section):
                     "give the pool a `runner_group` that admits only those repositories",
                 )
         return self
+
+    @property
+    def highest_max(self) -> int:
+        """At any time of the week."""
+        return max([self.max, *(period.max or 0 for period in self.schedule)])
 
     @property
     def may_use_spot(self) -> bool:
@@ -285,4 +298,8 @@ class PoolConfig(Section):
 
     def next_change(self, now: float) -> float:
         """The next time at which `at` could answer differently."""
-        return (now // _ZONE_STEP + 1) * _ZONE_STEP if self.schedule else NEVER
+        if not self.schedule:
+            return NEVER
+        edges = (edge for period in self.schedule for edge in period.minutes)
+        step = MINUTE * gcd(_ZONE_MINUTES, *edges)
+        return (now // step + 1) * step

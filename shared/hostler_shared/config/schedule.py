@@ -1,4 +1,4 @@
-"""Buffer sizes that follow the working week."""
+"""Sizes that follow the working week."""
 
 import re
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator
 from hostler_shared.config.values import Count, Duration, Section
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAY_MINUTES = 24 * 60
 
 
 def _weekday(name: str) -> int:
@@ -30,12 +31,15 @@ def _weekdays(text: str) -> frozenset[int]:
     return frozenset(days)
 
 
-def _hours(text: str) -> tuple[int, int]:
-    if match := re.fullmatch(r"(\d\d?)(?::00)? *- *(\d\d?)(?::00)?", text):
-        start, end = int(match[1]), int(match[2])
-        if start < 24 and end <= 24 and start != end:
+@cache
+def _minutes(text: str) -> tuple[int, int]:
+    """The start and the end, in minutes after midnight."""
+    time = r"(\d\d?)(?::([0-5]\d))?"
+    if match := re.fullmatch(rf"{time} *[-\N{{EN DASH}}] *{time}", text):
+        start, end = (60 * int(match[n]) + int(match[n + 1] or 0) for n in (1, 3))
+        if start < _DAY_MINUTES and end <= _DAY_MINUTES and start != end:
             return start, end
-    raise ValueError("expected whole hours from 0 to 24, such as 8-18 or 22-6")
+    raise ValueError("expected two times from 0 to 24, such as 8-18, 8:30-17:45 or 22-6")
 
 
 @cache  # listing the zones reads the disk, and each pool may name one
@@ -52,7 +56,7 @@ Days = Annotated[
     BeforeValidator(lambda days: ",".join(map(str, days)) if isinstance(days, list) else days),
     AfterValidator(lambda days: _weekdays(days) and days),
 ]
-Hours = Annotated[str, AfterValidator(lambda hours: _hours(hours) and hours)]
+Hours = Annotated[str, AfterValidator(lambda hours: _minutes(hours) and hours)]
 
 
 class Period(Section):
@@ -61,16 +65,23 @@ class Period(Section):
     days: Days = "mon-sun"
     """Such as `mon-fri` or `sat,sun`."""
     hours: Hours = "0-24"
-    """From the first hour up to the second. `22-6` runs into the next day."""
+    """From the first time up to the second, such as `8:30-18`. `22-6` runs into the next day."""
+    max: Count | None = None
+    """A lower one holds back new machines, and stops no job."""
     idle: Count | None = None
     stopped: Count | None = None
     volumes: Count | None = None
     min_running_time: Duration | None = None
 
+    @property
+    def minutes(self) -> tuple[int, int]:
+        return _minutes(self.hours)
+
     def covers(self, local: datetime) -> bool:
-        days, (start, end) = _weekdays(self.days), _hours(self.hours)
+        days, (start, end) = _weekdays(self.days), self.minutes
+        minute = 60 * local.hour + local.minute
         if start < end:
-            return local.weekday() in days and start <= local.hour < end
-        if local.hour >= start:
+            return local.weekday() in days and start <= minute < end
+        if minute >= start:
             return local.weekday() in days
-        return local.hour < end and (local - timedelta(days=1)).weekday() in days
+        return minute < end and (local - timedelta(days=1)).weekday() in days

@@ -65,7 +65,7 @@ def test_without_a_schedule_nothing_ever_changes():
 
 
 @pytest.mark.parametrize(
-    "period", [{"days": "weekdays"}, {"hours": "8-8"}, {"hours": "8:30-18"}, {"hours": "8-25"}]
+    "period", [{"days": "weekdays"}, {"hours": "8-8"}, {"hours": "8:60-18"}, {"hours": "8-25"}]
 )
 def test_a_period_that_cannot_be_read_is_refused(period):
     with pytest.raises(ConfigError, match=r"schedule\.0\.(days|hours): expected"):

@@ -89,7 +89,7 @@ class Listener:
     async def _poll(self, queue: Queue) -> float:
         clock, began_at = self._context.clock, self._context.clock.now()
         # GitHub assigns no more than this, and its miscount takes up room.
-        capacity = self._config.pools[self._pool].max + self._provision.row.miscount
+        capacity = self._config.pools[self._pool].highest_max + self._provision.row.miscount
         if message := await queue.poll(self._last_message, capacity):
             await self._take(queue, message.statistics, message.body)
             self._last_message = message.message_id

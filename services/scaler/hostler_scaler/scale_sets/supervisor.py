@@ -114,4 +114,4 @@ def _purpose(row: ScaleSet, config: Config) -> Hashable:
     if row.state == SetState.PURGED or not _is_configured(row, config):
         return None
     settings = config.pools[row.pool]
-    return runner_shape(row.pool, config), settings.max, config.github.exclude_repositories
+    return runner_shape(row.pool, config), settings.highest_max, config.github.exclude_repositories
