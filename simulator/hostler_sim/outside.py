@@ -1,8 +1,8 @@
 """The simulated GitHub and AWS together, and the check of what Hostler left behind in them."""
 
 import random
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -71,6 +71,8 @@ class Outside:
             self.aws.bans[key] = partial(config.why_not_allowed, name)
             if pool.data_disk and pool.data_disk.after_job == "prune":
                 self.aws.prune_allowed.add(key)
+            if pool.cache and pool.cache.forks:
+                self.aws.forks_allowed.add(key)
 
     async def play(self, workload: Workload) -> None:
         """Queue the workload's jobs, with its stockouts, and return when all have completed."""
@@ -111,11 +113,24 @@ class Outside:
         ]
         if len(live.launch_templates) > sum(2 if pool.data_disk else 1 for pool in pools):
             differences.append(f"launch templates of old generations: {live.launch_templates}")
+        differences += self._excess_snapshots(config, live.snapshots)
         for each in self.github.scale_sets.by_id.values():
             pool = config.pools.get(each.name)
             if not (each.foreign or (pool and pool.scale_set)):
                 differences.append(f"the scale set {each.name}, which no pool has")
         return differences
+
+    def _excess_snapshots(self, config: Config, ids: Sequence[str]) -> Iterator[str]:
+        """A pool with a cache may keep one finished snapshot for each job, within `max_total`."""
+        keys, gib = set(), defaultdict[str, float](float)
+        for snapshot in (self.aws.snapshots[id] for id in ids):
+            name, key = snapshot.owner.pool, (snapshot.contents.cache_key, snapshot.volume_gib)
+            cache = config.pools[name].cache if name in config.pools else None
+            gib[name] += snapshot.contents.cache_gib
+            fits = cache and key not in keys and gib[name] <= cache.max_total
+            if not fits or snapshot.state != "completed":
+                yield f"the snapshot {snapshot.id}, beyond what pool {name} may keep"
+            keys.add(key)
 
     async def settle(self, config: Config, within: float, step: float = 60.0) -> None:
         """Wait for every job to run and for only the stock to be left. Record it if they do not."""
@@ -149,7 +164,8 @@ class Outside:
         return [job for job in self.github.jobs.values() if job.id in self.aws.job_records]
 
     def wait_of(self, job: Job) -> float:
-        return self.aws.job_records[job.id].started_at - (job.queued_at or job.created_at)
+        record = self.aws.job_records[job.id]
+        return record.started_at + record.hook_seconds - (job.queued_at or job.created_at)
 
     def source_of(self, job: Job) -> str:
         if (job.runner_online_at or 0) <= (job.queued_at or 0):

@@ -1,5 +1,7 @@
 """Where the simulated AWS meets the simulated GitHub: the runner process on a machine."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 EXIT_DONE = 0  # A runner also exits with this if its config is invalid, expired or deleted.
@@ -36,6 +38,23 @@ class HookedHost(Protocol):
 
     def runs_steps(self, job_id: int, repository: str, public: bool) -> bool:
         """False if the hook kills the worker, so that not one step runs."""
+
+
+@dataclass(frozen=True)
+class JobOrigin:
+    """The truth about a job, against which the use of its cache is checked."""
+
+    id: int
+    runner: str
+    key: tuple[int, str, str]  # These are its repository's id, its workflow and its name.
+    runs_fork_code: bool
+    may_write: Callable[[], bool]  # Whether it has succeeded, on a push to the default branch.
+
+
+@runtime_checkable
+class CachingHost(Protocol):
+    def awaits_cache(self, job: JobOrigin, resume: Callable[[], None]) -> bool:
+        """Whether its hook holds the job's steps back. If so, it calls `resume` later."""
 
 
 class RunnerProcess(Protocol):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from hostler_shared.clock import DAY, HOUR, MINUTE, Clock
 from hostler_sim import pipelines
 from hostler_sim.github import JobSpec, SimGitHub
-from hostler_sim.github.jobs import WORKFLOW_NAME
+from hostler_sim.github.jobs import PULL_REQUEST, PUSH, WORKFLOW_NAME
 
 DURATION_SIGMA = 0.5
 WORKING_HOURS = (8 * HOUR, 18 * HOUR)
@@ -18,6 +18,7 @@ WORKING_SHARE = 0.85
 UNBOUNDED = 10_000  # This `max` is never reached.
 LABELS = ("self-hosted", "linux", "x64")
 REWRITTEN_AT = DAY + 12 * HOUR
+RUNS_TO_A_PUSH = 5  # One run in this many is on the default branch. The rest are pull requests.
 GPU_TYPE = "g5.4xlarge"
 BUILD_IMAGE = "ghcr.io/acme/build:latest"
 GPU_IMAGE = "ghcr.io/acme/cuda:latest"
@@ -212,11 +213,16 @@ async def play(workload: Workload, github: SimGitHub, clock: Clock) -> None:
     """Prepare GitHub and start each run at its offset from now. Returns with the last start."""
     prepare(workload, github)
     start = clock.now()
-    for run in workload.runs:
+    for number, run in enumerate(workload.runs):
         await clock.sleep(start + run.offset - clock.now())
         file = f"{quote(run.workflow.lower(), safe='')}.yml"
         github.start_run(
-            run.repository, run.jobs, workflow=file, name=run.workflow, attempt=run.attempt
+            run.repository,
+            run.jobs,
+            workflow=file,
+            name=run.workflow,
+            attempt=run.attempt,
+            trigger=PULL_REQUEST if number % RUNS_TO_A_PUSH else PUSH,
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist
 
-from hostler_pool.billing.list_prices import GP3, with_windows
+from hostler_pool.billing.list_prices import GP3, SNAPSHOT_GB_MONTH, with_windows
 
 P95_OVER_MEDIAN = 1.5
 _SIGMA = math.log(P95_OVER_MEDIAN) / NormalDist().inv_cdf(0.95)
@@ -29,6 +29,14 @@ class Timings:
     windows_launch: float = 240.0
     windows_start: float = 35.0
     windows_reset: float = 300.0
+    create_volume: float = 5.0  # It lasts until the volume can be attached.
+    cache_mount: float = 3.0  # It includes restarting Docker.
+    cache_seal: float = 5.0
+    snapshot: float = 60.0  # The time for its data is added to this.
+    snapshot_mb_per_second: float = 25.0
+    lazy_load_mb_per_second: float = (
+        125.0  # This is for a reader that asks for many blocks at once.
+    )
 
     def on(self, os: str) -> "Timings":
         """These timings, with the launch, start and reset of that operating system."""
@@ -41,7 +49,9 @@ class Timings:
     def scaled(self, factor: float) -> "Timings":
         """Every step takes `factor` times as long; 0 makes them all instant."""
         steps = {name: median * factor for name, median in asdict(self).items()}
-        steps["pull_mb_per_second"] = self.pull_mb_per_second / factor if factor else math.inf
+        for name, rate in asdict(self).items():
+            if name.endswith("per_second"):
+                steps[name] = rate / factor if factor else math.inf
         return Timings(**steps)
 
 
@@ -52,6 +62,8 @@ class DiskPrices:
     gp3_gb_month: float = GP3["gp3_gb_month"]
     gp3_iops_month: float = GP3["gp3_iops_month"]
     gp3_throughput_month: float = GP3["gp3_throughput_month"]
+    snapshot_gb_month: float = SNAPSHOT_GB_MONTH
+    snapshot_load_gb: float | None = None  # Without it, the list price for the rate applies.
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,7 @@ class World:
     windows_prices: Mapping[str, float] = field(default_factory=dict)
     windows_spot_prices: Mapping[str, float] = field(default_factory=dict)
     other_image_gb: float | None = None  # Without it, an image of no given size cannot be pulled.
+    cache_gb: float = 6.0  # What each job leaves in its cache, in a pool that has one.
 
     def on_demand_usd(self, instance_type: str, os: str, linux_usd: float | None) -> float | None:
         if os != "windows":

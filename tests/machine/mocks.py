@@ -45,6 +45,7 @@ class Mocks(ThreadingMixIn, Endpoints):
         self.configs = []  # those that runners presented
         self.jobs = queue.SimpleQueue()  # a script for each runner; an empty one is no job
         self.results = []
+        self.runner_name = "runner"
         self.requires_proxy = False
         self.refused = []  # the requests that went round the proxy
         self.tls = None  # the context of PRIVATE_HOST
@@ -108,6 +109,8 @@ class GuestHandler(Handler, BaseHTTPRequestHandler):
             return super().do_GET()
         mocks.requests.append(path)
         name = path.rpartition("/")[2]
+        if path == "/actions/name":
+            return self.reply(200, mocks.runner_name)
         if path == "/seed/meta-data":
             return self.reply(200, f"instance-id: {mocks.metadata['instance-id']}\n")
         if path == "/seed/user-data":

@@ -19,6 +19,8 @@ class Metrics:
         self.retired = counter("machines_retired", "Machines terminated", "pool", "cause")
         self.refusals = counter("capacity_refusals", "Launches and starts refused", "pool", "cause")
         self.strays = counter("strays_removed", "Resources that nothing accounted for", "kind")
+        self.cache_results = counter("cache_results", "What jobs found", "pool", "result")
+        self.cache_gib = gauge("cache_gib", "The size of the saved build caches", "pool")
         self.step_seconds = histogram(
             "step_seconds", "Time to launch, warm, stop, start, attach and reset", "pool", "step"
         )

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hostler_pool.aws.cloud import Cloud
 from hostler_pool.aws.gateway import Aws, Transport
+from hostler_pool.caches.shelf import step_cache
+from hostler_pool.caches.steps import step_copy
 from hostler_pool.cleanup.retention import prune_history
 from hostler_pool.cleanup.strays import Housekeeper
 from hostler_pool.cleanup.survey import survey
@@ -14,6 +16,7 @@ from hostler_pool.machines.launch import step_launch
 from hostler_pool.machines.steps import step_machine
 from hostler_pool.planning.planner import plan_pool
 from hostler_pool.pools.definitions import Definitions
+from hostler_pool.routes.caches import cache_routes
 from hostler_pool.routes.controls import control_routes
 from hostler_pool.routes.inventory import inventory_routes
 from hostler_pool.routes.leases import lease_routes
@@ -49,6 +52,7 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
         api=[
             lease_routes(context),
             inventory_routes(store),
+            cache_routes(store),
             control_routes(context),
             spend_routes(store, context.prices),
             target_routes(context, context.prices),
@@ -60,6 +64,8 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
             lambda: store.launches.run(partial(step_launch, context)),
             partial(after_survey, lambda: store.machines.run(partial(step_machine, context))),
             lambda: store.volumes.run(partial(step_volume, store, context.cloud.volumes)),
+            partial(after_survey, lambda: store.copies.run(partial(step_copy, context))),
+            lambda: store.caches.run(partial(step_cache, store, context.cloud.snapshots)),
             lambda: repeat("announcing", runtime, store.announce_leases, store.lease_news),
             lambda: repeat("discovery", runtime, definitions.discover),
             lambda: repeat("survey", runtime, partial(survey, context)),

@@ -33,9 +33,16 @@ CANCELLED_SILENCE = 5 * MINUTE  # GitHub gives a cancelled job this long to clea
 SILENT = MINUTE  # A machine that has not answered for this long is a concern.
 RUNNER_LEAVES = MINUTE  # A removed runner finds out when its long poll ends, within 50 s.
 JOB_GRACE = 2 * MINUTE  # This is added to max_job_time, for the job's start to be reported.
+SEAL = 3 * MINUTE  # For the agent to tidy a cache disk and unmount it.
+CACHE_RELEASE = SEAL + MINUTE  # A machine whose cache disk has not come off by then is ended.
+SNAPSHOT = 6 * HOUR  # AWS says that a snapshot can take hours.
+REPLACED_CACHE = MINUTE  # A cache is deleted this long after a newer one is saved.
 
 # These set how often things are polled.
 SOON = 2.0
+CACHE_POLL = 1.0  # A job is waiting.
+MOUNT = 5.0
+SNAPSHOT_POLL = 20.0
 POLL = 10.0
 SLOW_POLL = MINUTE
 USUAL_STOP = 35.0

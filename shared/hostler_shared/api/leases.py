@@ -64,6 +64,8 @@ class Release(BaseModel):
     """GitHub has told of no job on the runner. If the machine agrees, it needs no reset."""
     job_ended: bool = False
     """GitHub says that the runner's job was cancelled. A machine that stays silent is ended."""
+    job_succeeded: bool = False
+    """GitHub says that the runner's job succeeded. Only then is its cache saved."""
 
 
 class LeaseView(BaseModel):
@@ -84,3 +86,5 @@ class LeaseView(BaseModel):
     created_at: Timestamp
     delivered_at: Timestamp | None
     closed_at: Timestamp | None
+    cache: str | None = None
+    """The latest news of its job's cache. Null until one has been asked for."""

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from hostler_shared.api import Timestamp
+from hostler_shared.api.caches import CacheUse
 from hostler_shared.api.concerns import Concern
 
 
@@ -41,6 +42,8 @@ class PoolView(BaseModel):
     """By source, until a job can start: measured where there are samples, else assumed."""
     concerns: list[Concern] | None = None
     """What keeps failing in this pool. Null from a pool service of release 0.1."""
+    cache: CacheUse | None = None
+    """Null for a pool without a `cache`."""
 
 
 class PoolList(BaseModel):

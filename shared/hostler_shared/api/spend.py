@@ -13,6 +13,8 @@ class Usd(BaseModel):
     iops_usd: float = 0.0
     """Above gp3's baseline, as is the throughput."""
     throughput_usd: float = 0.0
+    caches_usd: float = 0.0
+    """Build caches: their snapshots, and the jobs' copies of them."""
 
 
 class PoolSpend(Usd):
@@ -40,7 +42,7 @@ class UsageView(BaseModel):
     id: int
     pool: str
     kind: str
-    """`running`, `warming`, `stopped` or `volume`."""
+    """`running`, `warming`, `stopped` or `volume`; or for caches, `copy`, `load` or `snapshot`."""
     instance_id: str | None
     instance_type: str | None
     started_at: Timestamp

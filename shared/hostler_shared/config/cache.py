@@ -15,7 +15,8 @@ _NEEDED = (
     *("/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp"),
     *("/usr/bin", "/usr/lib", "/usr/sbin", "/usr/local/sbin", "/usr/local/libexec"),
     *("/opt/actions-runner/bin", "/opt/actions-runner/_work/_temp", "/home/runner"),
-    *("/var/lib/hostler", "/var/lib/hostler-data", "/var/lib/docker", "/var/lib/containerd"),
+    *("/var/lib/hostler", "/var/lib/hostler-data", "/var/lib/hostler-cache"),
+    *("/var/lib/docker", "/var/lib/containerd"),
 )
 
 

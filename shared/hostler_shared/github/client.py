@@ -12,9 +12,11 @@ from hostler_shared.github.calls import GRAPHQL, Call, Query, Reply
 from hostler_shared.github.connection import Connection
 from hostler_shared.github.credentials import AppCredentials, Credentials
 from hostler_shared.github.documents import (
+    Comparison,
     Deprecation,
     JitConfig,
     OrganizationsAnswer,
+    Reference,
     Registered,
     Registration,
     Repository,
@@ -187,6 +189,23 @@ class GitHub:
     async def is_public(self, repository: str) -> bool:
         reply = await self.request("GET", f"/repos/{repository}", repository)
         return not reply.parse(Repository).private
+
+    async def default_branch(self, repository: str) -> str | None:
+        reply = await self.request("GET", f"/repos/{repository}", repository)
+        return reply.parse(Repository).default_branch
+
+    async def is_on_branch(self, repository: str, branch: str, sha: str) -> bool:
+        """It needs `contents: read`. Commits are compared, since a name could be a tag's too."""
+        path = f"/repos/{repository}/git/ref/heads/{quote(branch)}"
+        tip = (await self.request("GET", path, repository)).parse(Reference).object.sha
+        if tip == sha:
+            return True
+        path = f"/repos/{repository}/compare/{quote(tip, safe='')}...{quote(sha, safe='')}"
+        try:
+            reply = await self.request("GET", path, repository, query={"per_page": 1})
+        except NotFound:  # They have no common ancestor.
+            return False
+        return reply.parse(Comparison).status in ("behind", "identical")
 
     async def get_run(self, repository: str, run_id: int) -> Run:
         return (await self.request("GET", run_path(repository, run_id), repository)).parse(Run)

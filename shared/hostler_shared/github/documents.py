@@ -67,6 +67,23 @@ class Repository(BaseModel):
     private: bool
     archived: bool = False
     disabled: bool = False
+    default_branch: str | None = None
+
+
+class Identified(BaseModel):
+    id: int
+
+
+class _Commit(BaseModel):
+    sha: str
+
+
+class Reference(BaseModel):
+    object: _Commit
+
+
+class Comparison(BaseModel):
+    status: str
 
 
 class _Login(BaseModel):
@@ -106,6 +123,13 @@ class Run(BaseModel):
     conclusion: str | None = None
     attempt: int = Field(default=1, validation_alias="run_attempt")
     updated_at: Timestamp = 0.0
+    event: str | None = None
+    workflow_id: int | None = None
+    path: str | None = None
+    head_branch: str | None = None  # It may be a tag's name, or a fork's branch.
+    head_sha: str | None = None
+    repository: Identified | None = None
+    head_repository: Identified | None = None
 
     @property
     def ended(self) -> bool:

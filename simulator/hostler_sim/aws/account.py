@@ -12,7 +12,15 @@ from hostler_sim.aws.calls import ApiError
 from hostler_sim.aws.catalogue import Catalogue
 from hostler_sim.aws.faults import Faults
 from hostler_sim.aws.history import History
-from hostler_sim.aws.resources import Instance, Parameter, ResetTask, Resource, Template, Volume
+from hostler_sim.aws.resources import (
+    Instance,
+    Parameter,
+    ResetTask,
+    Resource,
+    Snapshot,
+    Template,
+    Volume,
+)
 from hostler_sim.aws.settings import Settings
 from hostler_sim.aws.table import R, Table
 from hostler_sim.world import World, draw
@@ -29,6 +37,7 @@ class Account:
         self.catalogue = Catalogue(world.instance_prices)
         self.instances = Table[Instance]("InvalidInstanceID.NotFound")
         self.volumes = Table[Volume]("InvalidVolume.NotFound")
+        self.snapshots = Table[Snapshot]("InvalidSnapshot.NotFound")
         self.templates = Table[Template]("InvalidLaunchTemplateId.NotFound")
         self.reset_tasks: dict[str, ResetTask] = {}
         self.parameters: dict[str, Parameter] = {}
@@ -77,6 +86,8 @@ class Account:
                 return self.instances
             case "vol":
                 return self.volumes
+            case "snap":
+                return self.snapshots
             case "lt":
                 return self.templates
         raise ApiError("InvalidID", f"The ID '{resource_id}' is not valid")

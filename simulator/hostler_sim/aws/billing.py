@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from hostler_pool.billing.list_prices import load_per_gb
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_shared.errors import HostlerError
 from hostler_sim.aws.account import Account
@@ -10,7 +11,9 @@ from hostler_sim.aws.resources import (
     GP3_BASELINE_IOPS,
     GP3_BASELINE_THROUGHPUT,
     Instance,
+    Owner,
     Resource,
+    Snapshot,
     Volume,
 )
 
@@ -34,10 +37,12 @@ class Cost:
     storage: float = 0.0
     iops: float = 0.0
     throughput: float = 0.0
+    caches: float = field(default=0.0, kw_only=True)
 
     @property
     def overhead(self) -> float:
-        return self.instances + self.warm_ups + self.storage + self.iops + self.throughput
+        disks = self.storage + self.iops + self.throughput
+        return self.instances + self.warm_ups + disks + self.caches
 
     @property
     def total(self) -> float:
@@ -90,7 +95,18 @@ class Ledger:
             "iops": (spec.iops - GP3_BASELINE_IOPS) * prices.gp3_iops_month,
             "throughput": (spec.throughput - GP3_BASELINE_THROUGHPUT) * prices.gp3_throughput_month,
         }
+        if volume.is_cache:
+            monthly = {"caches": sum(monthly.values())}
         self._open(volume, {item: usd / MONTH for item, usd in monthly.items() if usd}, 0.0)
+
+    def open_snapshot(self, snapshot: Snapshot) -> None:
+        usd = snapshot.contents.cache_gib * self._account.world.disk_prices.snapshot_gb_month
+        self._open(snapshot, {"caches": usd / MONTH}, 0.0)
+
+    def charge_load(self, owner: Owner, gib: float, rate: int) -> None:
+        self._change()
+        usd = self._account.world.disk_prices.snapshot_load_gb or load_per_gb(rate)
+        self._totals[owner.pool, "caches"] += gib * usd
 
     def close(self, resource: Resource) -> None:
         if meter := self._meters.pop(resource.id, None):

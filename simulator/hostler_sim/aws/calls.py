@@ -26,7 +26,7 @@ _SERVICE_CODES = {
     "kms": _ErrorCodes(internal="KMSInternalException"),
     "pricing": _ErrorCodes(invalid="InvalidParameterException", internal="InternalErrorException"),
 }
-_ID_PARAMETERS = ("InstanceId", "InstanceIds", "VolumeId", "VolumeIds", "Resources")
+_ID_PARAMETERS = ("InstanceId", "InstanceIds", "VolumeId", "VolumeIds", "SnapshotId", "Resources")
 
 _STATUS = {
     "AccessDenied": 403,

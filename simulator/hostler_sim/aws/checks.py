@@ -16,6 +16,7 @@ class Checks:
         self.limits: dict[tuple[str, str], int] = {}
         self.max_job_seconds: dict[tuple[str, str], float] = {}
         self.prune_allowed: set[tuple[str, str]] = set()
+        self.forks_allowed: set[tuple[str, str]] = set()  # to read caches
         # Each says why its pool may not run a repository's jobs, given whether that is public.
         self.bans: dict[tuple[str, str], Callable[[str, bool], str | None]] = {}
 
@@ -64,6 +65,28 @@ class Checks:
             if resource.scope not in (None, scope):
                 self._record("isolation", f"{resource.id} served {resource.scope}, then {scope}")
             resource.scope = scope
+
+    def attaching_cache(self, volume: Volume, instance: Instance) -> None:
+        """A job can read any disk of its machine, whether or not the agent mounts it.
+
+        With no job running, it is `job_starting` that finds the disk.
+        """
+        job = instance.guest.job if instance.guest else None
+        if job is None or job.origin is None:
+            return
+        contents, key = volume.contents, (instance.owner, *job.origin.key)
+        if contents.cache_key not in (None, key):
+            self._record("isolation", f"job {job.job_id} of {key} got {contents.cache_key}'s cache")
+        if job.origin.runs_fork_code and instance.owner not in self.forks_allowed:
+            self._record("isolation", f"job {job.job_id} runs a fork's code, and got a cache")
+        contents.cache_key, contents.trace, volume.user = key, job.job_id, job.origin
+
+    def saving(self, volume: Volume) -> None:
+        self.changing(volume, "CreateSnapshot")
+        if volume.contents.mounted or volume.attachment:
+            self._record("isolation", f"{volume.id} was saved without being unmounted and detached")
+        if volume.user and not volume.user.may_write():
+            self._record("isolation", f"what job {volume.user.id} wrote was saved as a cache")
 
     def steps_running(self, instance: Instance, job_id: int, repository: str, public: bool) -> None:
         ban = self.bans.get(instance.owner)

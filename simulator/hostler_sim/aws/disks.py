@@ -12,7 +12,14 @@ class Disks:
         self._ledger = ledger
 
     def create(
-        self, spec: DiskSpec, zone: str, owner: Owner, tags: Tags, planted: bool = False
+        self,
+        spec: DiskSpec,
+        zone: str,
+        owner: Owner,
+        tags: Tags,
+        planted: bool = False,
+        *,
+        is_cache: bool = False,
     ) -> Volume:
         account = self._account
         volume = Volume(
@@ -21,6 +28,7 @@ class Disks:
             owner=owner,
             created_at=account.clock.now(),
             planted=planted,
+            is_cache=is_cache,
             zone=zone,
             spec=spec,
             script=Script(account.clock),
@@ -73,7 +81,7 @@ class Disks:
             return
         yield account.draw(account.world.timings.attach)
         attachment.state = "attached"
-        if instance.boot.source == "cold":
+        if instance.boot.source == "cold" and not instance.volumes[attachment.device].is_cache:
             instance.boot.source = "volume"
         if instance.guest:
             instance.guest.notice_change()

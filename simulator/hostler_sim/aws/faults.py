@@ -61,6 +61,12 @@ class Faults:
     ssm_network_failure_rate: float = 0.0
     ssm_denial_rate: float = 0.0
 
+    volume_quota_reached: bool = False  # for volumes that are not part of a launch
+    slow_volume_rate: float = 0.0  # such a volume takes thirty times as long to be created
+    snapshot_failure_rate: float = 0.0
+    corrupt_cache_rate: float = 0.0
+    busy_cache_rate: float = 0.0  # the cache disk cannot be unmounted
+
     def heal(self) -> None:
         vars(self).update(vars(Faults()))
 

@@ -8,6 +8,7 @@ from hostler_sim.aws.billing import Ledger
 from hostler_sim.aws.catalogue import InstanceType
 from hostler_sim.aws.checks import Checks
 from hostler_sim.aws.resources import Instance, Source
+from hostler_sim.runners import JobOrigin
 
 
 class Hardware(NamedTuple):
@@ -29,6 +30,11 @@ class JobRecord:
     started_at: float
     ended_at: float | None = None
     hardware: Hardware | None = None
+    # The rest is for a pool with a cache.
+    origin: JobOrigin | None = None
+    cache: str | None = None  # what the agent answered
+    hook_seconds: float = 0.0
+    cache_loaded_at: float | None = None
 
 
 class Jobs:

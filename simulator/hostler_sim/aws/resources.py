@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -11,6 +12,7 @@ from hostler_sim.aws.catalogue import Image, InstanceType
 from hostler_sim.aws.faults import Offering
 from hostler_sim.aws.metadata import MetadataTags
 from hostler_sim.aws.script import Script
+from hostler_sim.runners import JobOrigin
 
 DEPLOYMENT_TAG = "hostler:deployment"
 POOL_TAG = "hostler:pool"
@@ -66,6 +68,11 @@ class Contents:
     images: list[str] = field(default_factory=list)
     trace: int | None = None  # the last job that wrote here
 
+    # The following are for a cache disk.
+    cache_key: tuple[object, ...] | None = None  # whose it is: a pool, and a `JobOrigin.key`
+    cache_gib: float = 0.0
+    mounted: bool = False  # it has been mounted, and not cleanly unmounted since
+
     # The agent keeps the following on the root volume.
     set_up: bool = False  # the steps that run once for each root have succeeded
     prepared_volumes: list[str] = field(default_factory=list)
@@ -101,6 +108,17 @@ class Volume(Resource):
     attachment: Attachment | None = None
     contents: Contents = field(default_factory=Contents)
     scope: str | None = None  # the GitHub scope it has served
+    is_cache: bool = False
+    user: JobOrigin | None = None  # the job that had it, if it is a cache disk
+    loaded_at: float = 0.0  # when the last block of its snapshot is there
+    snapshot_at: float = -math.inf
+
+
+@dataclass(eq=False, kw_only=True)
+class Snapshot(Resource):
+    volume_id: str
+    volume_gib: int
+    contents: Contents
 
 
 @dataclass(eq=False, kw_only=True)
@@ -130,6 +148,7 @@ class Boot:
 class RunningJob(Protocol):
     job_id: int
     started_at: float
+    origin: JobOrigin | None
 
 
 class OperatingSystem(Protocol):

@@ -20,6 +20,7 @@ from hostler_sim.aws.api.lookups import LookupsApi
 from hostler_sim.aws.api.parameters import ParametersApi
 from hostler_sim.aws.api.prices import PricesApi
 from hostler_sim.aws.api.resets import ResetsApi
+from hostler_sim.aws.api.snapshots import SnapshotsApi
 from hostler_sim.aws.api.tags import TagsApi
 from hostler_sim.aws.api.templates import TemplatesApi
 from hostler_sim.aws.api.volumes import VolumesApi
@@ -97,6 +98,7 @@ class SimAws:
             **fleets.operations(),
             **InstancesApi(account, capacity, lifecycle, checks).operations(),
             **VolumesApi(account, disks, checks).operations(),
+            **SnapshotsApi(account, disks, checks, ledger).operations(),
             **ResetsApi(account, lifecycle, checks).operations(),
             **TagsApi(account, checks).operations(),
             **CommandsApi(account, checks).operations(),
@@ -114,11 +116,13 @@ class SimAws:
         self.limits = checks.limits
         self.max_job_seconds = checks.max_job_seconds
         self.prune_allowed = checks.prune_allowed
+        self.forks_allowed = checks.forks_allowed
         self.bans = checks.bans
 
         # What really happened, for tests to read.
         self.instances = account.instances.by_id
         self.volumes = account.volumes.by_id
+        self.snapshots = account.snapshots.by_id
         self.parameters = account.parameters
         self.job_records = jobs.records
         self.calls = gateway.calls

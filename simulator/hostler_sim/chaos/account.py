@@ -18,6 +18,7 @@ class Account:
         """`settings` override what is drawn for every pool."""
         self._rng, self._settings, github = rng, settings, outside.github
         self.has_shapes = "shapes" in settings
+        self.has_caches = "cache" in settings
         self.organizations = rng.choice([["acme"], ["acme"], ["acme", "beta"]])
         self._listed = rng.choice([[], ["solo/tool"]])
         names = [f"{owner}/app" for owner in self.organizations] + self._listed

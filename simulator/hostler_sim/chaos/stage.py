@@ -2,16 +2,16 @@
 
 import random
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hostler_shared.clock import MINUTE
 from hostler_sim import virtual_time
 from hostler_sim.aws.resources import Instance
-from hostler_sim.chaos import fleets
+from hostler_sim.chaos import caches, fleets
 from hostler_sim.chaos.account import Account
 from hostler_sim.deployment import Deployment
-from hostler_sim.github import JobSpec, Repository, Run
+from hostler_sim.github import JobSpec, Repository, Run, Trigger
 
 WORK_SECONDS = 4 * MINUTE  # Runs are started for this long.
 _POLL_SECONDS = 5.0
@@ -74,9 +74,15 @@ class Stage:
             for position in range(rng.randint(1, 3))
         ]
         repository = (within or rng.choice(self.account.repositories)).full_name
-        run = self.github.start_run(repository, jobs, rng.choice([None, None, 1]))
+        trigger = Trigger()
+        if self.account.has_caches:
+            trigger = rng.choice(caches.TRIGGERS)
+            jobs = [
+                replace(job, name=name) for job, name in zip(jobs, caches.JOB_NAMES, strict=False)
+            ]
+        run = self.github.start_run(repository, jobs, rng.choice([None, None, 1]), trigger=trigger)
         listed = [(job.id, job.spec.labels[-1], job.spec.duration) for job in run.jobs]
-        self.tell(f"run {run.id} in {repository}: {listed}")
+        self.tell(f"run {run.id} in {repository}, on {trigger.event}: {listed}")
         return run
 
     async def until(self, condition: Callable[[], object], within: float = WORK_SECONDS) -> None:

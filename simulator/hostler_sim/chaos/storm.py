@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 
 from hostler_shared.clock import HOUR, MINUTE, Clock
-from hostler_sim.chaos import companies, fleets, lasting, operators, passing, pipelines
+from hostler_sim.chaos import caches, companies, fleets, lasting, operators, passing, pipelines
 from hostler_sim.chaos.account import IMAGE, Account
 from hostler_sim.chaos.readings import choose_readings
 from hostler_sim.chaos.stage import WORK_SECONDS, Stage, Trouble
@@ -47,11 +47,14 @@ class Storm:
     ) -> None:
         rng = random.Random(f"chaos {seed}")
         self._troubles = troubles = _choose_troubles(rng, seed)
-        outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}))
+        outside = Outside(clock, seed, World(image_gb={IMAGE: 2.0}, cache_gb=0.8))
         settings = {k: v for each in reversed(troubles) for k, v in each.pool_settings.items()}
         is_company = companies.FIRST_SEED <= seed < fleets.FIRST_SEED
         company = companies.Company(rng, seed) if is_company else None
-        if seed >= fleets.FIRST_SEED:
+        if seed >= caches.FIRST_SEED:
+            settings |= caches.pool_settings(rng)
+            troubles.append(Trouble(cache_faults))
+        elif seed >= fleets.FIRST_SEED:
             settings |= fleets.pool_settings(seed)
         if company:
             settings |= company.pool_settings
@@ -102,6 +105,8 @@ class Storm:
             await asyncio.gather(*tasks)
             await self._mend()
             await settle(hostler, _SETTLING, _SETTLING_STEP)
+            if stage.account.has_caches:
+                await _purge_caches(stage)
             stage.tell("settled")
         found = [f"{each.promise}: {each.detail}" for each in outside.violations]
         for each in outside.violations:
@@ -129,6 +134,25 @@ class Storm:
         for job in list(stage.github.jobs.values()):
             if job.spec.approval and job.queued_at is None and job.status != "completed":
                 stage.github.approve(job.id)
+
+
+async def cache_faults(stage: Stage) -> None:
+    """A second round of runs finds the caches that the first has saved."""
+    await stage.clock.sleep(WORK_SECONDS)
+    await stage.until(lambda: stage.aws.snapshots)
+    await stage.clock.sleep(2 * MINUTE)
+    stage.change(stage.aws.faults, **stage.rng.choice(caches.FAULTS))
+    for _ in range(caches.LATER_RUNS):
+        stage.start_run()
+        await stage.pause(MINUTE)
+
+
+async def _purge_caches(stage: Stage) -> None:
+    """A snapshot that has leaked can be told from a cache only once the caches are cleared."""
+    await stage.hostler.api.call("DELETE", "/v1/caches")
+    await stage.until(lambda: not stage.aws.snapshots, 30 * MINUTE)
+    for id in stage.aws.snapshots:
+        stage.hostler.outside.violations.record("leak", f"the snapshot {id}", stage.clock.now())
 
 
 def _choose_troubles(rng: random.Random, seed: int) -> list[Trouble]:

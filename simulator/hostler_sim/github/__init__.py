@@ -3,7 +3,7 @@
 from hostler_sim.github.accounts import Group, Repository
 from hostler_sim.github.faults import Faults, Refusal
 from hostler_sim.github.hooks import Send, http_sender
-from hostler_sim.github.jobs import Event, Job, JobSpec, Run
+from hostler_sim.github.jobs import Event, Job, JobSpec, Run, Trigger
 from hostler_sim.github.registry import Registration
 from hostler_sim.github.settings import Settings
 from hostler_sim.github.sim import SimGitHub
@@ -21,5 +21,6 @@ __all__ = [
     "Send",
     "Settings",
     "SimGitHub",
+    "Trigger",
     "http_sender",
 ]

@@ -16,6 +16,7 @@ def every_permission() -> dict[str, str]:
     return {
         "actions": "write",
         "administration": "write",
+        "contents": "read",
         "metadata": "read",
         "organization_hooks": "write",
         "organization_self_hosted_runners": "write",

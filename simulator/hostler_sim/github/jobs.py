@@ -15,7 +15,27 @@ Action = Literal["queued", "waiting", "in_progress", "completed"]
 Fate = Literal["never_sent", "held", "in_flight", "failed", "delivered"]
 
 WORKFLOW_NAME = "CI"
+DEFAULT_BRANCH = "main"
 _HOSTED_LABEL = re.compile(r"(ubuntu|windows|macos)-(latest|slim|[\d.]+)(-arm|-x?large)?", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """What started a run."""
+
+    event: str = "push"
+    ref: str = DEFAULT_BRANCH
+    tag: bool = False  # The ref is a tag, on a commit of no branch. No payload reveals that.
+    fork: bool = False
+    runs_fork_code: bool = False  # It does so although it runs as the repository itself.
+
+    @property
+    def is_on_default_branch(self) -> bool:
+        return self.ref == DEFAULT_BRANCH and not (self.tag or self.fork)
+
+
+PUSH = Trigger()
+PULL_REQUEST = Trigger("pull_request", "feature")
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +159,7 @@ class Run:
     admitted: set[int] = field(default_factory=set, repr=False)
     held: deque[Job] = field(default_factory=deque, repr=False)  # These jobs are beyond it.
     name: str = WORKFLOW_NAME  # This is the workflow's name, and `workflow` is its file's.
+    trigger: Trigger = PUSH
 
     def status_from_jobs(self) -> str:
         counts = self.counts

@@ -13,7 +13,9 @@ from hostler_sim.github.workflows import Workflows
 from hostler_sim.runners import (
     EXIT_DONE,
     EXIT_VERSION_REFUSED,
+    CachingHost,
     HookedHost,
+    JobOrigin,
     RunnerHost,
     reports_refusal,
     version_numbers,
@@ -133,6 +135,14 @@ class Process:
             job.id, repository.full_name, not repository.private
         ):
             self._workflows.fail_after(job, KILL_SECONDS)
+        elif isinstance(host, CachingHost) and host.awaits_cache(
+            _origin(job), lambda: self._resume(job)
+        ):
+            self._workflows.hold_steps(job)
+
+    def _resume(self, job: Job) -> None:
+        if self._alive and job.status == "in_progress":
+            self._workflows.run_steps(job)
 
     def _finish(self, job: Job) -> None:
         if self._alive or self._frozen:
@@ -169,3 +179,15 @@ class Process:
     def _cancel_step(self) -> None:
         if self._next_step:
             self._next_step.cancel()
+
+
+def _origin(job: Job) -> JobOrigin:
+    run, trigger = job.run, job.run.trigger
+    trusted = trigger.is_on_default_branch and trigger.event in ("push", "schedule")
+    return JobOrigin(
+        job.id,
+        str(job.runner_name),
+        (run.repository.id, run.workflow, job.spec.name),
+        trigger.fork or trigger.runs_fork_code,
+        lambda: trusted and job.conclusion == "success",
+    )

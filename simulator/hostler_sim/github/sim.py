@@ -11,6 +11,7 @@ from hostler_shared.scopes import Scope
 from hostler_sim.github import documents
 from hostler_sim.github.accounts import Accounts, Group, Repository, owner_of
 from hostler_sim.github.api.apps import AppsApi
+from hostler_sim.github.api.commits import CommitsApi
 from hostler_sim.github.api.enterprises import EnterprisesApi
 from hostler_sim.github.api.hooks import HooksApi
 from hostler_sim.github.api.manifest import ManifestApi
@@ -25,7 +26,7 @@ from hostler_sim.github.credentials import Credentials
 from hostler_sim.github.dispatch import Dispatcher
 from hostler_sim.github.faults import Failure
 from hostler_sim.github.hooks import Delivery, Send
-from hostler_sim.github.jobs import WORKFLOW_NAME, Action, Event, Job, JobSpec, Run
+from hostler_sim.github.jobs import PUSH, WORKFLOW_NAME, Action, Event, Job, JobSpec, Run, Trigger
 from hostler_sim.github.limits import Limits
 from hostler_sim.github.process import Process
 from hostler_sim.github.registry import Registration, Registry
@@ -73,6 +74,7 @@ class SimGitHub:
         self._service = service = Service(context, self._accounts)
         routes = [
             *RunsApi(context, self._workflows).routes(),
+            *CommitsApi(self._workflows).routes(),
             *RunnersApi(context, self._registry).routes(),
             *HooksApi(context, self._webhooks).routes(),
             *AppsApi(credentials, self._limits).routes(),
@@ -234,6 +236,7 @@ class SimGitHub:
         *,
         name: str = WORKFLOW_NAME,
         attempt: int = 1,
+        trigger: Trigger = PUSH,
     ) -> Run:
         """Start a run, adding the repository if it is new. A silent run sends no events.
 
@@ -241,7 +244,9 @@ class SimGitHub:
         a re-run whose earlier attempts were not played.
         """
         where = self._repository(repository)
-        return self._workflows.start_run(where, jobs, max_parallel, silent, workflow, name, attempt)
+        return self._workflows.start_run(
+            where, jobs, max_parallel, silent, workflow, name, attempt, trigger
+        )
 
     def approve(self, job_id: int) -> None:
         self._workflows.approve(self.jobs[job_id])

@@ -10,12 +10,14 @@ from hostler_shared.clock import DAY
 from hostler_sim.github.accounts import Repository
 from hostler_sim.github.context import Context
 from hostler_sim.github.jobs import (
+    PUSH,
     WORKFLOW_NAME,
     Action,
     Job,
     JobSpec,
     Run,
     Status,
+    Trigger,
     positions_needed,
 )
 from hostler_sim.world import draw
@@ -64,6 +66,7 @@ class Workflows:
         workflow: str,
         name: str = WORKFLOW_NAME,
         attempt: int = 1,
+        trigger: Trigger = PUSH,
     ) -> Run:
         if not specs:
             raise ValueError("a run needs at least one job")
@@ -82,6 +85,7 @@ class Workflows:
             reads_queued=self._context.chance(0.5),
             attempt=attempt,
             name=name,
+            trigger=trigger,
         )
         self.runs[run.id] = self.runs_of[repository][run.id] = run
         for spec, needed in zip(specs, needs, strict=True):
@@ -125,8 +129,15 @@ class Workflows:
         """A runner has taken the job."""
         job.runnable = False
         job.started_at = self._clock.now()
-        self._set_timer(job, job.spec.duration, lambda: self.complete(job, job.spec.conclusion))
+        self.run_steps(job)
         self._move(job, "in_progress")
+
+    def run_steps(self, job: Job) -> None:
+        self._set_timer(job, job.spec.duration, lambda: self.complete(job, job.spec.conclusion))
+
+    def hold_steps(self, job: Job) -> None:
+        """The job's hook is waiting, and calls `run_steps` when it ends."""
+        _cancel_timer(job)
 
     def fail_after(self, job: Job, seconds: float) -> None:
         self._set_timer(job, seconds, lambda: self.complete(job, "failure"))

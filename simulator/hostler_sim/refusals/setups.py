@@ -59,7 +59,7 @@ class Setup:
 
 
 def queue(hostler: Deployment, count: int, seconds: float = 30, **run: Any) -> list[Job]:
-    specs = [JobSpec(_LABELS, seconds)] * count
+    specs = [JobSpec(_LABELS, seconds, f"job {number}") for number in range(count)]
     return list(hostler.outside.github.start_run(_REPOSITORY, specs, **run).jobs)
 
 
@@ -202,6 +202,16 @@ async def enterprise(hostler: Deployment) -> None:
     await _slow_runner(hostler)
 
 
+async def caches(hostler: Deployment) -> None:
+    """Two pushes overlap, and the later one's cache replaces the other. A third gets a copy."""
+    first = queue(hostler, 1)
+    await _run(hostler, 1)
+    await _until(hostler, lambda: first[0].completed_at)
+    await hostler.outside.clock.sleep(10 * MINUTE)
+    await _run(hostler, 1)
+    await _stocked(hostler)
+
+
 _AMAZON_LINUX = "ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 _STOCK = {
     "image": {"name": "runner-x86*", "owner": ACCOUNT_ID},
@@ -221,6 +231,7 @@ SETUPS = {
         Setup(scale_set, {"scale_set": True}, github={"webhook": False}, acquires=True),
         Setup(changed_set, {"scale_set": True}),
         Setup(enterprise, github={"organizations": [], "enterprises": ["corp"]}),
+        Setup(caches, {"cache": {"paths": ["~/.gradle"]}}, as_app=True),
         # The reconciler would find what became of the job before the scaler asked.
         Setup(unannounced_rerun, services=("webhook", "scaler", "pool")),
     )

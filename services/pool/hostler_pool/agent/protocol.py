@@ -18,6 +18,7 @@ from hostler_shared.errors import HostlerError
 
 TOKEN_ORDER = "hostler:token"  # the last part of the name of this machine's parameter
 DATA_ORDER = "hostler:data"  # see `data_order`
+CACHE_ORDER = "hostler:cache"  # see `cache_order`
 FINISHED_TAG = "EphemeralRunnerFinished"  # the one tag that the agent writes
 
 # Loopback, and the instance metadata.
@@ -65,6 +66,9 @@ class AgentSettings:
     excluded: tuple[str, ...] = ()
     allows_public: bool = True
     os: Os = "linux"
+    cache_paths: tuple[str, ...] = ()
+    cache_docker: bool = False
+    cache_wait: int = 0  # In seconds. It is 0 in a pool without a cache.
 
     @property
     def forbids_jobs(self) -> bool:
@@ -93,6 +97,9 @@ class AgentSettings:
             excluded=config.github.exclude_repositories,
             allows_public=allow.public,
             os=pool.os,
+            cache_paths=pool.cache.paths if pool.cache else (),
+            cache_docker=bool(pool.cache and pool.cache.docker),
+            cache_wait=int(pool.cache.wait) if pool.cache else 0,
         )
 
 
@@ -102,6 +109,20 @@ class Question(Enum):
     STATUS = auto()  # It prints a `Status`.
     AWAIT_READY = auto()  # It waits, and succeeds when the agent is ready or fails if it gave up.
     SEAL = auto()  # It waits likewise, and then makes the data disk safe to detach.
+    AWAIT_CACHE = auto()  # It waits, and prints what the job was told: a `Mount`, and a sentence.
+    SEAL_CACHE = auto()  # It waits for the runner to end, and makes the cache disk safe to save.
+
+
+class Mount(StrEnum):
+    """What became of a cache disk on its machine. The job goes on, whichever it is."""
+
+    RESTORED = auto()
+    EMPTY = auto()  # The disk is new, as was ordered.
+    CORRUPT = auto()  # It was emptied, in whole or in part.
+    FULL = auto()  # It was emptied.
+    STALE = auto()  # Docker's part was emptied, since Docker or the pool's images have changed.
+    LATE = auto()  # It was not mounted.
+    NONE = auto()  # The order was to go on without one, or mounting failed.
 
 
 class Phase(StrEnum):

@@ -67,9 +67,11 @@ _CODES: dict[type[HostlerError], str] = {
         Unsupported ReservationCapacityExceeded InsufficientVolumeCapacity SpotMaxPriceTooLow""",
     SubnetFull: "InsufficientFreeAddressesInSubnet",
     OverQuota: """VcpuLimitExceeded MaxSpotInstanceCountExceeded MaxFleetCountExceeded
-        InstanceLimitExceeded VolumeLimitExceeded MaxIOPSLimitExceeded ParameterLimitExceeded""",
+        InstanceLimitExceeded VolumeLimitExceeded MaxIOPSLimitExceeded ParameterLimitExceeded
+        SnapshotLimitExceeded""",
     Throttled: """RequestLimitExceeded ThrottlingException Throttling TooManyUpdates
-        RequestResourceCountExceeded""",
+        RequestResourceCountExceeded SnapshotCreationPerVolumeRateExceeded
+        ConcurrentSnapshotLimitExceeded""",
     Denied: "UnauthorizedOperation AccessDenied AccessDeniedException AuthFailure",
     ImageMissing: "InvalidAMIID.NotFound InvalidAMIID.Unavailable InvalidAMIID.Malformed",
     TemplateMissing: """InvalidLaunchTemplateName.NotFoundException

@@ -35,7 +35,10 @@ _LIMITS: Mapping[str, tuple[float, float]] = {
     "TerminateInstances": (5, 90),
     "CreateTags": (8, 80),  # The agents' finish tags share this bucket.
     "DeleteTags": (10, 90),
+    "CreateVolume": (5, 90),
     "DeleteVolume": (5, 90),
+    "CreateSnapshot": (5, 90),
+    "DeleteSnapshot": (5, 90),
     "PutParameter": (3, 1),
     "DeleteParameter": (1, 2),  # SSM allows 3, and the agents need the rest.
     "DeleteParameters": (1, 1),
@@ -45,7 +48,6 @@ _LIMITS: Mapping[str, tuple[float, float]] = {
 }
 _DESCRIBE_LIMIT = (20, 90)
 _OTHER_LIMIT = (5, 45)
-# By the prefix of an id: the operation that finds it, and that operation's parameter.
 _BURSTS_A_SECOND = 3  # A raised limit allows a burst of at least a third of a second's calls.
 
 
@@ -87,12 +89,12 @@ class _Call:
 
     @property
     def resources(self) -> list[str]:
-        """The instances and volumes that it acts on. A dry run's are made up."""
+        """The instances, volumes and snapshots that it acts on. A dry run's are made up."""
         if self.params.get("DryRun"):
             return []
-        named = [self.params.get("InstanceId"), self.params.get("VolumeId")]
+        named = [self.params.get(name) for name in ("InstanceId", "VolumeId", "SnapshotId")]
         named += [*self.params.get("InstanceIds", ()), *self.params.get("Resources", ())]
-        return [id for id in named if id and id.startswith(("i-", "vol-"))]
+        return [id for id in named if id and id.startswith(("i-", "vol-", "snap-"))]
 
 
 class Aws:
@@ -157,7 +159,7 @@ class Aws:
                 return id
             except HostlerError:
                 raise denial from None
-            if not (found.get("Reservations") or found.get("Volumes")):
+            if not any(map(found.get, ("Reservations", "Volumes", "Snapshots"))):
                 return id
         return None
 
@@ -209,6 +211,8 @@ class Aws:
 
 
 def _lookup_of(id: str) -> _Call:
+    if id.startswith("snap-"):
+        return _Call("ec2", "DescribeSnapshots", {"SnapshotIds": [id]}, True, 1, ())
     if id.startswith("vol-"):
         return _Call("ec2", "DescribeVolumes", {"VolumeIds": [id]}, True, 1, ())
     return _Call("ec2", "DescribeInstances", {"InstanceIds": [id]}, True, 1, ())

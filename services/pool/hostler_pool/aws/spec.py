@@ -98,6 +98,11 @@ class Spec(BaseModel):
             tags.GENERATION: self.built.generation,
         }
 
+    @property
+    def cache_tags(self) -> dict[str, str]:
+        own = {tags.DEPLOYMENT: self.deployment, tags.POOL: self.pool}
+        return {"Name": f"{self.deployment}-{self.pool}-cache", **self.settings.tags, **own}
+
     def template_name(self, *, data_disk: bool) -> str:
         """A machine that is to get a warm volume is launched without a data disk of its own."""
         suffix = "-bare" if self.settings.data_disk and not data_disk else ""
@@ -137,6 +142,8 @@ async def look_up(
     shape = settings.model_dump(
         include={"root_disk", "data_disk", "security_groups", "instance_profile", "tags"}
     )
+    if settings.cache:  # A machine gets the cache disk of the settings that it was built from.
+        shape["cache"] = settings.cache.model_dump(exclude={"keep", "max_total", "forks"})
     build = Build(
         image=image,
         zones=place.zones,

@@ -1,10 +1,12 @@
 """EBS volumes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing
-from hostler_pool.aws.gateway import Aws
+from hostler_pool.aws.gateway import Aws, Document
+from hostler_shared.config.disks import Disk
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Volumes:
         self._aws = aws
 
     async def attachment(self, volume_id: str) -> Attachment | None:
-        """None if the volume is gone."""
+        """None if the volume is gone, or still being created."""
         try:
             reply = await self._aws.call("ec2", "DescribeVolumes", VolumeIds=[volume_id])
         except Missing:
@@ -41,13 +43,47 @@ class Volumes:
         )
         return [volume["VolumeId"] for volume in found]
 
+    async def create(
+        self,
+        token: str,
+        zone: str,
+        disk: Disk,
+        labels: Mapping[str, str],
+        *,
+        snapshot_id: str | None,
+        load_rate: int | None,
+    ) -> str:
+        """It is safe to repeat with the same token."""
+        optional = {
+            "KmsKeyId": disk.kms_key,
+            "SnapshotId": snapshot_id,
+            "VolumeInitializationRate": load_rate,
+        }
+        params: Document = {name: value for name, value in optional.items() if value}
+        reply = await self._aws.call(
+            "ec2",
+            "CreateVolume",
+            ClientToken=token,
+            AvailabilityZone=zone,
+            VolumeType="gp3",
+            Size=disk.size,
+            Iops=disk.iops,
+            Throughput=disk.throughput,
+            Encrypted=True,
+            TagSpecifications=[{"ResourceType": "volume", "Tags": tags.to_aws(labels)}],
+            **params,
+        )
+        return str(reply["VolumeId"])
+
     async def attach(self, volume_id: str, instance_id: str, device: str) -> None:
         await self._aws.call(
             "ec2", "AttachVolume", VolumeId=volume_id, InstanceId=instance_id, Device=device
         )
 
-    async def detach(self, volume_id: str, instance_id: str) -> None:
-        await self._aws.call("ec2", "DetachVolume", VolumeId=volume_id, InstanceId=instance_id)
+    async def detach(self, volume_id: str, instance_id: str, *, force: bool = False) -> None:
+        await self._aws.call(
+            "ec2", "DetachVolume", VolumeId=volume_id, InstanceId=instance_id, Force=force
+        )
 
     async def delete(self, volume_id: str) -> None:
         await self._aws.call("ec2", "DeleteVolume", urgent=False, VolumeId=volume_id)

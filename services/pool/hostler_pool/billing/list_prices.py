@@ -26,6 +26,7 @@ GP3: Mapping[str, float] = {
     "gp3_iops_month": 0.005,
     "gp3_throughput_month": 0.04,
 }
+SNAPSHOT_GB_MONTH = 0.05
 WINDOWS_PER_VCPU = 0.046  # The licence, by the hour. The T families have other rates.
 
 
@@ -35,3 +36,8 @@ def with_windows(instance_type: str, linux_usd: float | None) -> float | None:
     if linux_usd is None or known is None or re.match(r"t\d", instance_type):
         return None
     return linux_usd + WINDOWS_PER_VCPU * known.vcpus
+
+
+def load_per_gb(load_rate: int) -> float:
+    """The fee for loading a volume from its snapshot at that many MiB/s."""
+    return 0.0024 if load_rate <= 200 else 0.0036

@@ -7,6 +7,7 @@ from hostler_pool.aws.pricing import Pricing
 from hostler_pool.billing import list_prices
 from hostler_pool.billing.quotes import Quotes
 from hostler_shared.api.spend import Usd
+from hostler_shared.clock import HOUR
 from hostler_shared.config.deployment import price_key
 from hostler_shared.config.values import Os
 from hostler_shared.errors import HostlerError
@@ -50,6 +51,8 @@ class PriceList:
         return rate.usd
 
     async def rate(self, shape: Shape) -> Rate:
+        if shape.kind in ("snapshot", "load"):
+            return self._snapshot_rate(shape)
         parts, unpriced = {}, []
         if name := shape.instance_type:
             market = shape.market or "on-demand"
@@ -67,7 +70,20 @@ class PriceList:
                 parts[part] = usd * amount / HOURS_A_MONTH
             elif amount:
                 unpriced.append(Unpriced("gp3", key))
+        if shape.kind == "copy":
+            return Rate(Usd(caches_usd=sum(parts.values())), unpriced)
         return Rate(Usd(**parts), unpriced)
+
+    def _snapshot_rate(self, shape: Shape) -> Rate:
+        if shape.kind == "snapshot":
+            key, listed = "snapshot_gb_month", list_prices.SNAPSHOT_GB_MONTH
+            amount = shape.disk_gib / HOURS_A_MONTH
+        else:
+            key, listed = "snapshot_load_gb", list_prices.load_per_gb(shape.extra_throughput)
+            amount = shape.extra_throughput * HOUR / 1024
+        if usd := getattr(self._config.current.prices, key) or (self._in_listed_region and listed):
+            return Rate(Usd(caches_usd=usd * amount), [])
+        return Rate(Usd(), [Unpriced(f"a cache's {shape.kind}", key)])
 
     async def instance(self, name: str, os: Os, market: str = "on-demand") -> float | None:
         given = self._config.current.prices.hourly(os, market).get(name)

@@ -4,7 +4,18 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from hostler_pool.store.store import PoolStore
-from hostler_pool.store.tables import LAUNCHES, LEASES, MACHINES, POOLS, SPECS, USAGE, VOLUMES
+from hostler_pool.store.tables import (
+    BOOT_LOGS,
+    CACHES,
+    COPIES,
+    LAUNCHES,
+    LEASES,
+    MACHINES,
+    POOLS,
+    SPECS,
+    USAGE,
+    VOLUMES,
+)
 from hostler_shared.clock import HOUR
 from hostler_shared.config import LiveConfig
 from hostler_shared.storage.tables import prune
@@ -13,7 +24,7 @@ from hostler_shared.storage.tables import prune
 async def prune_history(store: PoolStore, config: LiveConfig) -> float:
     cutoff = store.clock.now() - config.current.retention
     tables = [LEASES.table, MACHINES.table, VOLUMES.table, LAUNCHES.table, USAGE]
-    await prune(store.database, tables, cutoff)
+    await prune(store.database, [*tables, CACHES.table, COPIES.table, BOOT_LOGS], cutoff)
     await store.database.transact(_prune_specs, cutoff)
     return store.clock.now() + HOUR
 
@@ -22,6 +33,6 @@ def _prune_specs(connection: Connection, cutoff: float) -> None:
     old = SPECS.c.created_at < cutoff
     unused = [
         ~sa.exists().where(rows.c.spec == SPECS.c.id, rows.c.closed_at.is_(None))
-        for rows in (POOLS, MACHINES, VOLUMES, LAUNCHES)
+        for rows in (POOLS, MACHINES, VOLUMES, LAUNCHES, COPIES)
     ]
     connection.execute(SPECS.delete().where(old, *unused))

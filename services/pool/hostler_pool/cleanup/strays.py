@@ -1,4 +1,4 @@
-"""Removing volumes, parameters and templates that are ours and that nothing accounts for.
+"""Removing volumes, snapshots, parameters and templates of ours that nothing accounts for.
 
 A stray must be seen twice before it is removed. Records are written before the calls that create
 things, and read after the listings, so whatever is listed and in use is on record. Stray instances
@@ -18,7 +18,7 @@ from hostler_pool.aws.errors import Missing
 from hostler_pool.aws.ssm import DELETE_BATCH, MAX_PARAMETERS
 from hostler_pool.context import Context
 from hostler_pool.store.records import Mode, VolumeState
-from hostler_pool.store.tables import LAUNCHES, MACHINES, POOLS, VOLUMES
+from hostler_pool.store.tables import CACHES, COPIES, LAUNCHES, MACHINES, POOLS, VOLUMES
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.passes import Parts
 from hostler_shared.suspects import SECOND_SIGHTING, Suspects
@@ -33,6 +33,7 @@ class Holdings:
     volumes: Sequence[str]  # Only unattached volumes are listed.
     parameters: Sequence[str]
     templates: Sequence[str]
+    snapshots: Sequence[str] = ()
 
 
 async def list_holdings(context: Context) -> Holdings:
@@ -41,7 +42,20 @@ async def list_holdings(context: Context) -> Holdings:
         await cloud.volumes.unattached(deployment),
         await cloud.ssm.parameters_under(protocol.parameter_path(deployment)),
         await cloud.fleet.templates(deployment),
+        await _list_snapshots(context),
     )
+
+
+async def _list_snapshots(context: Context) -> list[str]:
+    """A deployment that has had no cache may lack the right, and is not asked for it."""
+
+    def has_had_copies(connection: sa.Connection) -> bool:
+        return any(connection.scalar(sa.select(each.c.id).limit(1)) for each in (COPIES, CACHES))
+
+    has_cache = any(pool.cache for pool in context.runtime.config.current.pools.values())
+    if has_cache or await context.store.database.transact(has_had_copies):
+        return await context.cloud.snapshots.caches(context.deployment)
+    return []
 
 
 class Housekeeper:
@@ -59,7 +73,7 @@ class Housekeeper:
             log.warning("SSM allows 10,000 parameters", parameters=len(held.parameters))
         wanted = await context.store.write(_accounted_for, context.deployment, held, listed_at)
 
-        everything = (*held.volumes, *held.parameters, *held.templates)
+        everything = (*held.volumes, *held.parameters, *held.templates, *held.snapshots)
         unwanted = (name for name in everything if name not in wanted)
         confirmed = set(self._suspects.confirmed(unwanted, context.clock.steady()))
         parameters = [name for name in held.parameters if name in confirmed]
@@ -74,6 +88,11 @@ class Housekeeper:
                 with parts.attempt(name), suppress(Missing):
                     await cloud.volumes.delete(name)
                     self._removed("volume", 1, name)
+        for name in held.snapshots:
+            if name in confirmed:
+                with parts.attempt(name), suppress(Missing):
+                    await cloud.snapshots.delete(name)
+                    self._removed("snapshot", 1, name)
         for name in held.templates:
             if name in confirmed:
                 with parts.attempt(name):
@@ -88,7 +107,7 @@ class Housekeeper:
     async def _list(self, parts: Parts) -> Holdings:
         """A kind that cannot be listed counts as empty, so that the others are still removed."""
         cloud, deployment = self._context.cloud, self._context.deployment
-        volumes, parameters, templates = list[str](), list[str](), list[str]()
+        volumes, parameters, templates, snapshots = (list[str]() for _ in range(4))
         with parts.attempt("volumes"):
             volumes = await cloud.volumes.unattached(deployment)
         with parts.attempt("parameters"):
@@ -96,7 +115,9 @@ class Housekeeper:
             parameters = await cloud.ssm.parameters_under(path)
         with parts.attempt("templates"):
             templates = await cloud.fleet.templates(deployment)
-        return Holdings(volumes, parameters, templates)
+        with parts.attempt("snapshots"):
+            snapshots = await _list_snapshots(self._context)
+        return Holdings(volumes, parameters, templates, snapshots)
 
     def _removed(self, kind: str, count: int, name: str | None = None) -> None:
         self._context.metrics.strays.labels(kind).inc(count)
@@ -138,4 +159,8 @@ def _accounted_for(tx: Transaction, deployment: str, held: Holdings, listed_at: 
         for data_disk in (True, False)
         if spec.build
     }
-    return {volume.id for volume in volumes} | parameters | templates
+    # Copies are read first, since a snapshot passes from a copy's record to a cache's.
+    copies = COPIES.find(connection, COPIES.open)
+    caches = {id for copy in copies for id in (copy.volume, copy.snapshot) if id}
+    caches.update(connection.scalars(sa.select(CACHES.c.id).where(CACHES.c.closed_at.is_(None))))
+    return {volume.id for volume in volumes} | parameters | templates | caches

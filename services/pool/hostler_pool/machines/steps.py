@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import structlog
 
+from hostler_pool.caches.steps import await_copy
 from hostler_pool.context import Context
 from hostler_pool.machines.leased import step_leased
 from hostler_pool.machines.liveness import check_liveness
@@ -43,5 +44,7 @@ async def step_machine(context: Context, machine: Machine) -> Outcome[Machine]:
             return Proceed(await context.store.write(retire, machine, machine.cause))
         if machine.doubted:
             return Proceed(await check_liveness(context, machine))
+    if machine.cache_copy and machine.state in (MachineState.RESETTING, MachineState.TERMINATING):
+        return await await_copy(context, machine)
     step = _STEPS.get(machine.state)
     return await step(context, machine) if step else DONE

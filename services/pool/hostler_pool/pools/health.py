@@ -16,7 +16,7 @@ from hostler_shared.failures import Cause, failure_of, known_cause
 FAILURES_IN_A_ROW = 3
 _MOST_EARLIER = 2
 _SAME_BURST_SECONDS = 30
-_RESOURCE_ID = re.compile(r"\b(i|vol)-[0-9a-f]+")
+_RESOURCE_ID = re.compile(r"\b(i|vol|snap)-[0-9a-f]+")
 
 
 class Part(StrEnum):
@@ -28,6 +28,8 @@ class Part(StrEnum):
     STOPPED = "stopped"
     VOLUME = "volume"
     REUSED = "reused"
+    CACHE_COPY = "cache_copy"
+    CACHE_SAVE = "cache_save"
 
 
 SOURCE_PARTS: Mapping[str, Part] = {

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from hostler_pool.aws import tags
 from hostler_pool.cleanup.strays import list_holdings
 from hostler_pool.context import Context
+from hostler_pool.routes.caches import clear_all
 from hostler_pool.routes.inventory import MachineView
 from hostler_pool.status.overview import overview
 from hostler_pool.store.machines import Ending, MachineState
@@ -40,6 +41,8 @@ class Owned(BaseModel):
     """Those that are not attached. The others go with their instances."""
     parameters: int
     launch_templates: list[str]
+    snapshots: list[str] = []
+    """The build caches."""
 
 
 def control_routes(context: Context) -> APIRouter:
@@ -84,12 +87,17 @@ def control_routes(context: Context) -> APIRouter:
             volumes=sorted(held.volumes),
             parameters=len(held.parameters),
             launch_templates=sorted(held.templates),
+            snapshots=sorted(held.snapshots),
         )
 
     @router.post("/v1/purge")
     async def purge() -> Owned:
-        """Drain every pool and start housekeeping. Running jobs finish. Answers what is left."""
+        """Drain every pool, clear the caches and start housekeeping. Answers what is left.
+
+        Running jobs finish.
+        """
         await context.store.write(_drain_all)
+        await context.store.write(clear_all, None, None)
         log.warning("by hand: purge")
         context.housekeeping_wanted.set()
         return await preview_purge()

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from hostler_pool.caches.requests import request_cache
 from hostler_pool.context import Context
 from hostler_pool.leases.requests import request
 from hostler_pool.machines.handover import hand_over
@@ -10,6 +11,7 @@ from hostler_pool.machines.release import release, report
 from hostler_pool.store.records import Lease
 from hostler_pool.store.tables import LEASES
 from hostler_shared.api import Limit, Name
+from hostler_shared.api.caches import CacheRequest
 from hostler_shared.api.leases import (
     Activity,
     Handover,
@@ -50,6 +52,12 @@ def lease_routes(context: Context) -> APIRouter:
     async def report_activity(name: Name, activity: Activity) -> LeaseView:
         """Say that the runner was seen idle, or has started a job."""
         return _view(await context.store.write_afresh(report, name, activity))
+
+    @router.put("/v1/leases/{name}/cache", name="request_cache")
+    async def request_copy(name: Name, wanted: CacheRequest) -> LeaseView:
+        """Say whose cache the runner's job is to get. Only the first request counts."""
+        id = f"c-{context.runtime.token(20)}"
+        return _view(await context.store.write_afresh(request_cache, name, wanted, id))
 
     @router.post("/v1/leases/{name}/release")
     async def release_lease(name: Name, how: Release) -> LeaseView:

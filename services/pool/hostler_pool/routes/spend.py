@@ -53,7 +53,7 @@ def spend_routes(store: PoolStore, prices: PriceList) -> APIRouter:
 
     @router.get("/v1/spend")
     async def get_spend(since: Since = None, until: Until = None) -> Spend:
-        """Instances and gp3 volumes only: not traffic, addresses, snapshots or discounts."""
+        """Instances, gp3 volumes and caches only: not traffic, addresses, images or discounts."""
         period = period_of(since, until)
         seconds = sa.func.sum(period.end() - period.start())
         query = sa.select(USAGE.c.pool, seconds, *_SHAPE).where(period.overlaps())

@@ -15,6 +15,8 @@ _PREFIXES = {
     Part.STOPPED: "from stopped, ",
     Part.VOLUME: "with a warm volume, ",
     Part.REUSED: "after a job, ",
+    Part.CACHE_COPY: "while giving a job its copy, ",
+    Part.CACHE_SAVE: "while saving, ",
 }
 _MAX_NAMED = 5
 

@@ -11,6 +11,7 @@ from hostler_pool.pools.health import Health
 from hostler_pool.pools.offerings import recent_refusals
 from hostler_pool.pools.rules import Rules
 from hostler_pool.pools.timings import Timings
+from hostler_pool.status.caches import cache_use
 from hostler_pool.status.concerns import pool_concerns
 from hostler_pool.store.machines import MachineState, Source
 from hostler_pool.store.records import VolumeState
@@ -24,7 +25,7 @@ from hostler_shared.storage.rows import Store
 
 def overview(tx: Transaction) -> list[PoolView]:
     machines, volumes, leases = (_counts(tx, store) for store in (MACHINES, VOLUMES, LEASES))
-    views, silent = [], _silent_instances(tx)
+    views, silent, caches = [], _silent_instances(tx), cache_use(tx)
     for pool in POOLS.find(tx.connection, POOLS.all.order_by(POOLS.c.id)):
         if pool.removed and not (machines[pool.id] or volumes[pool.id]):
             continue
@@ -54,6 +55,7 @@ def overview(tx: Transaction) -> list[PoolView]:
             avoided=_avoided(pool.refusals, tx.now),
             seconds_to_ready={source: round(timings.total(source), 1) for source in Source},
             concerns=list(pool_concerns(rules, has_demand=waiting > 0, silent=silent[pool.id])),
+            cache=caches[pool.id] if rules.settings.cache else None,
         )
         views.append(view)
     return views
@@ -61,13 +63,21 @@ def overview(tx: Transaction) -> list[PoolView]:
 
 async def measure(context: Context) -> None:
     pools, metrics = await context.store.write(overview), context.metrics
-    for gauge in (metrics.machines, metrics.volumes, metrics.max, metrics.healthy):
+    for gauge in (
+        metrics.machines,
+        metrics.volumes,
+        metrics.max,
+        metrics.healthy,
+        metrics.cache_gib,
+    ):
         gauge.clear()
     for pool in pools:
         for concern in pool.concerns or ():
             context.runtime.concern_gauge.labels(concern.cause).inc()
         metrics.max.labels(pool.name).set(pool.max)
         metrics.healthy.labels(pool.name).set(pool.unhealthy is None)
+        if pool.cache:
+            metrics.cache_gib.labels(pool.name).set(pool.cache.stored_gib)
         for gauge, counts in ((metrics.machines, pool.machines), (metrics.volumes, pool.volumes)):
             for state, count in counts.items():
                 gauge.labels(pool.name, state).set(count)

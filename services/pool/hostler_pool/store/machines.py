@@ -85,6 +85,7 @@ class Ending(StrEnum):
     FROZEN = auto()
     STARTED_BY_ANOTHER = auto()
     LOCK_EXPIRED = auto()
+    CACHE_STUCK = auto()  # Its last job's cache disk did not come off.
     ORPHANED = auto()
 
 
@@ -117,6 +118,7 @@ class Disks:
     must_attach: bool = False
     has_warm_volume: bool = False  # If so, it has nothing to pull.
     data_mode: str | None = None  # The order that its agent has yet to be given.
+    cache_copy: str | None = None  # Its job's cache disk, for as long as that needs the machine.
 
     @property
     def disk_step(self) -> DiskStep | None:
@@ -204,6 +206,7 @@ class MachineChanges(TypedDict, total=False):
     state: MachineState
     purpose: str
     source: Source
+    since: float
     began_at: float
     in_service_at: float
     instance_id: str
@@ -222,6 +225,7 @@ class MachineChanges(TypedDict, total=False):
     must_attach: bool
     has_warm_volume: bool
     data_mode: str | None
+    cache_copy: str | None
     lease: str
     scope: str
     token: str | None

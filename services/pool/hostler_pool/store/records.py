@@ -76,6 +76,7 @@ class Lease(Row):
     market: str | None = None
     source: str | None = None
     delivered_at: float | None = None
+    cache: str | None = None
 
 
 class LeaseChanges(TypedDict, total=False):
@@ -89,6 +90,7 @@ class LeaseChanges(TypedDict, total=False):
     market: str | None
     source: str
     delivered_at: float
+    cache: str | None
 
 
 LAUNCH_MOVES = {"open": {"closed"}, "closed": set[str]()}

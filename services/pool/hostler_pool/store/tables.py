@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from hostler_pool.store import records
+from hostler_pool.store import caches, records
 from hostler_pool.store.machines import MACHINE_MOVES, Machine
 from hostler_shared.concern_board import concern_columns
 from hostler_shared.storage.rows import Store, open_index, sparse_index
@@ -43,6 +43,34 @@ LAUNCHES = Store(
     records.LAUNCH_MOVES,
     past_times=("created_at",),
 )
+CACHES = Store(
+    table_of(caches.Cache, "pool_caches", metadata, open_index("pool_caches", "pool", "key")),
+    caches.Cache,
+    caches.CACHE_MOVES,
+    past_times=("saved_at", "used_at"),
+)
+COPIES = Store(
+    table_of(
+        caches.Copy,
+        "pool_copies",
+        metadata,
+        open_index("pool_copies", "pool", "state"),
+        sa.Index("pool_copies_created_at", "created_at"),
+    ),
+    caches.Copy,
+    caches.COPY_MOVES,
+    past_times=("created_at", "since", "command_at", "sealed_at"),
+)
+
+# The console of each instance that failed to boot. EC2 keeps it for about an hour.
+BOOT_LOGS = sa.Table(
+    "pool_boot_logs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("closed_at", sa.Double, nullable=False),
+    sparse_index("pool_boot_logs", "closed_at"),
+)
 
 CONCERNS = sa.Table("pool_concerns", metadata, *concern_columns())
 
@@ -61,7 +89,7 @@ USAGE = sa.Table(
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("resource", sa.Text, nullable=False),
     sa.Column("pool", sa.Text, nullable=False),
-    sa.Column("kind", sa.Text, nullable=False),  # It is running, warming, stopped or volume.
+    sa.Column("kind", sa.Text, nullable=False),  # See `UsageView`.
     sa.Column("instance_type", sa.Text),  # It is null while no instance is billed.
     sa.Column("market", sa.Text),
     sa.Column("os", sa.Text, nullable=False, server_default="linux"),

@@ -1,7 +1,7 @@
 """One transaction on the pool's records, which notes the loops to wake once it has committed.
 
 Changing a row locks it. To avoid deadlocks, every transaction takes its locks in one order: the
-pool, then leases, then machines, then volumes.
+pool, then leases, then machines, then volumes, then copies, then caches.
 """
 
 from typing import Unpack
@@ -10,7 +10,9 @@ from sqlalchemy import Connection, select
 
 from hostler_pool.aws.spec import Spec
 from hostler_pool.store import usage
+from hostler_pool.store.caches import Cache, CacheChanges, CacheState, Copy, CopyChanges, CopyState
 from hostler_pool.store.machines import (
+    MAY_HAVE_A_JOB,
     NO_TASK,
     Ending,
     Machine,
@@ -28,7 +30,16 @@ from hostler_pool.store.records import (
     VolumeChanges,
     VolumeState,
 )
-from hostler_pool.store.tables import LAUNCHES, LEASES, MACHINES, POOLS, SPECS, VOLUMES
+from hostler_pool.store.tables import (
+    CACHES,
+    COPIES,
+    LAUNCHES,
+    LEASES,
+    MACHINES,
+    POOLS,
+    SPECS,
+    VOLUMES,
+)
 from hostler_shared.api.leases import ORDINARY_WAITS, LeaseState
 from hostler_shared.clock import NEVER
 
@@ -43,6 +54,8 @@ class Transaction:
         self._pools: dict[str, Pool] = {}
         self.leases_to_announce: list[str] = []
         self.machines_due = self.volumes_due = self.launches_due = NEVER
+        self.copies_due = self.caches_due = NEVER
+        self.cache_results: list[tuple[str, str]] = []  # Each is a pool and a `Result`.
         # Each entry is a pool, a step and its seconds, for the metrics.
         self.durations: list[tuple[str, str, float]] = []
 
@@ -66,14 +79,16 @@ class Transaction:
         return self._pools[pool.id]
 
     def reconsider(self, pool: str) -> None:
-        """The pool's rules have changed: have its leased machines checked against them."""
+        """The pool's rules have changed: check its leased machines and caches against them."""
         leased = select(MACHINES.c.id).where(
             MACHINES.c.closed_at.is_(None),
             MACHINES.c.pool == pool,
             MACHINES.c.state == MachineState.LEASED,
         )
         MACHINES.wake(self.connection, self.connection.scalars(leased).all(), self.now)
-        self.machines_due = self.now
+        caches = select(CACHES.c.id).filter_by(closed_at=None, pool=pool, state=CacheState.READY)
+        CACHES.wake(self.connection, self.connection.scalars(caches).all(), self.now)
+        self.machines_due = self.caches_due = self.now
         self.pools_to_plan.append(pool)
 
     def add_machines(self, machines: list[Machine]) -> None:
@@ -98,6 +113,9 @@ class Transaction:
                 values["closed_at"] = self.now
         changed = MACHINES.change(self.connection, machine, wake=wake, **values)
         self.machines_due = min(self.machines_due, wake)
+        if machine.cache_copy and moved and changed.state not in MAY_HAVE_A_JOB:
+            COPIES.wake(self.connection, [machine.cache_copy], self.now)
+            self.copies_due = self.now
         if moved and changed.state in (MachineState.READY, MachineState.STOPPED):
             self.pools_to_plan.append(machine.pool)
         elif moved and changed.state == MachineState.TERMINATED and changed.purpose == Purpose.JOB:
@@ -142,6 +160,41 @@ class Transaction:
             self.leases_to_announce.append(lease.id)
         return changed
 
+    def add_copy(self, copy: Copy) -> None:
+        COPIES.insert(self.connection, [copy])
+        self.copies_due = self.now
+        if copy.result:
+            self.cache_results.append((copy.pool, copy.result))
+
+    def change_copy(self, /, copy: Copy, **changes: Unpack[CopyChanges]) -> Copy:
+        values: dict[str, object] = dict(changes)
+        if (state := changes.get("state", copy.state)) != copy.state:
+            values = {"since": self.now, "command": None, "command_at": None} | values
+        if state == CopyState.CLOSED:
+            values["closed_at"] = self.now
+            usage.close(self.connection, copy.id, self.now)
+        changed = COPIES.change(self.connection, copy, wake=NEVER, **values)
+        if "volume" in changes:
+            usage.begin_copy(self.connection, changed, self.spec(copy.spec), self.now)
+        if "result" in changes:
+            self.cache_results.append((copy.pool, changes["result"]))
+        return changed
+
+    def add_cache(self, cache: Cache) -> None:
+        CACHES.insert(self.connection, [cache])
+        self.caches_due = self.now
+        usage.begin_snapshot(self.connection, cache, self.now)
+
+    def change_cache(
+        self, /, cache: Cache, *, wake: float = NEVER, **changes: Unpack[CacheChanges]
+    ) -> Cache:
+        closed_at = cache.closed_at
+        if changes.get("state") == CacheState.DELETED:
+            closed_at = self.now
+            usage.close(self.connection, cache.id, self.now)
+        self.caches_due = min(self.caches_due, wake)
+        return CACHES.change(self.connection, cache, wake=wake, closed_at=closed_at, **changes)
+
     def lease_of(self, machine: Machine) -> Lease | None:
         return LEASES.get(self.connection, machine.lease, lock=True) if machine.lease else None
 
@@ -160,6 +213,8 @@ class Transaction:
 
 def _scaler_must_hear(old: Lease, new: Lease) -> bool:
     """Whether to announce the change. The scaler already knows of those that it asked for."""
+    if old.cache not in (None, new.cache):
+        return True
     if new.state == LeaseState.WAITING:
         return not (old.cause in ORDINARY_WAITS and new.cause in ORDINARY_WAITS)
     if new.state == LeaseState.CLOSED:

@@ -1,9 +1,12 @@
 """The record of what was billed and when, from which spend is worked out."""
 
+from math import ceil
+
 from sqlalchemy import Connection, bindparam
 
 from hostler_pool.aws.shapes import added_gib
 from hostler_pool.aws.spec import Spec
+from hostler_pool.store.caches import Cache, Copy
 from hostler_pool.store.machines import Machine, MachineState, Purpose
 from hostler_pool.store.records import Volume, VolumeState
 from hostler_pool.store.tables import USAGE
@@ -53,6 +56,20 @@ def begin(
         "started_at": now,
     }
     connection.execute(_OPEN, span)
+
+
+def begin_copy(connection: Connection, copy: Copy, spec: Spec, now: float) -> None:
+    span = {"resource": copy.id, "pool": copy.pool, "started_at": now}
+    connection.execute(_OPEN, {**span, "kind": "copy", **disk_amounts(spec.settings.cache)})
+    if copy.load_rate:  # The fee is for each GiB, so it is spread over the time that they take.
+        end = now + copy.source_gib * 1024 / copy.load_rate
+        amounts = disk_amounts() | {"extra_throughput": copy.load_rate}
+        connection.execute(_OPEN, {**span, "kind": "load", "closed_at": end, **amounts})
+
+
+def begin_snapshot(connection: Connection, cache: Cache, now: float) -> None:
+    span = {"resource": cache.id, "pool": cache.pool, "kind": "snapshot", "started_at": now}
+    connection.execute(_OPEN, span | disk_amounts() | {"disk_gib": ceil(cache.size_gib)})
 
 
 def disk_amounts(*disks: Disk | None) -> dict[str, int]:

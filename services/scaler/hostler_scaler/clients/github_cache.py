@@ -108,6 +108,26 @@ class GitHubCache:
             ("run", run_id), timeouts.LOOKUP_LIFE, lambda: self._github.get_run(repository, run_id)
         )
 
+    async def origin(self, repository: str, run_id: int) -> Run:
+        """The run, for what started it. That never changes, but its status may be old."""
+        return await self._shared(
+            ("origin", run_id), timeouts.ORIGIN_LIFE, lambda: self.run(repository, run_id)
+        )
+
+    async def default_branch(self, repository: str) -> str | None:
+        return await self._shared(
+            ("branch", repository),
+            timeouts.HELD_CHECK,
+            lambda: self._github.default_branch(repository),
+        )
+
+    async def is_on_branch(self, repository: str, branch: str, sha: str) -> bool:
+        return await self._shared(
+            ("commit", repository, branch, sha),
+            timeouts.ORIGIN_LIFE,
+            lambda: self._github.is_on_branch(repository, branch, sha),
+        )
+
     async def run_jobs(self, repository: str, run_id: int) -> list[JobEvent]:
         return await self._shared(
             ("jobs", run_id),

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from pydantic import BaseModel
 
+from hostler_shared.api.caches import CacheRequest
 from hostler_shared.api.leases import Activity, Handover, LeaseRequest, LeaseView, Release
 from hostler_shared.api.pools import PoolView
 from hostler_shared.api.targets import Choices, Chosen, Supplies, Supply
@@ -27,6 +28,9 @@ class Leases:
 
     async def report(self, name: str, activity: Activity) -> LeaseView | None:
         return await self._call("POST", f"{name}/activity", activity)
+
+    async def request_cache(self, name: str, wanted: CacheRequest) -> LeaseView | None:
+        return await self._call("PUT", f"{name}/cache", wanted)
 
     async def release(self, name: str, how: Release) -> LeaseView | None:
         return await self._call("POST", f"{name}/release", how)

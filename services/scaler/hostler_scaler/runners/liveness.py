@@ -4,6 +4,7 @@ from sqlalchemy import Connection, func
 
 from hostler_scaler import timeouts
 from hostler_scaler.context import Context
+from hostler_scaler.runners.caching import tend_cache
 from hostler_scaler.runners.retirement import replace_in_place, retire
 from hostler_scaler.store.records import JobState, RetireReason, Runner, RunnerChanges, RunnerState
 from hostler_scaler.store.store import change_job
@@ -66,6 +67,7 @@ async def step_busy(context: Context, runner: Runner) -> Outcome[Runner]:
         return Proceed(await _machine_lost(context, runner, lease))
     if lease.recall == RUNNER_EXITED:
         return Proceed(await retire(context, runner, RetireReason.GONE, lease.detail))
+    runner = await tend_cache(context, runner, lease)
     if context.versions.wants_sample(runner.pool):
         await _look_up(context, runner)
     if now < (due_at := max(runner.since, runner.busy_at or 0) + timeouts.STARTING_CHECK):

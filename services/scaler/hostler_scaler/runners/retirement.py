@@ -42,7 +42,10 @@ async def replace_in_place(context: Context, runner: Runner, detail: str | None)
 
 async def step_retiring(context: Context, runner: Runner) -> Outcome[Runner]:
     if runner.retire_reason == RetireReason.COMPLETED:
-        release = Release(evidence="job_completed")
+        pool = context.config.pools.get(runner.pool)
+        matters = pool is not None and pool.cache is not None
+        succeeded = matters and await context.store.database.transact(_has_succeeded, runner)
+        release = Release(evidence="job_completed", job_succeeded=succeeded)
     else:
         try:
             await _deregister(context, runner)
@@ -97,6 +100,11 @@ def _has_ended(connection: Connection, runner: Runner) -> bool:
     if job is None or job.runner != runner.id:
         return False
     return job.state == JobState.COMPLETED and not is_inferred(job.conclusion)
+
+
+def _has_succeeded(connection: Connection, runner: Runner) -> bool:
+    job = JOBS.get(connection, runner.job_id)
+    return job is not None and job.runner == runner.id and job.conclusion == "success"
 
 
 async def _deregister(context: Context, runner: Runner) -> None:

@@ -56,6 +56,8 @@ class VolumesApi:
             raise ApiError("InvalidParameterValue", f"Attachment point {device} is already in use")
         if len(instance.volumes) >= _MAX_VOLUMES:
             raise ApiError("AttachmentLimitExceeded", f"{instance.id} can take no more volumes")
+        if volume.is_cache:
+            self._checks.attaching_cache(volume, instance)
         self._disks.attach(volume, instance, device)
         return _shown_attachment(volume)
 
@@ -86,6 +88,8 @@ class VolumesApi:
 
 
 def _require_unattached(volume: Volume) -> None:
+    if volume.state == "creating":
+        raise ApiError("IncorrectState", f"{volume.id} is not 'available'")
     if volume.attachment:
         raise ApiError("VolumeInUse", f"{volume.id} is attached to {volume.attachment.instance.id}")
 

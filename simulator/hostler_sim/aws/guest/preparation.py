@@ -50,11 +50,7 @@ def _mount_data_disk(state: AgentState) -> bool:
     if order is None:
         return False
     volume_id, device, mode, *_ = [*order.split(), "", "", ""]
-    if instance.kind.hypervisor == "xen":
-        volume = instance.volumes.get(device)  # a Xen guest cannot see volume ids
-    else:
-        volume = next((v for v in instance.volumes.values() if v.id == volume_id), None)
-    if not volume or not volume.attachment or volume.attachment.state != "attached":
+    if (volume := state.attached(volume_id, device)) is None:
         return False
     if volume is instance.root:
         raise GaveUp("disk", f"{volume.id} is the root disk")

@@ -4,11 +4,18 @@ from collections.abc import Callable, Generator
 
 from hostler_shared.config.access import is_among
 from hostler_sim.aws.account import Account
+from hostler_sim.aws.guest.cache import CacheMount
 from hostler_sim.aws.guest.state import GaveUp
 from hostler_sim.aws.jobs import JobRecord, Jobs
 from hostler_sim.aws.resources import Instance
 from hostler_sim.aws.script import Steps
-from hostler_sim.runners import EXIT_VERSION_REFUSED, RunnerProcess, RunnerService, reports_refusal
+from hostler_sim.runners import (
+    EXIT_VERSION_REFUSED,
+    JobOrigin,
+    RunnerProcess,
+    RunnerService,
+    reports_refusal,
+)
 
 
 class Runner:
@@ -21,7 +28,9 @@ class Runner:
         jobs: Jobs,
         instance: Instance,
         on_exit: Callable[[], None],
+        cache: CacheMount | None = None,
     ) -> None:
+        self.cache = cache
         self._account = account
         self._service = service
         self._jobs = jobs
@@ -70,6 +79,14 @@ class Runner:
         if runs := listed and not is_among(repository, settings.excluded):
             self._jobs.run_steps(self._instance, job_id, repository, public)
         return runs
+
+    def awaits_cache(self, job: JobOrigin, resume: Callable[[], None]) -> bool:
+        settings = self._instance.agent
+        if not (self.job and self.cache and settings and settings.cache_wait):
+            return False
+        self.job.origin = job
+        self.cache.begin(job.runner, settings.cache_wait, self.job, resume)
+        return True
 
     def job_ended(self, job_id: int) -> None:
         self._end_job()

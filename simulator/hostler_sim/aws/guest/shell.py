@@ -71,6 +71,10 @@ class Shell:
         if command in (linux.AWAIT_READY, linux.SEAL):
             self._waiting.append((invocation, command == linux.SEAL))
             self.answer_waiting()
+        elif command == linux.AWAIT_CACHE and self._runner.cache:
+            self._runner.cache.tell(invocation)
+        elif command == linux.SEAL_CACHE and self._runner.cache:
+            self._runner.cache.seal(invocation)
         elif command == linux.STATUS and self._state.instance.agent:
             invocation.end(self._clock.now(), 0, f"{self._status()}\n")
         else:
@@ -89,7 +93,7 @@ class Shell:
         arguments, _, next_command = command.removeprefix(_ORDER).partition(" && ")
         pairs = [pair.partition("=") for pair in shlex.split(arguments)]
         orders = {name: value for name, _, value in pairs}
-        if orders.keys() - {protocol.TOKEN_ORDER, protocol.DATA_ORDER}:
+        if orders.keys() - {protocol.TOKEN_ORDER, protocol.DATA_ORDER, protocol.CACHE_ORDER}:
             invocation.end(now, _EXIT_REFUSED, stderr="hostler-agent: unknown order\n")
             return
         self._state.instance.root.contents.orders.update(orders)

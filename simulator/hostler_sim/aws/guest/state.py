@@ -43,3 +43,13 @@ class AgentState:
 
     def order(self, name: str) -> str | None:
         return next(iter(self.orders(name)), None)
+
+    def attached(self, volume_id: str, device: str) -> Volume | None:
+        """The disk that an order names, once it is attached."""
+        volumes = self.instance.volumes
+        if self.instance.kind.hypervisor == "xen":
+            volume = volumes.get(device)  # a Xen guest cannot see volume ids
+        else:
+            volume = next((each for each in volumes.values() if each.id == volume_id), None)
+        is_attached = volume and volume.attachment and volume.attachment.state == "attached"
+        return volume if is_attached else None

@@ -3,6 +3,7 @@
 from hostler_pool.agent.protocol import AgentSettings, Phase
 from hostler_sim.aws.account import Account
 from hostler_sim.aws.gateway import Gateway
+from hostler_sim.aws.guest.cache import CacheMount
 from hostler_sim.aws.guest.handover import Handover
 from hostler_sim.aws.guest.invocation import Invocation
 from hostler_sim.aws.guest.preparation import prepare
@@ -32,7 +33,8 @@ class Guest:
         self._background = Script(account.clock)
         self._gateway = gateway
         self._handover = Handover(self._state, gateway)
-        self._runner = Runner(account, runners, jobs, instance, on_exit=self._script.wake)
+        self._cache = CacheMount(self._state)
+        self._runner = Runner(account, runners, jobs, instance, self._script.wake, self._cache)
         self._shell = Shell(self._state, self._runner, on_order=self.notice_change)
         self._ssm_agent = SsmAgent(account, instance)
         self._responsive = True
@@ -69,6 +71,7 @@ class Guest:
     def shut_down(self) -> None:
         self._shell.terminate_waiting()
         self.freeze()
+        self._cache.stop()
         self._runner.kill()
         self._ssm_agent.stop()
 

@@ -10,12 +10,13 @@ from hostler_sim.aws.calls import Json, named_ids
 from hostler_sim.aws.catalogue import REGION, key_arn
 from hostler_sim.aws.iam.evaluation import Request
 from hostler_sim.aws.iam.templates import ec2_arn, parameter_arn, role_arn
-from hostler_sim.aws.resources import Resource, Tags, Volume
+from hostler_sim.aws.resources import Resource, Snapshot, Tags, Volume
 
 RESOURCE_TAG = "aws:ResourceTag/"
 REQUEST_TAG = "aws:RequestTag/"
 
-_KINDS = {"i": "instance", "vol": "volume", "lt": "launch-template"}  # by the prefix of an id
+# By the prefix of an id.
+_KINDS = {"i": "instance", "vol": "volume", "lt": "launch-template", "snap": "snapshot"}
 _PASSED_TO_EC2 = {"iam:PassedToService": "ec2.amazonaws.com"}
 
 
@@ -45,6 +46,10 @@ def requests_of(account: Account, action: str, params: Json) -> list[Request]:
         case "ssm:SendCommand":
             document = f"arn:aws:ssm:{REGION}::document/{params['DocumentName']}"
             return [*_existing(account, action, params), Request(action, document)]
+        case "ec2:CreateVolume":
+            return [*_existing(account, action, params), *_creation(action, "volume", params)]
+        case "ec2:CreateSnapshot":
+            return [*_existing(account, action, params), *_creation(action, "snapshot", params)]
         case "ec2:CreateReplaceRootVolumeTask":
             return [
                 *_existing(account, action, params),
@@ -93,7 +98,7 @@ def _attributes(resource: Resource) -> Json:
     if isinstance(resource, Volume):
         context["ec2:VolumeType"] = "gp3"
         context["ec2:Encrypted"] = json.dumps(resource.spec.encrypted)
-    else:
+    elif not isinstance(resource, Snapshot):
         context["ec2:InstanceID"] = resource.id
     return context
 

@@ -30,7 +30,7 @@ def render(file: str, **values: str | list[str]) -> Json:
 
 
 def ec2_arn(kind: str, resource_id: str = "*") -> str:
-    owner = "" if kind == "image" else ACCOUNT_ID
+    owner = "" if kind in ("image", "snapshot") else ACCOUNT_ID
     return f"arn:aws:ec2:{REGION}:{owner}:{kind}/{resource_id}"
 
 

@@ -4,6 +4,7 @@ Documents are text, so that the large constant parts are serialised once and spl
 """
 
 from hostler_sim.github.documents.accounts import repository, user
+from hostler_sim.github.documents.commits import branch, comparison
 from hostler_sim.github.documents.runs import event, job, run, step_reached
 from hostler_sim.github.documents.text import API, LONG_AGO, array, listing, splice, timestamp
 
@@ -11,6 +12,8 @@ __all__ = [
     "API",
     "LONG_AGO",
     "array",
+    "branch",
+    "comparison",
     "event",
     "job",
     "listing",

@@ -2,14 +2,17 @@
 
 import math
 import zlib
+from dataclasses import replace
 
 from hostler_sim.github.accounts import Repository
 from hostler_sim.github.documents.accounts import organization, repository, user
+from hostler_sim.github.documents.commits import sha_of
 from hostler_sim.github.documents.text import API, LONG_AGO, WEB, array, splice, timestamp
 from hostler_sim.github.jobs import WORKFLOW_NAME as WORKFLOW_NAME
 from hostler_sim.github.jobs import Job, Run, Status
 
 MAX_STEPS = 50
+_FORK_IDS = 10**9
 _AUTHOR = {"name": "developer", "email": "developer@example.com"}
 _RUN_LINKS = ("jobs", "logs", "artifacts", "cancel", "rerun")
 
@@ -17,19 +20,19 @@ _RUN_LINKS = ("jobs", "logs", "artifacts", "cancel", "rerun")
 def run(of: Run) -> str:
     name = of.repository.full_name
     url = f"{API}/repos/{name}/actions/runs/{of.id}"
-    workflow_id = zlib.crc32(f"{name}/{of.workflow}".encode())
+    workflow_id = zlib.crc32(f"{of.repository.id}/{of.workflow}".encode())
     created_at = timestamp(of.created_at)
     fields = {
         "id": of.id,
         "name": of.name,
         "node_id": f"WFR_{of.id}",
-        "head_branch": "main",
+        "head_branch": of.trigger.ref,
         "head_sha": _sha(of),
         "path": f".github/workflows/{of.workflow}",
         "display_title": of.name,
         "run_number": of.id % 1_000_000,
         "run_attempt": of.attempt,
-        "event": "push",
+        "event": of.trigger.event,
         "status": of.status,
         "conclusion": of.conclusion,
         "workflow_id": workflow_id,
@@ -52,7 +55,9 @@ def run(of: Run) -> str:
         },
     }
     source = repository(of.repository, minimal=True)
-    return splice(fields, repository=source, head_repository=source)
+    fork = replace(of.repository, id=of.repository.id + _FORK_IDS, name="fork")
+    head = repository(fork, minimal=True) if of.trigger.fork else source
+    return splice(fields, repository=source, head_repository=head)
 
 
 def job(
@@ -77,7 +82,7 @@ def job(
         "id": of.id,
         "run_id": of.run.id,
         "workflow_name": of.run.name,
-        "head_branch": "main",
+        "head_branch": of.run.trigger.ref,
         "run_url": f"{url}/actions/runs/{of.run.id}",
         "run_attempt": of.attempt,
         "node_id": f"CR_{of.id}",
@@ -167,4 +172,4 @@ def _runner(of: Job, assigned: bool, ended: bool) -> dict[str, object]:
 
 
 def _sha(of: Run) -> str:
-    return f"{of.id:040x}"
+    return sha_of(of.id)

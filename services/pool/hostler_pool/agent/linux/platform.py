@@ -9,6 +9,8 @@ _SCRIPTS = {
     Question.STATUS: commands.STATUS,
     Question.AWAIT_READY: commands.AWAIT_READY,
     Question.SEAL: commands.SEAL,
+    Question.AWAIT_CACHE: commands.AWAIT_CACHE,
+    Question.SEAL_CACHE: commands.SEAL_CACHE,
 }
 
 

@@ -39,6 +39,9 @@ _SOURCES = (
     "service",
     "network",
     "hook",
+    "guard",
+    "cache",
+    "docker_cache",
     "commands",
 )
 
@@ -78,7 +81,7 @@ def render(settings: AgentSettings) -> bytes:
     for part in parts.values():
         values |= part or {}
     assignments = "\n".join(f"readonly {name}={value}" for name, value in values.items())
-    program = _program(tuple(name for name in _SOURCES if parts.get(name, True)))
+    program = _program(tuple(name for name in _SOURCES if parts.get(name, {}) is not None))
     text = _MIME_HEAD + assignments + _END_OF_SETTINGS + program + _MIME_TAIL
     buffer = io.BytesIO()
     # Unlike gzip.compress, GzipFile writes the same header on every version of Python.
@@ -117,6 +120,9 @@ def read_settings(user_data: bytes) -> AgentSettings | None:
             allowed=words.get("ALLOWED", EVERY_REPOSITORY),
             excluded=words.get("EXCLUDED", ()),
             allows_public=words.get("PUBLIC") != ("false",),
+            cache_paths=words.get("CACHE_PATHS", ()),
+            cache_docker=words.get("CACHE_DOCKER") == ("true",),
+            cache_wait=int(words.get("CACHE_WAIT", ("0",))[0]),
         )
     except (OSError, EOFError, zlib.error, ValueError, LookupError):
         return None
@@ -129,14 +135,22 @@ def _optional_parts(settings: AgentSettings) -> dict[str, dict[str, str] | None]
         "BYPASSED": _quote(",".join(settings.no_proxy)),
         "AUTHORITIES": _quote(settings.certificate_authorities),
     }
-    hook = {
+    guard = {
         "ALLOWED": _array(settings.allowed),
         "EXCLUDED": _array(settings.excluded),
         "PUBLIC": _quote(str(settings.allows_public).lower()),
     }
+    cache = {
+        "CACHE_PATHS": _array(settings.cache_paths),
+        "CACHE_DOCKER": _quote(str(settings.cache_docker).lower()),
+        "CACHE_WAIT": _quote(str(settings.cache_wait)),
+    }
     return {
         "network": network if settings.proxy or settings.certificate_authorities else None,
-        "hook": hook if settings.forbids_jobs else None,
+        "hook": {} if settings.forbids_jobs or settings.cache_wait else None,
+        "guard": guard if settings.forbids_jobs else None,
+        "cache": cache if settings.cache_wait else None,
+        "docker_cache": {} if settings.cache_docker else None,
     }
 
 
@@ -146,6 +160,7 @@ def _common_values(settings: AgentSettings) -> dict[str, str]:
         "AGENT": _quote(commands.AGENT),
         "TOKEN_ORDER": _quote(protocol.TOKEN_ORDER),
         "DATA_ORDER": _quote(protocol.DATA_ORDER),
+        "CACHE_ORDER": _quote(protocol.CACHE_ORDER),
         "FINISHED_TAG": _quote(protocol.FINISHED_TAG),
         "PARAMETER_PATH": _quote(protocol.parameter_path(settings.deployment)),
         "DEPLOYMENT": _quote(settings.deployment),

@@ -1,4 +1,4 @@
-# The command line. The pool's SSM commands are in protocol.py.
+# The command line. The pool's SSM commands are in commands.py.
 
 refuse() {
   echo "hostler-agent: $1" >&2
@@ -47,8 +47,7 @@ seal() {
 order() {
   local pair
   for pair; do
-    [[ $pair == "$TOKEN_ORDER="* || $pair == "$DATA_ORDER="* ]] ||
-      refuse "an order is $TOKEN_ORDER=VALUE or $DATA_ORDER=VALUE"
+    [[ $pair == @("$TOKEN_ORDER"|"$DATA_ORDER"|"$CACHE_ORDER")=* ]] || refuse 'unknown order'
   done
   make_root_state
   for pair; do
@@ -64,5 +63,6 @@ case ${1:-install} in
   await-ready) await_ready ;;
   seal) seal ;;
   order) order "${@:2}" ;;
+  cache) cache "$2" ;;
   *) refuse 'usage: hostler-agent status | await-ready | seal | order NAME=VALUE...' ;;
 esac

@@ -11,24 +11,15 @@ data_path=
 
 # Sets the three above. The order is read afresh each time, as the pool may name another volume.
 find_data_disk() {
-  local order device path identity
+  local order device
   read_order "$DATA_ORDER" || return 1
   order=$reply
   read -r data_volume device data_mode <<<"$order"
   [[ $data_volume =~ ^vol-[0-9a-f]+$ ]] || give_up "the order '$order' names no volume"
-
-  while read -r path _ identity; do
-    if [[ " $identity " == *" ${data_volume/-/} "* ]] ||
-      [[ ! $identity && $path == "$(xen_path "$device")" ]]; then
-      ! is_instance_store "$path" "$identity" || give_up "$path is instance store"
-      refuse_root "$path"
-      data_path=$path
-      # A machine that was warmed on Nitro may next start on Xen.
-      store_order "$DATA_ORDER" "$order"
-      return
-    fi
-  done < <(list_disks)
-  return 1
+  find_volume "$data_volume" "$device" || return 1
+  data_path=$reply
+  # A machine that was warmed on Nitro may next start on Xen.
+  store_order "$DATA_ORDER" "$order"
 }
 
 await_data_disk() {

@@ -50,6 +50,19 @@ refuse_root() {
   [[ "${layers//$'\n'/ } " != *' / '* ]] || give_up "$1 is the root disk"
 }
 
+# find_volume ID DEVICE: sets `reply` to its path. It fails until the volume is attached.
+find_volume() {
+  local identity
+  while read -r reply _ identity; do
+    if [[ " $identity " == *" ${1/-/} "* || (! $identity && $reply == "$(xen_path "$2")") ]]; then
+      ! is_instance_store "$reply" "$identity" || give_up "$reply is instance store"
+      refuse_root "$reply"
+      return
+    fi
+  done < <(list_disks)
+  return 1
+}
+
 # Boot may have mounted or assembled whatever it found on the disk.
 release_disk() {
   local type path mount_points

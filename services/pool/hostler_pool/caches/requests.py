@@ -1,0 +1,111 @@
+"""Deciding what a job gets, from what the scaler has found out about it."""
+
+import hashlib
+import json
+from dataclasses import replace
+
+from hostler_pool.aws.spec import Spec
+from hostler_pool.caches import shelf
+from hostler_pool.leases.requests import find_loan
+from hostler_pool.pools.feedback import change_health
+from hostler_pool.pools.health import Part, health_of
+from hostler_pool.store.caches import Copy, CopyState, Result
+from hostler_pool.store.machines import MachineState
+from hostler_pool.store.records import Lease
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.api.caches import CacheJob, CacheRequest
+from hostler_shared.config.cache import CacheConfig
+
+# A job's wait begins only when the runner has downloaded its actions.
+_WAITS_TO_DEADLINE = 2
+
+LATE = "The cache did not come in time, so this job starts without one."
+_NONE_YET = "This job has no cache yet. A successful push to the default branch saves one."
+_FAILING = "The pool's caches are failing, so this job starts without one. See hostler status."
+
+
+def request_cache(tx: Transaction, name: str, wanted: CacheRequest, id: str) -> Lease:
+    """Only the first request for a lease counts, since its machine runs one job."""
+    lease, machine = find_loan(tx, name)
+    if lease.cache is not None or machine is None or machine.state != MachineState.LEASED:
+        return lease
+    spec = tx.spec(machine.spec)
+    if (settings := spec.settings.cache) is None:
+        note = "Its machine is from before the pool had a cache, so this job has none."
+        return tx.change_lease(lease, cache=note)
+    job = wanted.job
+    copy = Copy(
+        id=id,
+        state=CopyState.CREATING,
+        due_at=tx.now,
+        pool=machine.pool,
+        spec=machine.spec,
+        lease=lease.id,
+        machine=machine.id,
+        instance_id=machine.instance,
+        zone=spec.built.zones[str(machine.subnet)],
+        key=_key(job, spec, settings) if job else "",
+        repository=job.repository if job else "",
+        workflow=job.workflow if job else "",
+        job=job.name if job else "",
+        writes=wanted.writes,
+        created_at=tx.now,
+        since=tx.now,
+        deadline=min(wanted.assigned_at, tx.now) + _WAITS_TO_DEADLINE * settings.wait,
+    )
+    copy = _planned(tx, copy, settings, wanted)
+    lease = tx.change_lease(lease, cache=copy.note)
+    has_disk = copy.state == CopyState.CREATING
+    tx.change_machine(machine, had_job=True, cache_copy=copy.id if has_disk else None)
+    tx.add_copy(copy)
+    return lease
+
+
+def _planned(tx: Transaction, copy: Copy, settings: CacheConfig, wanted: CacheRequest) -> Copy:
+    def declined(result: Result, note: str) -> Copy:
+        return replace(copy, state=CopyState.DECLINING, writes=False, result=result, note=note)
+
+    if wanted.job is None:
+        return declined(Result.REFUSED, f"This job gets no cache, since {wanted.reason}.")
+    if tx.now >= copy.deadline:
+        return declined(Result.LATE, LATE)
+    cache = shelf.current(tx, copy.pool, copy.key)
+    if cache is None and not copy.writes:
+        return declined(Result.MISS, _NONE_YET)
+    if not _may_try(tx, copy.pool, Part.CACHE_COPY):
+        return declined(Result.FAILED, _FAILING)
+    if copy.writes and not _may_try(tx, copy.pool, Part.CACHE_SAVE):
+        use = "Nothing is saved while the pool's saves are failing"
+        copy = replace(copy, writes=False)
+    elif copy.writes:
+        use = "It is saved if the job succeeds"
+    else:
+        use = f"It is not saved, since {wanted.reason}"
+    if cache is None:
+        return replace(copy, note=f"It gets a new cache disk. {use}.")
+    return replace(
+        copy,
+        source=cache.id,
+        source_gib=cache.size_gib,
+        load_rate=settings.load_rate,
+        note=f"It gets a copy of {cache.id} ({cache.size_gib:.1f} GiB). {use}.",
+    )
+
+
+def _may_try(tx: Transaction, name: str, part: Part) -> bool:
+    if not health_of(tx.pool(name), part).backing_off:
+        return True
+    pool = tx.pool(name, lock=True)
+    if allowed := bool((health := health_of(pool, part)).allowance(tx.now)):
+        change_health(tx, pool, {part: health.tried(tx.now)})
+    return allowed
+
+
+def _key(job: CacheJob, spec: Spec, settings: CacheConfig) -> str:
+    """Ids, since a repository's or a workflow's name can pass to another.
+
+    A snapshot cannot shrink, and what was built for one processor is of no use on another.
+    """
+    identity = [job.repository_id, spec.pool, job.workflow_id, job.name]
+    layout = [spec.built.image.architecture, settings.size, settings.kms_key]
+    return hashlib.sha256(json.dumps([*identity, *layout]).encode()).hexdigest()

@@ -1,0 +1,98 @@
+"""The saved caches: adding one, and deleting those that are replaced, unused or beyond the room."""
+
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from hostler_pool import timeouts
+from hostler_pool.aws.errors import Missing
+from hostler_pool.aws.snapshots import Snapshots
+from hostler_pool.store.caches import Cache, CacheState, Copy
+from hostler_pool.store.store import PoolStore
+from hostler_pool.store.tables import CACHES, COPIES
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.steps import DONE, Outcome, Requeue
+
+READY = CACHES.open.where(CACHES.c.state == CacheState.READY)
+
+
+def current(tx: Transaction, pool: str, key: str) -> Cache | None:
+    found = CACHES.find(tx.connection, READY.where(CACHES.c.pool == pool, CACHES.c.key == key))
+    return found[0] if found else None
+
+
+def note_use(tx: Transaction, snapshot_id: str) -> None:
+    if cache := CACHES.get(tx.connection, snapshot_id, lock=True):
+        tx.change_cache(cache, used_at=tx.now, hits=cache.hits + 1)
+
+
+def forget(tx: Transaction, snapshot_id: str) -> None:
+    cache = CACHES.get(tx.connection, snapshot_id, lock=True)
+    if cache and cache.state == CacheState.READY:
+        tx.change_cache(cache, wake=tx.now, state=CacheState.DELETING)
+
+
+def add(tx: Transaction, copy: Copy, size_gib: float, *, wanted: bool) -> None:
+    """Record the copy's snapshot, under the pool's lock. Of two, the later job's is kept."""
+    saved_at, old = copy.sealed_at or tx.now, current(tx, copy.pool, copy.key)
+    wanted = wanted and not (old and saved_at < old.saved_at <= tx.now)
+    if old and wanted:
+        # A copy of it may have been decided on, and not yet be made.
+        tx.change_cache(old, wake=tx.now + timeouts.REPLACED_CACHE, state=CacheState.DELETING)
+    cache = Cache(
+        id=str(copy.snapshot),
+        state=CacheState.READY if wanted else CacheState.DELETING,
+        due_at=tx.now,
+        pool=copy.pool,
+        key=copy.key,
+        repository=copy.repository,
+        workflow=copy.workflow,
+        job=copy.job,
+        size_gib=size_gib,
+        saved_at=saved_at,
+        used_at=tx.now,
+        hits=old.hits if old else 0,
+    )
+    tx.add_cache(cache)
+
+
+def clear(tx: Transaction, pool: str, repository: str | None = None) -> list[Cache]:
+    """A job that is running has a copy, which must not bring the cache back."""
+    tx.pool(pool, lock=True)
+    writers = COPIES.open.filter_by(pool=pool, writes=True)
+    caches = READY.filter_by(pool=pool)
+    if repository:
+        writers, caches = (each.filter_by(repository=repository) for each in (writers, caches))
+    for copy in COPIES.find(tx.connection, writers.order_by(COPIES.c.id).with_for_update()):
+        tx.change_copy(copy, writes=False)
+    return [
+        tx.change_cache(cache, wake=tx.now, state=CacheState.DELETING)
+        for cache in CACHES.find(tx.connection, caches.order_by(CACHES.c.id).with_for_update())
+    ]
+
+
+async def step_cache(store: PoolStore, snapshots: Snapshots, cache: Cache) -> Outcome[Cache]:
+    if cache.state == CacheState.READY:
+        return Requeue(await store.write(_review, cache))
+    if cache.state == CacheState.DELETING:
+        with suppress(Missing):
+            await snapshots.delete(cache.id)
+        await store.write(Transaction.change_cache, cache, state=CacheState.DELETED)
+    return DONE
+
+
+def _review(tx: Transaction, cache: Cache) -> float:
+    """Apply the pool's limits, and say when the cache expires."""
+    pool = tx.pool(cache.pool, lock=True)
+    settings = None if pool.removed else tx.spec(pool.spec).settings.cache
+    if settings is None or tx.now >= cache.used_at + settings.keep:
+        tx.change_cache(cache, state=CacheState.DELETING)
+        return tx.now
+    own = READY.filter_by(pool=cache.pool)
+    total = tx.connection.scalar(own.with_only_columns(sa.func.sum(CACHES.c.size_gib))) or 0.0
+    if total > settings.max_total:
+        for unused in CACHES.find(tx.connection, own.order_by(CACHES.c.used_at, CACHES.c.id)):
+            tx.change_cache(unused, wake=tx.now, state=CacheState.DELETING)
+            if (total := total - unused.size_gib) <= settings.max_total:
+                break
+    return cache.used_at + settings.keep

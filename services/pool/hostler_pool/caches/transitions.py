@@ -1,0 +1,68 @@
+"""Changing a copy together with its lease, its machine and its pool's health."""
+
+from typing import NamedTuple, Unpack
+
+import structlog
+
+from hostler_pool.pools.feedback import change_health, note_success
+from hostler_pool.pools.health import Part, health_of
+from hostler_pool.store.caches import Copy, CopyChanges
+from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineChanges
+from hostler_pool.store.tables import LEASES, MACHINES
+from hostler_pool.store.transaction import Transaction
+from hostler_shared.failures import Cause
+
+log = structlog.get_logger()
+
+
+class Trial(NamedTuple):
+    """What a copy has shown of one part of its pool."""
+
+    part: Part
+    failure: str | None = None
+
+
+def advance(
+    tx: Transaction,
+    copy: Copy,
+    trial: Trial | None = None,
+    *,
+    frees_machine: bool = False,
+    **changes: Unpack[CopyChanges],
+) -> Copy:
+    if trial and trial.failure:
+        pool = tx.pool(copy.pool, lock=True)
+        health = health_of(pool, trial.part)
+        failed = health.failed(copy.created_at, tx.now, Cause.CACHE_FAILURE, trial.failure)
+        change_health(tx, pool, {trial.part: failed})
+        log.warning("cache failed", pool=copy.pool, detail=trial.failure)
+    elif trial:
+        note_success(tx, copy.pool, trial.part)
+    if "note" in changes and (lease := LEASES.get(tx.connection, copy.lease, lock=True)):
+        tx.change_lease(lease, cache=changes["note"])
+    if frees_machine:
+        _free_machine(tx, copy)
+    return tx.change_copy(copy, **changes)
+
+
+def _free_machine(tx: Transaction, copy: Copy) -> None:
+    machine = MACHINES.get(tx.connection, copy.machine, lock=True)
+    if machine is None or machine.cache_copy != copy.id:
+        return
+    changes = MachineChanges(cache_copy=None)
+    if copy.lock_expired and copy.volume and not machine.cause:
+        # The last holder's attachment could arrive during another repository's job.
+        changes["cause"] = Ending.LOCK_EXPIRED
+    if not has_job(machine):
+        changes["since"] = tx.now  # The time allowed for its reset starts now.
+    tx.change_machine(machine, wake=tx.now, **changes)
+
+
+def machine_of(tx: Transaction, copy: Copy) -> Machine | None:
+    """None once the machine no longer waits for this copy."""
+    machine = MACHINES.get(tx.connection, copy.machine)
+    return machine if machine and machine.cache_copy == copy.id else None
+
+
+def has_job(machine: Machine | None) -> bool:
+    return machine is not None and machine.state in MAY_HAVE_A_JOB

@@ -1,0 +1,108 @@
+"""Deciding whose cache a runner's job gets, and whether it may save one.
+
+It is decided from GitHub's API once the job is assigned, since GitHub gives a runner any matching
+job. Nothing that the machine says is used.
+"""
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from hostler_scaler.context import Context
+from hostler_scaler.store.records import Job, JobState, Runner
+from hostler_scaler.store.tables import JOBS
+from hostler_shared.api.caches import CacheJob, CacheRequest
+from hostler_shared.api.leases import LeaseView
+from hostler_shared.config.cache import CacheConfig
+from hostler_shared.errors import HostlerError
+from hostler_shared.github import Run
+
+WRITING_EVENTS = ("push", "schedule")
+# Others, such as pull_request_target and workflow_run, may run a fork's code as the repository.
+OWN_EVENTS = (
+    *WRITING_EVENTS,
+    *("pull_request", "merge_group", "workflow_dispatch", "repository_dispatch"),
+    *("create", "deployment", "release"),
+)
+_NAME_CUT_AT = 100  # GitHub shortens a name of about this length, and ends it with dots.
+
+
+async def tend_cache(context: Context, runner: Runner, lease: LeaseView | None) -> Runner:
+    """Tell the pool about the runner's job, once, and put the pool's news in the job's story."""
+    pool = context.config.pools.get(runner.pool)
+    if lease is None or pool is None or pool.cache is None:
+        return runner
+    if lease.cache is None and runner.job_id and lease.closed_at is None:
+        job, has_twin = await context.store.database.transact(_read_job, runner)
+        if job:
+            wanted = await _decide(context, job, pool.cache, has_twin=has_twin)
+            lease = await context.leases.request_cache(runner.id, wanted) or lease
+    note = f"cache: {lease.cache}"
+    if lease.cache is None or any(text == note for _, text in runner.history):
+        return runner
+    return await context.store.change(runner, note)
+
+
+def _read_job(connection: Connection, runner: Runner) -> tuple[Job | None, bool]:
+    """The runner's job, and whether another of its run has the same name."""
+    job, c = JOBS.get(connection, runner.job_id), JOBS.c
+    if job is None or job.runner != runner.id or job.state != JobState.IN_PROGRESS:
+        return None, False
+    twins = sa.select(c.id).filter_by(run_id=job.run_id, run_attempt=job.run_attempt, name=job.name)
+    return job, connection.scalar(twins.where(c.id != job.id).limit(1)) is not None
+
+
+async def _decide(
+    context: Context, job: Job, settings: CacheConfig, *, has_twin: bool
+) -> CacheRequest:
+    assigned_at = job.started_at or context.clock.now()
+
+    def refused(reason: str) -> CacheRequest:
+        return CacheRequest(job=None, reason=reason, assigned_at=assigned_at)
+
+    if refusal := context.config.why_not_allowed(str(job.pool), job.repository, job.public):
+        return refused(refusal)
+    if has_twin or not job.name or (len(job.name) >= _NAME_CUT_AT and job.name.endswith("...")):
+        return refused("its name does not tell it from the workflow's other jobs")
+    try:
+        run = await context.cache.origin(job.repository, job.run_id)
+    except HostlerError as error:
+        context.runtime.failed("cache access", error, job.repository)
+        return refused("GitHub did not say what started its run")
+    context.runtime.failures.worked("cache access", job.repository)
+    if run.repository is None or run.workflow_id is None:
+        return refused("GitHub did not say whose run it is")
+    if not settings.forks and (refusal := _why_foreign(run)):
+        return refused(refusal)
+    reason = _why_foreign(run) or await _why_read_only(context, job.repository, run)
+    owner = CacheJob(
+        repository_id=run.repository.id,
+        repository=job.repository,
+        workflow_id=run.workflow_id,
+        workflow=run.path.rpartition("/")[2] if run.path else job.workflow,
+        name=job.name,
+    )
+    return CacheRequest(job=owner, writes=not reason, reason=reason or "", assigned_at=assigned_at)
+
+
+def _why_foreign(run: Run) -> str | None:
+    if run.head_repository is None or run.head_repository != run.repository:
+        return "its code is not known to be the repository's own, as with a fork"
+    if run.event not in OWN_EVENTS:
+        return f"a run on {run.event} may use a fork's code"
+    return None
+
+
+async def _why_read_only(context: Context, repository: str, run: Run) -> str | None:
+    if run.event not in WRITING_EVENTS:
+        return f"it runs on {run.event}"
+    try:
+        branch = await context.cache.default_branch(repository)
+        if branch is None or run.head_branch != branch or run.head_sha is None:
+            return "it is not on the default branch"
+        # A tag can have the branch's name, and no field of the run says which it was.
+        is_on_branch = await context.cache.is_on_branch(repository, branch, run.head_sha)
+    except HostlerError as error:
+        context.runtime.failed("cache branch check", error, repository)
+        return f"its commit could not be checked: {error}"[:500]
+    context.runtime.failures.worked("cache branch check", repository)
+    return None if is_on_branch else "its commit is not on the default branch"

@@ -1,0 +1,80 @@
+"""A cache disk from one machine to the next, with the test in the part of the pool."""
+
+import shutil
+
+import pytest
+
+from hostler_pool.agent.linux.commands import AWAIT_CACHE, SEAL_CACHE, cache_order, data_order
+from hostler_pool.agent.protocol import CACHE_ORDER, DATA_ORDER, TOKEN_ORDER
+from tests.machine.guest import PATIENCE_SECONDS, blank_disk
+from tests.machine.instance import new_instance
+from tests.machine.mocks import IMAGE
+
+DATA, CACHE = "vol-0123456789abcdef0", "vol-0cccccccccccccccc"
+SECRET = "a-build-argument"
+JOB = f"""# acme/app private
+cat ~/.gradle/from-the-image; ls ~/.gradle; touch ~/.gradle/kept
+docker image ls --format '{{{{.Repository}}}}'; docker ps --all --quiet; docker volume ls --quiet
+printf 'FROM {IMAGE}\\nARG SECRET\\nRUN echo one >/one\\nRUN echo two >/two\\n' |
+  docker build --progress plain --build-arg UNUSED={SECRET} --tag built - 2>&1 |
+  grep -c CACHED || true
+docker run --name left --pull never -v left:/volume built sh -c 'cat /two'
+"""
+
+
+def run_on_a_new_machine(instance, folder, disk, *, restore, job=JOB):
+    guest = instance.guest
+    guest.replace_root()
+    guest.disks.clear()
+    instance.mocks.metadata.pop(f"tags/instance/{TOKEN_ORDER}", None)
+    guest.attach(DATA, blank_disk(folder / "data.disk"))
+    guest.boot()
+    assert instance.settled() == "ready"
+    instance.tag(CACHE_ORDER, cache_order("runner", CACHE, restore=restore))
+    guest.attach(CACHE, disk)
+    try:
+        return instance.run_job(job).splitlines()
+    finally:
+        print(guest.run("cat /run/hostler/cache.log").stdout)
+
+
+@pytest.mark.timeout(6 * PATIENCE_SECONDS)
+@pytest.mark.parametrize("store", ["containerd", "overlay2"])
+def test_it_keeps_the_build_cache_and_none_of_the_images_or_the_history(image, tmp_path, store):
+    disk = blank_disk(tmp_path / "cache.disk")
+    script = "install -Do runner /dev/stdin ~runner/.gradle/from-the-image <<<shown\n"
+    script += "chown runner ~runner/.gradle\n"
+    if store == "overlay2":
+        script += "sed -i '/containerd-snapshotter/s/true/false/' /etc/docker/daemon.json\n"
+        script += "systemctl restart docker\n"
+    with new_instance(image, tmp_path) as instance:
+        guest = instance.guest
+        instance.configure(
+            data_disk=True,
+            docker_images=(IMAGE,),
+            user_script=script,
+            cache_paths=("~/.gradle",),
+            cache_docker=True,
+            cache_wait=600,
+        )
+        instance.tag(DATA_ORDER, data_order(DATA, "wipe"))
+
+        told, *seen = run_on_a_new_machine(instance, tmp_path, disk, restore=False)
+        assert "no cache yet" in told
+        assert seen[:3] + seen[4:] == ["shown", "from-the-image", IMAGE, "two"]
+        assert int(seen[3]) <= 1  # The base image counts as a step.
+        assert (guest.output("docker info -f '{{.Driver}}'") == "overlay2") == (store == "overlay2")
+        guest.output("sync")
+        assert SECRET.encode() in disk.read_bytes()
+        for _ in range(2):
+            guest.output(SEAL_CACHE)
+        guest.pull_the_plug()
+        busybox = (image / "busybox").read_bytes()[100_000:101_000]
+        assert busybox not in disk.read_bytes()
+        assert SECRET.encode() not in disk.read_bytes()
+
+        copy = shutil.copyfile(disk, tmp_path / "copy.disk")
+        told, *seen = run_on_a_new_machine(instance, tmp_path, copy, restore=True)
+        assert "as this job last left it" in told
+        assert seen == ["shown", "from-the-image", "kept", IMAGE, "2", "two"]
+        assert guest.output(AWAIT_CACHE).startswith("restored ")
