@@ -12,6 +12,7 @@ from hostler_shared.errors import HostlerError
 from hostler_shared.instance_types import known_types
 
 _MAX_POOLS_NAMED = 5  # keeps a warning to about one line
+_HOMES_OF_SECRETS = ("~/.aws", "~/.config", "~/.docker", "~/.gnupg", "~/.kube", "~/.ssh")
 _START_SECONDS = {"linux": 20, "windows": 40}
 
 
@@ -52,6 +53,7 @@ def warnings(config: Config) -> Iterator[str]:
         if not (config.github.webhook or pool.scale_set):
             yield f"pools.{name}: with no webhook and no `scale_set`, its jobs are found by polling"
         yield from (f"pools.{name}: {text}" for text in _target_warnings(pool))
+        yield from (f"pools.{name}: {text}" for text in _cache_warnings(pool, config))
     yield from _overlaps(config)
     yield from access_warnings(config)
 
@@ -81,6 +83,18 @@ def _target_warnings(pool: PoolConfig) -> Iterator[str]:
         yield "`target_wait` does not foresee jobs that choose a shape; `stopped` serves them"
     if pool.max_per_repository:
         yield "with `max_per_repository`, `target_wait` starts no runner ahead of its job"
+
+
+def _cache_warnings(pool: PoolConfig, config: Config) -> Iterator[str]:
+    if pool.cache is None:
+        return
+    if pool.cache.forks:
+        yield "with `cache.forks`, anyone who can open a pull request can read its caches"
+    if not (config.github.webhook or pool.scale_set):
+        yield "polling tells of a job's start too late for its cache"
+    for path in pool.cache.paths:
+        if path in _HOMES_OF_SECRETS:
+            yield f"{path} usually holds credentials, and pull requests can read a cache"
 
 
 def _overlaps(config: Config) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hostler.commands import check, costs, demo, operate, serve, setup
+from hostler.commands import backup, check, costs, demo, inventory, operate, serve, setup
 from hostler.options import tell
 from hostler_shared.errors import HostlerError
 from hostler_shared.release import RELEASE
@@ -36,7 +36,7 @@ def hostler(
     """An autoscaler for self-hosted GitHub Actions runners on EC2."""
 
 
-for group in (demo, setup, check, serve, operate, costs):
+for group in (demo, setup, check, serve, operate, inventory, costs, backup):
     group.register(app)
 
 

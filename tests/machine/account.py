@@ -1,4 +1,4 @@
-"""A simulated AWS account whose one instance is a QEMU guest.
+"""A simulated AWS account whose instances, one at a time, are a QEMU guest.
 
 The simulator keeps EC2's records and the parameters, but boots nothing. The guest follows those
 records, and SSM's commands are taken out of the pool's requests and run in the guest.
@@ -7,6 +7,7 @@ records, and SSM's commands are taken out of the pool's requests and run in the 
 import asyncio
 import base64
 import json
+import shutil
 import subprocess
 import uuid
 from contextlib import asynccontextmanager, suppress
@@ -46,6 +47,7 @@ class Account:
     def __init__(self, aws, mocks, guest, folder):
         self.mocks, self.guest, self._folder = mocks, guest, folder
         self.launched = []  # instance ids
+        self.ended = set()
         self.roots = []  # the volumes that the guest has booted from
         self._ec2 = aws.as_administrator().client("ec2")
         self._simulator = aws.asgi_app()
@@ -60,9 +62,9 @@ class Account:
             await asyncio.sleep(_FOLLOW_SECONDS)
             if not self.launched:
                 continue
-            assert len(self.launched) == 1, "the pool launched a second instance"
+            assert len(self.ended) <= self.mocks.jobs_ended, "the pool gave an instance up"
             with suppress(ClientError):  # a new id is unknown for a moment
-                found = self._ec2.describe_instances(InstanceIds=self.launched)
+                found = self._ec2.describe_instances(InstanceIds=self.launched[-1:])
                 self._follow(found["Reservations"][0]["Instances"][0])
 
     async def __call__(self, scope, receive, send):
@@ -88,11 +90,24 @@ class Account:
             self.mocks.user_data = self._user_data[template["LaunchTemplateName"]]
             ids = [id for group in reply["Instances"] for id in group["InstanceIds"]]
             self.launched += [id for id in ids if id not in self.launched]
+        elif operation == "TerminateInstances" and request["InstanceIds"] == self.launched[-1:]:
+            self.ended.add(self.launched[-1])
+            self.guest.pull_the_plug()
+            self.guest.disks.clear()
+        elif operation == "CreateSnapshot":
+            shutil.copyfile(self._disk(request["VolumeId"]), self._disk(reply["SnapshotId"]))
+        elif operation == "CreateVolume" and "SnapshotId" in request:
+            shutil.copyfile(self._disk(request["SnapshotId"]), self._disk(reply["VolumeId"]))
         elif operation == "CreateReplaceRootVolumeTask":
             self.guest.pull_the_plug()
 
+    def _disk(self, id):
+        path = self._folder / f"{id}.disk"
+        return path if path.exists() else blank_disk(path)
+
     def _follow(self, instance):
-        assert instance["State"]["Name"] in ("pending", "running"), "the pool gave the instance up"
+        if instance["InstanceId"] in self.ended:
+            return
         kept = {path: text for path, text in self.mocks.metadata.items() if path.startswith("iam/")}
         self.mocks.metadata = {
             **kept,
@@ -104,7 +119,7 @@ class Account:
         volumes = {each["DeviceName"]: each["Ebs"]["VolumeId"] for each in mappings}
         root = volumes.pop(instance["RootDeviceName"], None)
         for volume in volumes.values() - self.guest.disks.keys():
-            self.guest.attach(volume, blank_disk(self._folder / f"{volume}.disk"))
+            self.guest.attach(volume, self._disk(volume))
         if root and root not in self.roots:
             self.roots.append(root)
             self.guest.replace_root()
@@ -113,7 +128,7 @@ class Account:
             self.guest.connect()
 
     def _send_command(self, request):
-        if request["InstanceIds"] != self.launched or not self.guest.connected:
+        if request["InstanceIds"] != self.launched[-1:] or not self.guest.connected:
             return {"__type": "InvalidInstanceId", "message": "Not in a valid state"}
         arguments, command_id = request["Parameters"], str(uuid.uuid4())
         script, seconds = "\n".join(arguments["commands"]), int(arguments["executionTimeout"][0])
@@ -153,16 +168,21 @@ class SimulatorMocks(Mocks):
         self._aws, self._github = outside.aws, outside.github
         self._loop = asyncio.get_running_loop()
         self._job_id = None
+        self.jobs_ended = 0
 
     def answer(self, action, request):
         return self._in_loop(self._call_as_instance(action, request))
 
     def job_for(self, config):
         self._job_id = self._in_loop(self._await_job(config))
-        return self.scripts[self._job_id] if self._job_id else ""
+        if self._job_id is None:
+            return ""
+        self.runner_name = self._github.jobs[self._job_id].runner_name
+        return self.scripts[self._job_id]
 
     def job_ended(self, result):
         super().job_ended(result)
+        self.jobs_ended += 1
         conclusion = "failure" if result.status else "success"
         self._loop.call_soon_threadsafe(self._github.complete_job, self._job_id, conclusion)
 

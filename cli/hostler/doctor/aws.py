@@ -32,7 +32,9 @@ class AwsChecks:
             return
         yield check.passed(f"acting as {identity['Arn']}")
         disks = (
-            disk for pool in config.pools.values() for disk in (pool.root_disk, pool.data_disk)
+            disk
+            for pool in config.pools.values()
+            for disk in (pool.root_disk, pool.data_disk, pool.cache)
         )
         for kms_key in dict.fromkeys(disk.kms_key for disk in disks if disk) or [None]:
             yield await (check_key(self._aws, kms_key) if kms_key else check_default_key(self._aws))

@@ -21,7 +21,9 @@ from hostler_pool.aws.errors import AlreadyExists, Denied, Missing, WouldSucceed
 from hostler_pool.aws.fleet import fleet_request, template_data
 from hostler_pool.aws.gateway import Aws, Document
 from hostler_pool.aws.instances import Instance, Instances
+from hostler_pool.aws.snapshots import Snapshots, snapshot_request
 from hostler_pool.aws.spec import Offering, Spec
+from hostler_pool.aws.volumes import volume_request
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 
@@ -61,9 +63,13 @@ class Rehearsal:
             await self._prices("ec2", "DescribeSpotPriceHistory", DryRun=True)
         for spec in specs:
             await self._pool(spec)
+            await self._cache(spec)
         machine = await self._any_machine()
         if machine:
             await self._changes(machine)
+            if cached := next((spec for spec in specs if spec.settings.cache), None):
+                request = snapshot_request(str(machine.root_volume), cached.cache_tags)
+                await self._probe("ec2", "CreateSnapshot", DryRun=True, **request)
 
         for failure in self._failures.values():
             yield failure
@@ -166,6 +172,18 @@ class Rehearsal:
                 "as in deploy/terraform/policies.",
             )
             self._failures.setdefault(("ec2:RunInstances", spec.pool), finding)
+
+    async def _cache(self, spec: Spec) -> None:
+        if spec.settings.cache is None:
+            return
+        zone = next(iter(spec.built.zones.values()))
+        request = {"DryRun": True, **volume_request(zone, spec.settings.cache, spec.cache_tags)}
+        await self._try("ec2", "CreateVolume", **request)
+        if await self._try("ec2", "DescribeSnapshots", DryRun=True):
+            with suppress(HostlerError):
+                for id in (await Snapshots(self._aws).caches(self._deployment))[:1]:
+                    await self._probe("ec2", "CreateVolume", SnapshotId=id, **request)
+                    await self._probe("ec2", "DeleteSnapshot", DryRun=True, SnapshotId=id)
 
     async def _any_machine(self) -> Instance | None:
         with suppress(HostlerError):  # already reported, with the listings

@@ -25,6 +25,10 @@ def needs(config: Config, scope: str) -> Iterator[Need]:
     yield Need("actions", "read", "to hear of jobs, and find missed ones")
     if any(pool.rerun_interrupted for pool in pools):
         yield Need("actions", "write", "for `rerun_interrupted`")
+    if any(pool.cache for pool in pools):
+        yield Need(
+            "contents", "read", "to tell the default branch from a tag, before saving a cache"
+        )
     if Scope(scope).is_repository:
         yield Need("administration", "write", "to register runners on a repository")
         return

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
@@ -42,6 +42,14 @@ class Client:
             f"what answered {path} is not this release's {service} service: "
             f"check HOSTLER_URL, or set HOSTLER_{service.upper()}_URL"
         )
+
+    async def pages(self, service: str, path: str, page: type[M], **query: Any) -> AsyncIterator[M]:
+        after = None
+        while True:
+            found = await self.call(service, f"GET {path}", page, limit=1000, after=after, **query)
+            yield found
+            if (after := getattr(found, "next", None)) is None:
+                return
 
 
 def with_client(work: Callable[[Client], Awaitable[T]]) -> T:

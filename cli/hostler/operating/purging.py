@@ -10,7 +10,7 @@ from hostler_scaler.status.document import Purging, Status
 from hostler_shared.clock import Clock
 from hostler_shared.errors import HostlerError
 
-LOOK_SECONDS = 10.0  # between checks, each of which makes four AWS listings
+LOOK_SECONDS = 10.0  # between checks, each of which makes up to five AWS listings
 
 
 class Owned(BaseModel):
@@ -19,6 +19,7 @@ class Owned(BaseModel):
     volumes: list[str]
     parameters: int
     launch_templates: list[str]
+    snapshots: list[str] = []
     runners: int = 0
     scale_sets: int = 0
 
@@ -27,6 +28,7 @@ class Owned(BaseModel):
         numbers = {
             "instance": len(self.instances),
             "volume": len(self.volumes),
+            "cache": len(self.snapshots),
             "parameter": self.parameters,
             "launch template": len(self.launch_templates),
             "runner": self.runners,
@@ -38,6 +40,7 @@ class Owned(BaseModel):
         rows = [
             *(("instance", id) for id in self.instances),
             *(("volume", id) for id in self.volumes),
+            *(("cache", id) for id in self.snapshots),
             *(("launch template", name) for name in self.launch_templates),
         ]
         title = f"{self.deployment} owns {self.summary() or 'nothing'}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hostler.operating.caches import describe_use
 from hostler.operating.concerns import describe_concerns
 from hostler.operating.outlooks import describe_outlooks
 from hostler.operating.text import counts, dollars, duration, line, plural, table
@@ -21,12 +22,15 @@ def describe_status(status: Status) -> str:
         (each.name, each.release, each.config_hash, each.state + _remark(each.problem))
         for each in status.services
     ]
+    views = (pool.inventory for pool in status.pools if pool.inventory)
+    caches = [(view.name, describe_use(view.cache)) for view in views if view.cache]
     blocks = [
         [line(f"Hostler {status.name} at {iso_time(status.at)[:19]}Z{_remark(status.notice)}")],
         describe_concerns("Needs attention", status.concerns),
         _section("Set by hand", overrides),
         table([_POOL_HEADINGS, *map(_pool, status.pools)]),
         describe_outlooks(status.pools),
+        _section("Caches", caches),
         _section("Scale sets", [_scale_set(each) for each in status.scale_sets]),
         _section("Waiting", waiting),
         table(_totals(status)),

@@ -1,6 +1,7 @@
 """Laying out reports for a terminal. Whatever passes through here is safe to print."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 
 from hostler.options import printable
 
@@ -26,6 +27,10 @@ def duration(seconds: float | None) -> str:
     if hours:
         return f"{hours}h {minutes}m" if minutes else f"{hours}h"
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
+
+
+def moment(epoch: float) -> str:
+    return f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%d %H:%M}Z"
 
 
 def dollars(usd: float | None, partial: bool = False) -> str:

@@ -20,6 +20,7 @@ from hostler_pool.routes.caches import cache_routes
 from hostler_pool.routes.controls import control_routes
 from hostler_pool.routes.inventory import inventory_routes
 from hostler_pool.routes.leases import lease_routes
+from hostler_pool.routes.logs import log_routes
 from hostler_pool.routes.spend import spend_routes
 from hostler_pool.routes.targets import target_routes
 from hostler_pool.status.overview import measure
@@ -52,6 +53,7 @@ def create_pool(runtime: Runtime, database: Database, transport: Transport) -> S
         api=[
             lease_routes(context),
             inventory_routes(store),
+            log_routes(context),
             cache_routes(store),
             control_routes(context),
             spend_routes(store, context.prices),

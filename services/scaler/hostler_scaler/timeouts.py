@@ -5,6 +5,7 @@ from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.job_order import REQUEUE_SECONDS
 
 # Runners. Most take a job, and say so by webhook, before they cost a single call to GitHub.
+PICKUP = 3.0  # An online runner takes a job within this, by GitHub's times in whole seconds.
 FIRST_CHECK = MINUTE
 STARTING_CHECK = 30.0
 IDLE_CHECK = 15 * MINUTE  # The check comes sooner if a job stays queued beside the runner.

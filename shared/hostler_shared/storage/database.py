@@ -5,6 +5,7 @@ out while it holds locks, and it is safe to run again after a deadlock.
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import asyncpg  # type: ignore[import-untyped]
@@ -38,16 +39,27 @@ class Database(Protocol):
 
 
 def open_database(url: str) -> Database:
-    try:
-        parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        parsed = URL.create("unknown")
+    parsed = _parsed(url)
     match parsed.get_backend_name():
         case "sqlite":
             return Sqlite(parsed)
         case "postgresql" | "postgres":
             return Postgres(parsed)
     raise HostlerError("HOSTLER_DATABASE_URL: expected postgresql://... or sqlite:///...")
+
+
+def sqlite_path(url: str) -> Path | None:
+    parsed = _parsed(url)
+    return (
+        Path(parsed.database) if parsed.get_backend_name() == "sqlite" and parsed.database else None
+    )
+
+
+def _parsed(url: str) -> URL:
+    try:
+        return make_url(url)
+    except (exc.ArgumentError, ValueError):
+        return URL.create("unknown")
 
 
 async def check_database(database: Database) -> None:

@@ -21,7 +21,7 @@ class IncompatibleSchema(HostlerError):
     pass
 
 
-def migrate(connection: Connection, service: str, folder: Path) -> None:
+def migrate(connection: Connection, service: str, folder: Path, up_to: str | None = None) -> None:
     # Replicas that start together take turns; the later ones find nothing to do.
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK_KEY)))
@@ -29,8 +29,8 @@ def migrate(connection: Connection, service: str, folder: Path) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     scripts = ScriptDirectory(folder, version_locations=[folder])
-    context = MigrationContext.configure(connection, opts={"version_table": f"{service}_schema"})
-    current, head = context.get_current_revision(), str(scripts.get_current_head())
+    context = _context(connection, service)
+    current, head = context.get_current_revision(), up_to or str(scripts.get_current_head())
     if current is not None and _number(current) >= _number(head):
         if _number(current)[0] != _number(head)[0]:
             raise IncompatibleSchema(
@@ -42,6 +42,19 @@ def migrate(connection: Connection, service: str, folder: Path) -> None:
         for script in reversed(list(scripts.iterate_revisions(head, current))):
             script.module.upgrade()
     context.stamp(scripts, head)
+
+
+def revision_of(connection: Connection, service: str) -> str | None:
+    return _context(connection, service).get_current_revision()
+
+
+def is_known(revision: str, folder: Path) -> bool:
+    scripts = ScriptDirectory(folder, version_locations=[folder])
+    return any(script.revision == revision for script in scripts.walk_revisions())
+
+
+def _context(connection: Connection, service: str) -> MigrationContext:
+    return MigrationContext.configure(connection, opts={"version_table": f"{service}_schema"})
 
 
 def _number(revision: str) -> tuple[int, ...]:

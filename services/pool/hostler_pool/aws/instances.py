@@ -24,7 +24,7 @@ _TASK_ENDS: Mapping[str, TaskOutcome] = {
     "failed": "failed",
     "failed-detached": "failed",
 }
-_CONSOLE_TAIL = 2000
+CONSOLE_TAIL = 2000
 
 
 @dataclass(frozen=True)
@@ -161,8 +161,11 @@ class Instances:
         }
 
     async def console_tail(self, instance_id: str, *, nitro: bool) -> str:
+        return (await self.console(instance_id, nitro=nitro))[-CONSOLE_TAIL:].strip()
+
+    async def console(self, instance_id: str, *, nitro: bool) -> str:
         """Only Nitro has the latest output; other types offer what was buffered at boot."""
         reply = await self._aws.call(
             "ec2", "GetConsoleOutput", urgent=False, InstanceId=instance_id, Latest=nitro
         )
-        return str(reply.get("Output") or "")[-_CONSOLE_TAIL:].replace("\0", "").strip()
+        return str(reply.get("Output") or "").replace("\0", "").strip()

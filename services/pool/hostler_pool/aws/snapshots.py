@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing
-from hostler_pool.aws.gateway import Aws
+from hostler_pool.aws.gateway import Aws, Document
 
 
 class Snapshot(NamedTuple):
@@ -20,13 +20,8 @@ class Snapshots:
 
     async def create(self, volume_id: str, labels: Mapping[str, str]) -> str:
         """The call takes no client token, so a lost reply leaves a snapshot for housekeeping."""
-        reply = await self._aws.call(
-            "ec2",
-            "CreateSnapshot",
-            urgent=False,
-            VolumeId=volume_id,
-            TagSpecifications=[{"ResourceType": "snapshot", "Tags": tags.to_aws(labels)}],
-        )
+        request = snapshot_request(volume_id, labels)
+        reply = await self._aws.call("ec2", "CreateSnapshot", urgent=False, **request)
         return str(reply["SnapshotId"])
 
     async def get(self, snapshot_id: str) -> Snapshot | None:
@@ -61,3 +56,11 @@ class Snapshots:
 
     async def delete(self, snapshot_id: str) -> None:
         await self._aws.call("ec2", "DeleteSnapshot", urgent=False, SnapshotId=snapshot_id)
+
+
+def snapshot_request(volume_id: str, labels: Mapping[str, str]) -> Document:
+    listed = tags.to_aws({**labels, tags.PURPOSE: tags.CACHE})
+    return {
+        "VolumeId": volume_id,
+        "TagSpecifications": [{"ResourceType": "snapshot", "Tags": listed}],
+    }

@@ -54,25 +54,12 @@ class Volumes:
         load_rate: int | None,
     ) -> str:
         """It is safe to repeat with the same token."""
-        optional = {
-            "KmsKeyId": disk.kms_key,
-            "SnapshotId": snapshot_id,
-            "VolumeInitializationRate": load_rate,
-        }
-        params: Document = {name: value for name, value in optional.items() if value}
-        reply = await self._aws.call(
-            "ec2",
-            "CreateVolume",
-            ClientToken=token,
-            AvailabilityZone=zone,
-            VolumeType="gp3",
-            Size=disk.size,
-            Iops=disk.iops,
-            Throughput=disk.throughput,
-            Encrypted=True,
-            TagSpecifications=[{"ResourceType": "volume", "Tags": tags.to_aws(labels)}],
-            **params,
-        )
+        request = volume_request(zone, disk, labels)
+        if snapshot_id:
+            request["SnapshotId"] = snapshot_id
+        if load_rate:
+            request["VolumeInitializationRate"] = load_rate
+        reply = await self._aws.call("ec2", "CreateVolume", ClientToken=token, **request)
         return str(reply["VolumeId"])
 
     async def attach(self, volume_id: str, instance_id: str, device: str) -> None:
@@ -87,3 +74,16 @@ class Volumes:
 
     async def delete(self, volume_id: str) -> None:
         await self._aws.call("ec2", "DeleteVolume", urgent=False, VolumeId=volume_id)
+
+
+def volume_request(zone: str, disk: Disk, labels: Mapping[str, str]) -> Document:
+    return {
+        "AvailabilityZone": zone,
+        "VolumeType": "gp3",
+        "Size": disk.size,
+        "Iops": disk.iops,
+        "Throughput": disk.throughput,
+        "Encrypted": True,
+        **({"KmsKeyId": disk.kms_key} if disk.kms_key else {}),
+        "TagSpecifications": [{"ResourceType": "volume", "Tags": tags.to_aws(labels)}],
+    }

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from hostler_pool import timeouts
 from hostler_pool.agent.protocol import Question
-from hostler_pool.aws import tags
 from hostler_pool.aws.errors import Missing, NotYet, Refusal
 from hostler_pool.aws.snapshots import Snapshot
 from hostler_pool.caches import shelf
@@ -78,7 +77,7 @@ async def step_saving(context: Context, copy: Copy) -> Outcome[Copy]:
     if copy.snapshot is None:
         if overdue or not copy.writes:
             return Proceed(await write(advance, copy, state=CopyState.DELETING))
-        labels = (await context.store.spec(copy.spec)).cache_tags | {tags.PURPOSE: tags.CACHE}
+        labels = (await context.store.spec(copy.spec)).cache_tags
         try:
             snapshot_id = await snapshots.create(copy.volume_id, labels)
         except Refusal as refusal:

@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 
+from hostler_pool.aws.instances import CONSOLE_TAIL
 from hostler_pool.context import Context
 from hostler_pool.leases import transitions as leases
 from hostler_pool.pools.feedback import note_failure
 from hostler_pool.store.machines import MAY_HAVE_A_JOB, Machine, MachineState
+from hostler_pool.store.tables import BOOT_LOGS
 from hostler_pool.store.transaction import Transaction
 from hostler_shared.errors import HostlerError
 from hostler_shared.failures import Cause
+from hostler_shared.storage.tables import insert_if_absent
 
 
 def retire(tx: Transaction, machine: Machine, cause: str, detail: str | None = None) -> Machine:
@@ -36,13 +39,30 @@ async def time_out(context: Context, machine: Machine, cause: Cause, detail: str
 
 
 async def fail(context: Context, machine: Machine, cause: Cause, detail: str) -> Machine:
-    """Retire a machine that never became usable, keeping the end of its console."""
-    spec = await context.store.spec(machine.spec)
+    """Give up a machine that never became usable, and keep its console."""
+    console = ""
     with suppress(HostlerError):  # Replacing the machine matters more than its console.
-        nitro = not spec.is_xen(machine.instance_type)
-        if console := await context.cloud.instances.console_tail(machine.instance, nitro=nitro):
-            detail += f"\nThe console of {machine.instance} ends:\n{console}"
-    return await context.store.write(retire, machine, cause, detail)
+        console = await read_console(context, machine)
+    return await context.store.write(_record_failure, machine, cause, detail, console)
+
+
+async def read_console(context: Context, machine: Machine) -> str:
+    spec = await context.store.spec(machine.spec) if machine.spec else None
+    nitro = spec is not None and not spec.is_xen(machine.instance_type)
+    return await context.cloud.instances.console(machine.instance, nitro=nitro)
+
+
+def _record_failure(
+    tx: Transaction, machine: Machine, cause: Cause, detail: str, console: str
+) -> Machine:
+    log = {"id": machine.instance, "text": console or detail, "closed_at": tx.now}
+    insert_if_absent(tx.connection, BOOT_LOGS, log)
+    if console:
+        detail += f"\nThe console of {machine.instance} ends:\n{console[-CONSOLE_TAIL:].strip()}"
+    if not tx.spec(tx.pool(machine.pool).spec).settings.keep_failed:
+        return retire(tx, machine, cause, detail)
+    note_failure(tx, machine, cause, detail)
+    return tx.change_machine(machine, state=MachineState.KEPT, cause=cause, detail=detail)
 
 
 def agent_failure(status: str) -> tuple[Cause, str]:

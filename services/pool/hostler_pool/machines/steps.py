@@ -18,7 +18,7 @@ from hostler_pool.machines.termination import step_terminating
 from hostler_pool.store.machines import MAY_HAVE_A_JOB, Ending, Machine, MachineState
 from hostler_shared.steps import DONE, Outcome, Proceed
 
-# A launching machine is advanced by its launch, and a ready or stopped one by the planner.
+# A launching machine is advanced by its launch, and a ready, stopped or kept one by the planner.
 _STEPS: Mapping[str, Callable[[Context, Machine], Awaitable[Outcome[Machine]]]] = {
     MachineState.PREPARING: step_preparing,
     MachineState.LEASED: step_leased,
@@ -40,7 +40,8 @@ async def step_machine(context: Context, machine: Machine) -> Outcome[Machine]:
         if machine.lock_expired and (machine.state in _DISRUPTIVE or machine.spent_volume):
             # The lock's last holder may have sent a stop, detach or reset that lands during a job.
             return Proceed(await context.store.write(retire, machine, Ending.LOCK_EXPIRED))
-        if machine.cause and machine.state not in MAY_HAVE_A_JOB:
+        is_kept = machine.state == MachineState.KEPT and machine.cause != Ending.BY_HAND
+        if machine.cause and machine.state not in MAY_HAVE_A_JOB and not is_kept:
             return Proceed(await context.store.write(retire, machine, machine.cause))
         if machine.doubted:
             return Proceed(await check_liveness(context, machine))

@@ -41,7 +41,7 @@ def begin_shelving(tx: Transaction, machine: Machine) -> None:
 
 
 def begin_retirement(tx: Transaction, machine: Machine, cause: str) -> None:
-    """For a ready or stopped machine, which has no lease to close."""
+    """For a ready, stopped or kept machine, which has no lease to close."""
     tx.change_machine(machine, wake=tx.now, state=MachineState.TERMINATING, cause=cause)
 
 

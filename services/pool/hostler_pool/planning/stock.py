@@ -10,9 +10,11 @@ from hostler_pool.planning.plan import Order, Plan, Snapshot
 from hostler_pool.pools.health import Part, health_of
 from hostler_pool.store.machines import Ending, Machine, MachineState, Purpose, Source
 from hostler_pool.store.records import Mode, Volume, VolumeState
+from hostler_shared.api.delays import Delay
 from hostler_shared.failures import Cause
 
 REPLACED_AT_ONCE = 3
+MOST_KEPT = 3  # A broken image fails every machine of a burst, and one tells as much as all.
 
 # While jobs wait for these reasons, new stock would take their quota or only be used up by trials.
 _NO_WARMING = (
@@ -31,6 +33,7 @@ class _Item(NamedTuple):
 
 
 def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
+    _end_kept(snapshot, plan)
     stopped = _stopped_stock(snapshot, plan)
     shortfall = snapshot.rules.most(Source.STOPPED) - len(stopped)
     stopped += _scale_down(snapshot, plan, shortfall)
@@ -39,6 +42,19 @@ def keep_stock(snapshot: Snapshot, plan: Plan) -> None:
     plan.look_again(snapshot.rules.spec.settings.next_change(snapshot.rules.now))
     if snapshot.rules.targets.chosen:
         plan.look_again((snapshot.rules.pool.chosen_at or 0) + timeouts.CHOICE_LIFE)
+
+
+def _end_kept(snapshot: Snapshot, plan: Plan) -> None:
+    """The latest failed machines stay for `keep_failed`, unless a job needs their place."""
+    rules = snapshot.rules
+    kept = [machine for machine in snapshot.machines if machine.state == MachineState.KEPT]
+    at_cap = sum(wait.cause == Delay.CAP for _, wait in plan.waits) - snapshot.leaving
+    unwanted = len(kept) if rules.emptying else max(len(kept) - MOST_KEPT, at_cap)
+    for position, machine in enumerate(sorted(kept, key=lambda each: (each.since, each.id))):
+        if position < unwanted or rules.now >= (end := machine.since + rules.settings.keep_failed):
+            plan.retirements.append((machine, str(machine.cause)))
+        else:
+            plan.look_again(end)
 
 
 def _scale_down(snapshot: Snapshot, plan: Plan, shortfall: int) -> list[_Item]:
@@ -152,7 +168,8 @@ def _volume_stock(snapshot: Snapshot, taken: set[str]) -> list[_Item]:
     warming = [
         _machine_item(snapshot, machine)
         for machine in snapshot.machines
-        if machine.purpose == Purpose.VOLUME and machine.state != MachineState.TERMINATING
+        if machine.purpose == Purpose.VOLUME
+        and machine.state not in (MachineState.KEPT, MachineState.TERMINATING)
     ]
     current = snapshot.rules.volume_is_current
     return warming + [

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from hostler_pool.status.overview import overview
-from hostler_pool.store.machines import MachineState
+from hostler_pool.store.machines import Machine, MachineState
 from hostler_pool.store.records import VolumeState
 from hostler_pool.store.store import PoolStore
 from hostler_pool.store.tables import LAUNCHES, MACHINES, VOLUMES
@@ -30,6 +30,7 @@ class MachineView(BaseModel):
     instance_id: str | None
     instance_type: str | None
     subnet: str | None
+    zone: str | None = None
     market: str | None
     scope: str | None
     lease: str | None
@@ -105,7 +106,14 @@ def inventory_routes(store: PoolStore) -> APIRouter:
         rows, following = await transact(
             page, MACHINES, query, limit, after, pool=pool, state=state, instance_id=instance_id
         )
-        return MachinePage(machines=[MachineView(**vars(row)) for row in rows], next=following)
+        views = [MachineView(**vars(row), zone=await zone_of(row)) for row in rows]
+        return MachinePage(machines=views, next=following)
+
+    async def zone_of(machine: Machine) -> str | None:
+        """The spec of a machine that has long gone may have been deleted."""
+        if not machine.spec or machine.closed_at:
+            return None
+        return (await store.spec(machine.spec)).built.zones.get(machine.subnet or "")
 
     @router.get("/v1/volumes")
     async def list_volumes(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import structlog
 from sqlalchemy import Connection, exc
 
+from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.jobs.events import merge
 from hostler_scaler.runners.transitions import follow_job
@@ -98,8 +99,10 @@ def _changes_demand(old: Job | None, job: Job, config: Config) -> bool:
 
 
 def _with_machine(job: Job, runner: Runner, config: Config, now: float) -> Job:
-    # A runner is first checked a minute after it gets its config, and may be booting until then.
-    was_idle = runner.checked_at is not None
+    # A runner is first checked a minute after it gets its config. Until then, only its taking a job
+    # at once shows that it was online.
+    at_once = job.started_at is not None and job.started_at - job.queued_at <= timeouts.PICKUP
+    was_idle = runner.checked_at is not None or at_once
     source = "idle" if was_idle and (runner.handed_at or now) < job.queued_at else runner.source
     ahead = runner.started_ahead and runner.created_at < job.queued_at
     is_news = job.instance_id is None

@@ -1,0 +1,137 @@
+"""Copying the database to a file, and back.
+
+A backup is a SQLite database whichever kind it was taken from, so it restores into either.
+"""
+
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from hostler_pool import service as pool
+from hostler_reconciler import service as reconciler
+from hostler_scaler import service as scaler
+from hostler_shared.errors import HostlerError
+from hostler_shared.storage.database import Database
+from hostler_shared.storage.migrations import is_known, migrate, revision_of
+
+_MIGRATIONS = {
+    "scaler": scaler.MIGRATIONS,
+    "pool": pool.MIGRATIONS,
+    "reconciler": reconciler.MIGRATIONS,
+}
+_BATCH = 2000
+
+
+async def back_up(database: Database, path: Path) -> int:
+    """Write the database as of one moment. The file appears only when whole. Returns its rows."""
+    with TemporaryDirectory(dir=path.parent, prefix=".hostler-backup-") as folder:
+        partial = Path(folder) / "partial"
+        partial.touch(0o600)
+        with _open(partial) as file:
+            rows = await database.transact(_dump, file)
+        partial.replace(path)
+    return rows
+
+
+async def restore(database: Database, path: Path, replaced: Path) -> tuple[int, bool]:
+    """Replace every record at once. Returns the rows, and whether `replaced` has the old ones."""
+    with TemporaryDirectory() as folder:
+        copy = Path(folder) / "copy"
+        _copy_if_sound(path, copy)
+        with _open(copy) as file:
+            _revisions(file, str(path))
+            file.commit()
+            for service, migrations in _MIGRATIONS.items():
+                migrate(file, service, migrations)
+                file.commit()
+            if had_records := bool(await database.transact(_tables)):
+                await back_up(database, replaced)
+            for service, migrations in _MIGRATIONS.items():
+                await database.transact(migrate, service, migrations)
+            return await database.transact(_load, file), had_records
+
+
+def _open(path: Path) -> Connection:
+    url = sa.URL.create("sqlite", database=str(path))
+    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True).connect()
+
+
+def _copy_if_sound(path: Path, copy: Path) -> None:
+    try:
+        with (
+            closing(
+                sqlite3.connect(f"{path.resolve(strict=True).as_uri()}?mode=ro", uri=True)
+            ) as source,
+            closing(sqlite3.connect(copy)) as target,
+        ):
+            source.backup(target)
+            [problem] = target.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.Error as error:
+        problem = str(error)
+    if problem != "ok":
+        raise HostlerError(f"{path} is no whole backup, so nothing was changed: {problem}")
+
+
+def _revisions(connection: Connection, what: str) -> Mapping[str, str]:
+    found = {name: each for name in _MIGRATIONS if (each := revision_of(connection, name))}
+    if not found:
+        raise HostlerError(f"{what} has none of Hostler's tables")
+    for name, revision in found.items():
+        if not is_known(revision, _MIGRATIONS[name]):
+            raise HostlerError(f"{what} is of a later release ({name} {revision}): use that one")
+    return found
+
+
+def _dump(source: Connection, file: Connection) -> int:
+    """The source is not migrated, so a backup can be taken ahead of an upgrade."""
+    is_sqlite = source.dialect.name == "sqlite"
+    source.exec_driver_sql(
+        "BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    )
+    for service, revision in _revisions(source, "the database in HOSTLER_DATABASE_URL").items():
+        migrate(file, service, _MIGRATIONS[service], revision)
+        file.commit()
+    rows = _copy_rows(source, file, _tables(file))
+    file.commit()
+    return rows
+
+
+def _load(target: Connection, file: Connection) -> int:
+    is_postgres, tables = target.dialect.name == "postgresql", _tables(target)
+    if is_postgres:  # A service that is still running waits, and then sees all or nothing.
+        target.exec_driver_sql(f"LOCK TABLE {', '.join(table.name for table in tables)}")
+    rows = _copy_rows(file, target, _tables(file))
+    for table in tables if is_postgres else ():
+        if (serial := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+            target.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+    return rows
+
+
+def _tables(connection: Connection) -> list[sa.Table]:
+    def holds_records(name: str, _: object) -> bool:
+        service, _, rest = name.partition("_")
+        return service in _MIGRATIONS and rest != "schema"
+
+    metadata = sa.MetaData()
+    metadata.reflect(connection, only=holds_records)
+    for column in (column for table in metadata.sorted_tables for column in table.c):
+        if isinstance(column.type, sa.JSON):
+            column.type = sa.JSON(none_as_null=True)
+    return metadata.sorted_tables
+
+
+def _copy_rows(source: Connection, target: Connection, tables: list[sa.Table]) -> int:
+    count = 0
+    for table in tables:
+        target.execute(table.delete())
+        found = source.execute(table.select().execution_options(yield_per=_BATCH))
+        for rows in found.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+            count += len(rows)
+    return count
