@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("sources", "capacity", "recovery", "costs", "target_wait", "scale_sets"),
+    *("sources", "capacity", "recovery", "costs", "target_wait", "scale_sets", "caches"),
     *("chaos", "refusals", "planted_bugs"),
     *("study", "faults", "webhook", "latency", "overhead", "intake", "scale", "memory", "soak"),
 )

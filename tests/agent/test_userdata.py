@@ -91,7 +91,10 @@ def test_a_nul_is_refused_since_bash_would_cut_the_script_there():
 
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="not installed: shellcheck")
-@pytest.mark.parametrize("optional", [{}, {"proxy": "http://p:1", "excluded": ("a/b",)}])
+@pytest.mark.parametrize(
+    "optional",
+    [{}, {"proxy": "http://p:1", "excluded": ("a/b",), "cache_wait": 30, "cache_docker": True}],
+)
 def test_the_joined_program_is_clean_under_shellcheck(optional):
     script = script_of(render(AgentSettings("ci", "us-east-1", **optional)))
     result = subprocess.run(["shellcheck", "--norc", "-"], input=script, capture_output=True)

@@ -12,6 +12,7 @@ from hostler_sim import virtual_time
 from hostler_sim.aws.catalogue import ACCOUNT_ID, REGION
 from hostler_sim.aws.iam.requests import request_tags as asked
 from hostler_sim.aws.iam.requests import resource_tags as held
+from hostler_sim.aws.iam.templates import ec2_arn
 from hostler_sim.aws.role import identity_of
 from hostler_sim.outside import SOURCES
 from tests.support.doctor import examine
@@ -47,7 +48,7 @@ async def busy_day(story):
     pools = {
         "linux": stock,
         "spot": {"market": "spot", "image": public},
-        "xen": {"instance_types": ["c4.2xlarge"]},
+        "xen": {"instance_types": ["c4.2xlarge"], "cache": {"docker": True}},
     }
     story.aws.plant_volume(OURS)
     story.aws.plant_instance(OURS | {"hostler:pool": "linux"})
@@ -63,6 +64,8 @@ async def busy_day(story):
 
         await examine(story, story.deployment.config)
         await story.get("/v1/spend")
+        await story.run(labels=["xen"])
+        await story.sleep(10 * MINUTE)
         story.aws.faults.boot_hang_rate = 1
         story.reconfigure(pools | {"spot": {"market": "spot"}})
         story.queue(labels=["spot"])
@@ -96,15 +99,16 @@ def test_the_day_covers_every_operation_in_the_pools_source(day):
 
 
 @pytest.mark.parametrize("tags", [{"Name": "database"}, {"hostler:deployment": "other"}])
-@pytest.mark.parametrize("kind", ["instance", "volume", "launch-template"])
+@pytest.mark.parametrize("kind", ["instance", "volume", "launch-template", "snapshot"])
 def test_the_pool_may_change_nothing_that_is_not_its_own(kind, tags):
-    foreign = f"{EC2}:{kind}/x-1", held(tags) | GP3
+    foreign = ec2_arn(kind, "x-1"), held(tags) | GP3
     allowed = {each for each in actions(POOL) if allows([POOL], Request(each, *foreign))}
     reads = {each for each in actions(POOL) if allows([POOL], Request(each, "*"))}
-    # These are allowed on any volume because they create one. None can name an existing volume.
+    # These are allowed on any volume because they create one, and on any snapshot because an
+    # image has some. None can name an existing volume.
     creations = {"ec2:CreateFleet", "ec2:RunInstances", "ec2:CreateReplaceRootVolumeTask"}
 
-    assert allowed - reads == (creations if kind == "volume" else set())
+    assert allowed - reads == (creations if kind in ("volume", "snapshot") else set())
     assert all(re.search(":(Describe|Get)", each) for each in reads)
 
 

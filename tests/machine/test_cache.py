@@ -4,7 +4,13 @@ import shutil
 
 import pytest
 
-from hostler_pool.agent.linux.commands import AWAIT_CACHE, SEAL_CACHE, cache_order, data_order
+from hostler_pool.agent.linux.commands import (
+    AWAIT_CACHE,
+    SEAL_CACHE,
+    cache_order,
+    data_order,
+    no_cache_order,
+)
 from hostler_pool.agent.protocol import CACHE_ORDER, DATA_ORDER, TOKEN_ORDER
 from tests.machine.guest import PATIENCE_SECONDS, blank_disk
 from tests.machine.instance import new_instance
@@ -78,3 +84,37 @@ def test_it_keeps_the_build_cache_and_none_of_the_images_or_the_history(image, t
         assert "as this job last left it" in told
         assert seen == ["shown", "from-the-image", "kept", IMAGE, "2", "two"]
         assert guest.output(AWAIT_CACHE).startswith("restored ")
+
+
+@pytest.mark.timeout(3 * PATIENCE_SECONDS)
+def test_a_job_goes_on_whatever_becomes_of_its_cache(image, tmp_path):
+    device = "/dev/nvme1n1"
+    fill = f"mkfs.xfs -fq {device} && mount {device} /mnt && fallocate -l 200M /mnt/f; umount /mnt"
+    with new_instance(image, tmp_path) as instance:
+        guest, mocks = instance.guest, instance.mocks
+        settings = {"cache_paths": ("~/.cache/pip", "/opt/my tools"), "cache_wait": 600}
+        instance.configure(**settings)
+        guest.attach(CACHE, blank_disk(tmp_path / "cache.disk"))
+        guest.boot()
+
+        def told(order, then=None, **changes):
+            """What a job is told, which must be able to write. `then` prepares the next."""
+            assert instance.settled() == "ready"
+            instance.tag(CACHE_ORDER, order)
+            line = instance.run_job("# acme/app private\ntouch ~/.cache/{pip/one,two}")
+            if then:
+                guest.run(SEAL_CACHE)
+                guest.output(then)
+                del mocks.metadata[f"tags/instance/{TOKEN_ORDER}"]
+                instance.restart_agent(**settings | changes)
+            return line
+
+        ours = cache_order("runner", CACHE, restore=True)
+        assert told(ours, then=fill).startswith("::warning::Hostler: The cache is corrupt")
+        assert told(ours, then="true").startswith("::warning::Hostler: The cache is nearly full")
+        assert "as this job last left it" in told(ours, then="true")
+        refusal = no_cache_order("runner", "No $(cache).")
+        assert told(refusal, then="true", cache_wait=15) == "Hostler: No $(cache)."
+        assert "did not come in time" in told(cache_order("another", CACHE, restore=True))
+        assert guest.run(f"findmnt {device}").stdout == ""
+        assert "had no cache disk" in guest.run(SEAL_CACHE).stderr

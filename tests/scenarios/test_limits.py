@@ -1,5 +1,7 @@
 """Caps, rate limits and size limits."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from hostler_shared.clock import HOUR, MINUTE
@@ -118,3 +120,18 @@ async def test_a_config_too_large_for_ssm_is_named_and_not_retried_in_a_storm(st
         assert await story.launched() == 1
         story.github.settings.config_bytes = 4200
         await story.finish([job], within=3 * MINUTE)
+
+
+@unaided
+async def test_a_scheduled_max_holds_back_new_machines_and_stops_no_job(story):
+    start = datetime.fromtimestamp(story.clock.now(), UTC) + timedelta(minutes=7)
+    hours = f"{start:%H:%M}-{start + timedelta(minutes=41):%H:%M}"
+    async with story.hostler(max=4, schedule=[{"hours": hours, "max": 1}]):
+        long = await story.start(story.queue(3, seconds=900))
+        await story.sleep(480)
+        held = story.queue(3, seconds=3000)
+        await story.finish(long)
+        await story.sleep(900)
+        assert (len(story.live().running), sum(bool(job.started_at) for job in held)) == (1, 1)
+        await story.start(held)
+        assert max(job.started_at for job in held) < start.timestamp() + 43 * 60

@@ -6,7 +6,7 @@ import pytest
 
 from hostler_shared.logs import configure_logs
 from hostler_sim import chaos
-from hostler_sim.chaos import companies, fleets, pipelines
+from hostler_sim.chaos import caches, companies, fleets, pipelines
 from hostler_sim.trials import attempt
 
 pytestmark = pytest.mark.slow
@@ -16,6 +16,7 @@ SEEDS = range(len(chaos.TROUBLES) + 8)
 WITH_TARGET_WAIT = range(pipelines.FIRST_SEED, pipelines.FIRST_SEED + 4)
 OF_COMPANIES = range(companies.FIRST_SEED, companies.FIRST_SEED + 6)
 OF_FLEETS = range(fleets.FIRST_SEED, fleets.FIRST_SEED + 6)
+WITH_CACHES = range(caches.FIRST_SEED, caches.FIRST_SEED + 4)
 ONCE_FAILED = [73, 175, 183, 636, 1141, 1444, 1582, 20_041, 30_059]
 POSTGRES_SEEDS = [5]  # One takes ten times as long as on SQLite.
 
@@ -26,7 +27,7 @@ def _quiet():
 
 
 @pytest.mark.parametrize(
-    "seed", [*SEEDS, *WITH_TARGET_WAIT, *OF_COMPANIES, *OF_FLEETS, *ONCE_FAILED]
+    "seed", [*SEEDS, *WITH_TARGET_WAIT, *OF_COMPANIES, *OF_FLEETS, *WITH_CACHES, *ONCE_FAILED]
 )
 def test_the_promises_hold_in_a_storm_and_the_fleet_settles_after_it(seed):
     assert attempt(partial(chaos.run_seed, seed)) == []

@@ -13,7 +13,7 @@ _OWNERS = {
     "pool": tuple(
         f"/v1/{name}"
         for name in (
-            *("pools", "machines", "volumes", "locks", "leases"),
+            *("pools", "machines", "volumes", "caches", "locks", "leases"),
             *("purge", "usage", "spend", "targets"),
         )
     ),

@@ -6,6 +6,7 @@ from hostler_pool.billing.list_prices import AS_OF, REGION
 from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.study.replay import lead_seconds
 from hostler_sim.study.scenario import Scenario, types_used, warm_type
+from hostler_sim.workloads import RUNS_TO_A_PUSH
 from hostler_sim.world import P95_OVER_MEDIAN
 
 
@@ -71,7 +72,20 @@ def _timings(scenario: Scenario) -> list[str]:
         f"A user script, where there is one, {scenario.world.user_script_seconds:g} s.",
         f"Images are pulled at {timings.pull_mb_per_second:g} MB/s, or at the type's EBS bandwidth "
         "if that is less. IOPS and throughput above the baseline speed up nothing here.",
+        *_caches(scenario),
     ]
+
+
+def _caches(scenario: Scenario) -> Iterator[str]:
+    world, timings = scenario.world, scenario.world.timings
+    if any(pool.cache for pool in scenario.config.pools.values()):
+        yield (
+            f"Each job's cache is {world.cache_gb:g} GB, at "
+            f"${world.disk_prices.snapshot_gb_month:g} a GiB and month, and one run in "
+            f"{RUNS_TO_A_PUSH} saves it. A copy is made in "
+            f"{timings.create_volume:g} s and mounted in {timings.cache_mount:g} s, which count as "
+            "waiting. A cache shortens no job here."
+        )
 
 
 def _windows_types(scenario: Scenario) -> set[str]:
@@ -109,6 +123,6 @@ def _billing(scenario: Scenario) -> list[str]:
         "its buffers. Every refill within the period is billed.",
         "Overhead is all spend outside the seconds in which a machine runs a job.",
         "Instances are billed by the second, for at least a minute. Traffic, public addresses, "
-        "snapshots, discounts and Hostler's own host are left out.",
+        "images, discounts and Hostler's own host are left out.",
         "A month is 730 hours at the period's rate, so a working day overstates it.",
     ]

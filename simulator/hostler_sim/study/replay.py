@@ -60,7 +60,7 @@ def replay(scenario: Scenario, settings: PoolSettings) -> Outcome:
         for name, pool in scenario.config.pools.items()
     }
     config = simulated_config(pools, github=scenario.config.github.model_dump())
-    if not any(pool.target_wait for pool in config.pools.values()):
+    if not any(pool.target_wait or pool.cache for pool in config.pools.values()):
         scenario = _with_short_warm_up(scenario, _kept_for(config) + _AFTERMATH)
     main = partial(_replay, scenario, config)
     return virtual_time.run(main, start=scenario.start - lead_seconds(scenario))
@@ -120,11 +120,11 @@ async def _replay(scenario: Scenario, config: Config, clock: Clock) -> Outcome:
     warming = len(scenario.workload.runs) - len(scenario.counted_runs)
     runs, records = list(outside.github.runs.values())[warming:], outside.aws.job_records
     served = {job: at for at, run in enumerate(runs) for job in run.jobs if job.id in records}
-    parts = (getattr(after, part.name) - getattr(before, part.name) for part in fields(Cost))
+    parts = {p.name: getattr(after, p.name) - getattr(before, p.name) for p in fields(Cost)}
     jobs_usd = _jobs_usd(outside, list(served), scenario.billed_from, before, after)
     return Outcome(
         outside.summary(runs),
-        replace(Cost(*parts), jobs=jobs_usd),
+        replace(Cost(**parts), jobs=jobs_usd),
         billed_seconds,
         _steps(outside, list(served)),
         [

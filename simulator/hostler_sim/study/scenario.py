@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from hostler_pool.aws.placement import warm_type_of
-from hostler_pool.billing.list_prices import GP3
 from hostler_shared.clock import DAY, HOUR, MINUTE
 from hostler_shared.config import Config, PoolConfig
 from hostler_shared.config.deployment import Prices, price_key
@@ -24,6 +23,7 @@ from hostler_sim.study.world_file import WorldFile
 from hostler_sim.workloads import PlannedRun, Workload
 from hostler_sim.world import DiskPrices, World
 
+_DISK_PRICES = {each.name for each in fields(DiskPrices)}
 _GRAVITON = re.compile(r"(a1|[a-z]+\d+g[a-z]*)[.-]")
 _STAND_INS = {"x86_64": "ami-0123", "arm64": "ami-0arm", "windows": "ami-0win"}
 _GB_PER_GIB = 2**30 / 10**9
@@ -200,13 +200,14 @@ def world_of(given: WorldFile, prices: Prices, image_gb: Mapping[str, float]) ->
         spot_prices=prices.spot_instances,
         windows_prices=prices.windows_instances,
         windows_spot_prices=prices.windows_spot_instances,
-        disk_prices=DiskPrices(**prices.model_dump(include=set(GP3), exclude_none=True)),
+        disk_prices=DiskPrices(**prices.model_dump(include=_DISK_PRICES, exclude_none=True)),
+        cache_gb=given.cache_gb,
     )
 
 
 def overlaid(under: Prices, over: Prices) -> Prices:
     merged = under.model_dump() | over.model_dump(exclude_none=True)
-    for key in Prices.model_fields.keys() - GP3.keys():
+    for key in Prices.model_fields.keys() - _DISK_PRICES:
         merged[key] = getattr(under, key) | getattr(over, key)
     return Prices(**merged)
 

@@ -10,7 +10,7 @@ from hostler_shared.clock import HOUR
 from hostler_shared.config.deployment import Prices
 from hostler_shared.config.reading import read_yaml, validate
 from hostler_shared.config.values import InstanceType, Section, parse_duration
-from hostler_sim.world import Timings
+from hostler_sim.world import Timings, World
 
 Seconds = Annotated[
     float,
@@ -29,6 +29,7 @@ _Timings = create_model("Timings", __base__=Section, **_STEPS)
 class WorldFile(Section):
     image_gb: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field(default={})
     user_script_seconds: Seconds | None = None
+    cache_gb: Annotated[float, Field(gt=0, le=10_000)] = World.cache_gb
     timings: _Timings = _Timings()  # type: ignore[valid-type]
     prices: Prices = Prices()
     ebs_mb_per_second: dict[InstanceType, MbPerSecond] = Field(default={})

@@ -131,3 +131,15 @@ def test_the_published_schema_is_current():
 def test_the_schema_refuses_what_the_check_refuses(check, settings):
     assert check({"a": settings}).error
     assert not Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(text_of({"a": settings})))
+
+
+@pytest.mark.parametrize(
+    ("cache", "words"),
+    [
+        ({"docker": True, "forks": True}, "anyone who can open a pull request can read"),
+        ({"paths": ["~/.aws/"]}, "~/.aws usually holds credentials"),
+    ],
+)
+def test_a_cache_that_may_give_secrets_away_is_a_warning(check, cache, words):
+    result = check({"linux": {"cache": cache}})
+    assert (result.exit_code, words in result.stderr) == (0, True)

@@ -14,6 +14,7 @@ from hostler_shared.bus.connection import open_channel
 from hostler_shared.bus.parking import Reject, park
 from hostler_shared.bus.queues import Queues
 from hostler_shared.errors import HostlerError
+from tests.support.processes import until
 from tests.support.served import TOKEN, served
 from tests.support.servers import free_port
 
@@ -144,3 +145,45 @@ def test_an_unreachable_server_gets_no_traceback_and_shows_no_password():
     assert (result.returncode, result.stdout) == (1, "")
     said = "ConnectError: All connection attempts failed"
     assert result.stderr == f"Hostler at http://{place} cannot be reached ({said})\n"
+
+
+async def test_machines_are_listed_with_their_jobs_and_logs(hostler):
+    job = await hostler.queue("in_progress", name="unit\x1b tests")
+    [machine] = (await run(hostler, "machines", "--pool", "linux", "--json"))["machines"]
+    assert (machine["instance_id"], machine["job_id"]) == (job.instance_id, job.id)
+    [_, row] = rows(await run(hostler, "machines", "--state", "Leased"))
+    assert row.startswith(f"{job.instance_id} linux leased c7i.2xlarge us-east-1")
+    assert row.endswith(f"acme/app: unit\\x1b tests ({job.id})")
+    assert await run(hostler, "machines", "--pool", "other") == "There is no such machine.\n"
+
+    assert "hostler-agent: ready" in (await run(hostler, "logs", job.instance_id)).splitlines()
+    with pytest.raises(HostlerError, match="there is no machine i-0gone"):
+        await invoke(hostler, "logs", "i-0gone")
+
+
+async def test_caches_are_listed_shown_by_status_and_cleared():
+    async with served({"linux": {"cache": {"docker": True}}}) as hostler:
+        assert await run(hostler, "cache", "list") == "No cache is saved.\n"
+        job = await hostler.queue("in_progress")
+        outside = hostler.outside
+
+        async def is_mounted():
+            return outside.aws.job_records[job.id].cache
+
+        async def saved():
+            return (await run(hostler, "cache", "list", "--repo", "Acme/App", "--json"))["caches"]
+
+        await until(is_mounted)
+        outside.github.complete_job(job.id)
+        [cache] = await until(saved)
+        [_, row] = rows(await run(hostler, "cache", "list"))
+        assert row.startswith("linux acme/app ci.yml build 5.6 0 ")
+        assert row.endswith(cache["id"])
+        assert "linux 1 cache of 5.6 GiB" in " ".join(rows(await run(hostler, "status")))
+
+        with pytest.raises(HostlerError, match="or else --all"):
+            await invoke(hostler, "cache", "clear")
+        with pytest.raises(HostlerError, match="there is no pool lunix"):
+            await invoke(hostler, "cache", "clear", "--pool", "lunix")
+        cleared = await run(hostler, "cache", "clear", "--pool", "linux")
+        assert (cleared, await saved()) == ("Deleting 1 cache, of 5.6 GiB.\n", [])

@@ -64,3 +64,21 @@ async def test_a_disks_own_key_must_be_usable(story, key, words):
     story.aws.faults.disabled_keys.add(key_arn(CUSTOMER_KEY))
     found = await trouble(story, story.config(data_disk={"size": 9, "kms_key": key_arn(key)}))
     assert f"failed ebs-key None: the key {key_arn(key)} {words}" in found
+
+
+CACHE = {"cache": {"docker": True}}
+
+
+@pytest.mark.parametrize("call", ["CreateVolume", "DescribeSnapshots"])
+@scenario
+async def test_a_right_that_caches_need_is_asked_only_of_a_pool_with_one(story, call):
+    story.aws.faults.refused[call] = "denied"
+    assert f"failed aws-permissions ec2:{call}" in await trouble(story, story.config(**CACHE))
+    assert "failed" not in outcomes(await examine(story, story.config()))
+
+
+@scenario
+async def test_a_cache_needs_the_right_to_read_contents(story, tmp_path):
+    del story.github.app.permissions["contents"]
+    found = await trouble(story, story.config(**CACHE), **as_app(story, tmp_path))
+    assert "the App lacks contents: read" in found

@@ -70,3 +70,17 @@ def test_without_a_schedule_nothing_ever_changes():
 def test_a_period_that_cannot_be_read_is_refused(period):
     with pytest.raises(ConfigError, match=r"schedule\.0\.(days|hours): expected"):
         pool(period)
+
+
+@pytest.mark.parametrize("hours", ["8:30-17:50", "08:30 - 17:50", "8:30\N{EN DASH}17:50"])
+def test_a_period_may_begin_and_end_at_any_minute(hours):
+    office = pool({"hours": hours, "max": 3}, zone="UTC")
+    times = ("08:29", "08:30", "17:49", "17:50")
+    assert [office.at(utc(f"01-12T{time}")).max for time in times] == [100, 3, 3, 100]
+    assert office.next_change(utc("01-12T17:46")) == utc("01-12T17:50")
+
+
+def test_a_periods_idle_is_held_to_its_own_max():
+    assert pool({"max": 300, "idle": 200}).highest_max == 300
+    with pytest.raises(ConfigError, match="`idle` cannot exceed `max`"):
+        pool({"max": 3, "idle": 4})

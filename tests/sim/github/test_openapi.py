@@ -63,7 +63,9 @@ def described_operation(description, request):
         template
         for template, operations in description["paths"].items()
         if method in operations
-        and re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", template), request.url.path)
+        and re.fullmatch(
+            re.sub(r"\{.*?\}", "[^/]+", template.replace("{ref}", ".+")), request.url.path
+        )
     ]
     return description["paths"][min(templates, key=lambda each: each.count("{"))][method]
 
@@ -127,6 +129,8 @@ async def call_every_endpoint(rig):
     for path in "runs", f"runs/{run.id}", f"runs/{run.id}/jobs", f"jobs/{run.jobs[1].id}":
         await rig.get(f"{REPO}/actions/{path}")
     await rig.get("/orgs/acme/actions/runner-groups")
+    for path in "git/ref/heads/main", f"compare/{run.id:040x}...{run.id:040x}":
+        await rig.get(f"{REPO}/{path}", token)
 
     hooks = [("/app/hook", app)]
     for scope in "/orgs/acme", REPO:
@@ -231,6 +235,7 @@ async def hostlers_requests(as_app, clock):
     cancelled = github.start_run("acme/app", [job()])
     github.cancel_run(cancelled.id)
     await client.get_run("acme/app", cancelled.id)
+    assert await client.is_on_branch("acme/app", "main", f"{runs[0].id:040x}")
     await client.rerun_failed_jobs("acme/app", cancelled.id)
     await client.close()
     return requests
