@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from hostler_shared.api.concerns import Concern
-from hostler_shared.clock import MINUTE, Clock
+from hostler_shared.clock import MINUTE, NEVER, Clock
 from hostler_shared.errors import HostlerError, Unavailable
 from hostler_shared.failures import Cause, failure_of
 
@@ -36,7 +36,7 @@ class FailureLog:
         self._clock = clock
         self._streaks: dict[tuple[str, Hashable], _Streak] = {}
         self._calls: dict[str | None, tuple[str, _Streak]] = {}
-        self._standing: dict[Hashable, Concern] = {}
+        self._standing: dict[Hashable, tuple[Concern, float]] = {}
         self._next_sweep = 0.0
 
     def failed(self, activity: str, key: Hashable, error: Exception) -> float:
@@ -69,9 +69,9 @@ class FailureLog:
         streak = self._streaks.get((activity, key))
         return streak.detail if streak else None
 
-    def raise_concern(self, key: Hashable, concern: Concern) -> None:
-        """Show a concern until it is withdrawn. Use it for a fault that no retry would report."""
-        self._standing[key] = concern
+    def raise_concern(self, key: Hashable, concern: Concern, seconds: float = NEVER) -> None:
+        """Show a concern until it is withdrawn, or for so long. No retry would report its fault."""
+        self._standing[key] = concern, self._clock.steady() + seconds
 
     def withdraw(self, key: Hashable) -> None:
         self._standing.pop(key, None)
@@ -86,7 +86,8 @@ class FailureLog:
             if min(now, streak.failing_until) >= streak.since + LASTING_SECONDS:
                 key = streak.cause, streak.call or streak.detail
                 found.setdefault(key, Concern.of(activity, streak.cause, streak.detail))
-        return [*self._standing.values(), *found.values()][:MAX_CONCERNS]
+        standing = (concern for concern, until in self._standing.values() if now < until)
+        return [*standing, *found.values()][:MAX_CONCERNS]
 
     def _sweep(self, now: float) -> None:
         self._next_sweep = now + FORGET_SECONDS / 2

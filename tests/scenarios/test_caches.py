@@ -146,6 +146,8 @@ async def test_without_the_right_to_contents_a_push_reads_and_does_not_write(sto
         before = await saved(story)
         del story.github.app.permissions["contents"]
         job = await run(story)
+        await story.concern("403", "git/ref/heads", within=0)
+        await story.all_clear()
         assert (found(story, job), await saved(story)) == ("restored", before)
         assert "its commit could not be checked: GitHub answered 403" in await told(story, job)
 

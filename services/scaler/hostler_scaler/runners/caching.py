@@ -7,14 +7,16 @@ job. Nothing that the machine says is used.
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from hostler_scaler import timeouts
 from hostler_scaler.context import Context
 from hostler_scaler.store.records import Job, JobState, Runner
 from hostler_scaler.store.tables import JOBS
 from hostler_shared.api.caches import CacheJob, CacheRequest
+from hostler_shared.api.concerns import Concern
 from hostler_shared.api.leases import LeaseView
 from hostler_shared.config.cache import CacheConfig
 from hostler_shared.errors import HostlerError
-from hostler_shared.github import Run
+from hostler_shared.github import Forbidden, Run
 
 WRITING_EVENTS = ("push", "schedule")
 # Others, such as pull_request_target and workflow_run, may run a fork's code as the repository.
@@ -66,9 +68,9 @@ async def _decide(
     try:
         run = await context.cache.origin(job.repository, job.run_id)
     except HostlerError as error:
-        context.runtime.failed("cache access", error, job.repository)
+        _note(context, "cache access", job.repository, error)
         return refused("GitHub did not say what started its run")
-    context.runtime.failures.worked("cache access", job.repository)
+    _note(context, "cache access", job.repository, None)
     if run.repository is None or run.workflow_id is None:
         return refused("GitHub did not say whose run it is")
     if not settings.forks and (refusal := _why_foreign(run)):
@@ -102,7 +104,20 @@ async def _why_read_only(context: Context, repository: str, run: Run) -> str | N
         # A tag can have the branch's name, and no field of the run says which it was.
         is_on_branch = await context.cache.is_on_branch(repository, branch, run.head_sha)
     except HostlerError as error:
-        context.runtime.failed("cache branch check", error, repository)
+        _note(context, "cache saving", repository, error)
         return f"its commit could not be checked: {error}"[:500]
-    context.runtime.failures.worked("cache branch check", repository)
+    _note(context, "cache saving", repository, None)
     return None if is_on_branch else "its commit is not on the default branch"
+
+
+def _note(context: Context, activity: str, repository: str, error: HostlerError | None) -> None:
+    """The job does not wait for a second try, so a refusal is a concern at once."""
+    failures, key = context.runtime.failures, (activity, repository)
+    if error is None:
+        failures.worked(*key)
+        failures.withdraw(key)
+        return
+    context.runtime.failed(activity, error, repository)
+    if isinstance(error, Forbidden):
+        concern = Concern.of(activity, error.cause, str(error))
+        failures.raise_concern(key, concern, timeouts.REFUSAL_NEWS)
