@@ -9,6 +9,8 @@ from hostler_sim.github import JobSpec, Trigger
 from hostler_sim.github.jobs import PULL_REQUEST, PUSH
 from tests.support.scenario import scenario
 
+pytestmark = pytest.mark.slow
+
 CACHE = {"paths": ["~/.gradle"], "docker": True}
 
 
@@ -102,6 +104,7 @@ async def test_it_follows_a_renamed_repository_and_not_its_old_name(story):
         (PUSH, "failure", "not known to have succeeded"),
         (PUSH, "cancelled", "not known to have succeeded"),
     ],
+    ids=["branch", "tag", "dispatch", "failure", "cancelled"],
 )
 @scenario
 async def test_what_others_write_is_never_saved(story, trigger, conclusion, words):
@@ -332,3 +335,16 @@ async def test_a_scale_sets_job_gets_its_cache_without_a_webhook(story):
     async with story.hostler(None, {"github": {"webhook": False}}, cache=CACHE, scale_set=True):
         await run(story)
         assert found(story, await run(story, PULL_REQUEST)) == "restored"
+
+
+@scenario
+async def test_a_disk_that_a_restored_database_does_not_show_ends_its_machine(story):
+    async with story.hostler(cache=CACHE, max=1, idle=1) as hostler:
+        await story.stocked()
+        backup = await hostler.backup()
+        first = queue(story, seconds=300)
+        await story.until(lambda: first.started_at and found(story, first))
+        await hostler.restore(backup)
+        [second] = await story.finish([queue(story, repo="acme/site")])
+        assert first.conclusion == "success"
+        assert first.instance_id != second.instance_id

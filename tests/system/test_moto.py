@@ -11,17 +11,22 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 import boto3
 import pytest
 
 from hostler_pool.agent.linux.commands import DATA_DEVICE
 from hostler_pool.agent.protocol import DATA_ORDER, TOKEN_ORDER, parameter_name
+from hostler_pool.aws.cloud import Cloud
+from hostler_pool.aws.gateway import Aws, boto3_transport
 from hostler_pool.pools.timings import WARM, with_sample
 from hostler_pool.store.tables import POOLS
+from hostler_shared.config.disks import Disk
 from hostler_shared.storage.database import open_database
 from tests.support import moto_server
 from tests.support.cluster import Cluster, quick_outside, unpaced_settings
+from tests.support.foundation import make_runtime
 from tests.support.processes import Program, until
 from tests.support.servers import free_port
 
@@ -155,6 +160,21 @@ async def from_a_warm_volume(cluster, account):
     assert instance["Placement"]["AvailabilityZone"] == volume["zone"]
 
 
+async def save_and_copy_a_cache(url):
+    """Only its calls, since a moto instance answers no command."""
+    transport = boto3_transport(boto3.Session(region_name="us-east-1"), url)
+    cloud, ours = Cloud(Aws(make_runtime(), transport)), {"hostler:deployment": "caches"}
+    create = partial(cloud.volumes.create, zone="us-east-1a", disk=Disk(), labels=ours)
+    first = await create("one", snapshot_id=None, load_rate=None)
+    snapshot = await cloud.snapshots.create(first, ours)
+    assert (await cloud.snapshots.get(snapshot))[:2] == ("completed", 50)
+    assert await cloud.snapshots.caches("caches") == [snapshot]
+    copy = await create("two", snapshot_id=snapshot, load_rate=300)
+    assert set(await cloud.volumes.unattached("caches")) == {first, copy}
+    await cloud.snapshots.delete(snapshot)
+    assert await cloud.snapshots.get(snapshot) is None
+
+
 async def test_jobs_run_cold_from_a_stopped_machine_and_from_a_warm_volume(tmp_path):
     """In one go, since each path spends most of its time waiting for the pool's next look."""
     port = free_port()
@@ -173,6 +193,7 @@ async def test_jobs_run_cold_from_a_stopped_machine_and_from_a_warm_volume(tmp_p
                 paths.create_task(run_job(cluster, account, "cold", "cold"))
                 paths.create_task(from_a_stopped_machine(cluster, account))
                 paths.create_task(from_a_warm_volume(cluster, account))
+        await save_and_copy_a_cache(moto.url)
 
         assert account.ssm.describe_parameters()["Parameters"] == []
         assert outside.github.registrations() == []

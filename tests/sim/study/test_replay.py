@@ -199,3 +199,13 @@ def test_the_warm_up_is_neither_counted_nor_billed(settings):
 def test_a_warm_up_that_leaves_nothing_is_refused():
     with pytest.raises(HostlerError, match="--warm-up leaves no run to count"):
         scenario_of([job()], {"linux": POOL}, warm_up=2 * DAY)
+
+
+def test_a_cache_is_billed_as_overhead_and_its_mounting_counts_as_waiting():
+    """A cache of 10 GiB at $7.30 a GiB and month costs $0.10 an hour, once its job has ended."""
+    world = {"cache_gb": 10 * 2**30 / 10**9, "prices": {"snapshot_gb_month": 7.3}}
+    pools = {"linux": POOL | {"cache": {"docker": True}}}
+    outcome = replay(scenario_of([job()], pools, world, hours=2), {"linux": {"idle": 1}})
+    assert outcome.cost.caches == pytest.approx(0.2, rel=0.03)
+    assert outcome.cost.overhead > outcome.cost.instances + outcome.cost.caches
+    assert 8 < outcome.p95 < 30

@@ -1,18 +1,15 @@
-"""Which step a copy takes next, and how its machine waits for it."""
+"""Which step a copy takes next."""
 
 from collections.abc import Awaitable, Callable, Mapping
 
 import structlog
 
-from hostler_pool import timeouts
 from hostler_pool.caches import delivery, saving
 from hostler_pool.caches.transitions import has_job, machine_of
 from hostler_pool.context import Context
-from hostler_pool.machines.retirement import retire
 from hostler_pool.store.caches import Copy, CopyState
-from hostler_pool.store.machines import Ending, Machine, MachineState
-from hostler_pool.store.transaction import Transaction
-from hostler_shared.steps import DONE, Outcome, Proceed, Requeue
+from hostler_pool.store.machines import MachineState
+from hostler_shared.steps import DONE, Outcome, Proceed
 
 
 async def _step_attached(context: Context, copy: Copy) -> Outcome[Copy]:
@@ -40,17 +37,3 @@ async def step_copy(context: Context, copy: Copy) -> Outcome[Copy]:
     structlog.contextvars.bind_contextvars(instance=copy.instance_id, runner=copy.lease)
     step = _STEPS.get(copy.state)
     return await step(context, copy) if step else DONE
-
-
-async def await_copy(context: Context, machine: Machine) -> Outcome[Machine]:
-    """A machine is neither reset nor ended while its last job's copy needs it, within a limit."""
-    if context.clock.now() < (deadline := machine.since + timeouts.CACHE_RELEASE):
-        return Requeue(deadline)
-    return Proceed(await context.store.write(_leave_copy, machine))
-
-
-def _leave_copy(tx: Transaction, machine: Machine) -> Machine:
-    machine = tx.change_machine(machine, cache_copy=None)
-    if machine.state == MachineState.TERMINATING:
-        return machine
-    return retire(tx, machine, Ending.CACHE_STUCK)

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import structlog
 
-from hostler_pool.caches.steps import await_copy
 from hostler_pool.context import Context
+from hostler_pool.machines.cache_disk import await_copy
 from hostler_pool.machines.leased import step_leased
 from hostler_pool.machines.liveness import check_liveness
 from hostler_pool.machines.orphans import step_orphaned
