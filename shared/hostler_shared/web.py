@@ -40,12 +40,18 @@ class _ApiToken(HTTPBearer):
     async def __call__(self, request: HTTPConnection) -> None:
         header = await super().__call__(request)
         given = header.credentials.encode() if header else b""
-        if given and compare_digest(given, self._token):
+        request.state.may_change = bool(given) and compare_digest(given, self._token)
+        if request.state.may_change:
             return
         if not (given and compare_digest(given, self._read_token)):
             raise Problem(401, "the API token is missing or wrong", {"WWW-Authenticate": "Bearer"})
         if request.scope["method"] != "GET":
             raise Problem(403, "this token may only read; a change needs HOSTLER_API_TOKEN")
+
+
+def may_change(request: HTTPConnection) -> bool:
+    """Whether the request came with the API token, and not the one that only reads."""
+    return bool(request.state.may_change)
 
 
 def create_app(

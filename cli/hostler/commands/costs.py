@@ -13,6 +13,7 @@ from hostler_shared.clock import DAY, Clock
 from hostler_shared.errors import HostlerError
 
 _USUAL_TARGET_P95 = "30s"
+_USUAL_DAYS = 7
 
 
 def _finite(value: float | None) -> float | None:
@@ -62,7 +63,7 @@ def simulate(
     github_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Default: the config's, or GitHub's own API.")
     ] = None,
-    days: Days = 7,
+    days: Days = _USUAL_DAYS,
     mapped: Annotated[
         list[str] | None,
         typer.Option("--map", metavar="LABEL=POOL", help="Send jobs with this label to a pool."),
@@ -177,7 +178,7 @@ def simulate(
 
 
 def report(
-    days: Days = 7,
+    days: Days = _USUAL_DAYS,
     since: Annotated[
         float | None,
         typer.Option(parser=_epoch, metavar="TIME", help="In place of --days: ISO 8601, in UTC."),
@@ -195,11 +196,34 @@ def report(
     world: WorldPath = None,
     config_file: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHAT", help="Share a month's bill out by team, repository, workflow or pool."
+        ),
+    ] = None,
+    month: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM", help="With --by. Default: this one, in UTC.")
+    ] = None,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="With --by: print the rows as CSV.")
+    ] = False,
 ) -> None:
-    """Show measured waits and costs by day, pool, source and repository.
+    """Show measured waits and costs by day, pool, source and repository, or a month's bill.
 
     Only --timings reads --world and --config.
     """
+    if by is not None or month is not None or as_csv:
+        from hostler.costs.month import print_month
+
+        if timings or days != _USUAL_DAYS or (since, until, split) != (None, None, None):
+            raise HostlerError(
+                "--by, --month and --csv show a whole month, so they do not go with "
+                "--days, --since, --until, --split or --timings"
+            )
+        print_month("team" if by is None else by, month, as_csv=as_csv, as_json=as_json)
+        return
+
     from hostler.costs.calibrating import calibrated
     from hostler.costs.measuring import describe_measures, measure
     from hostler.costs.records import read_records

@@ -7,11 +7,13 @@ from hostler_shared.api.concerns import Concern
 
 
 def describe_concerns(title: str, concerns: Sequence[Concern]) -> list[str]:
-    """A row for each concern, with its remedy beneath. An older server sends no remedy."""
+    """A row for each concern, with any output and its remedy beneath."""
     lines = [title] if concerns else []
-    rows = table([(each.subject, each.cause, each.text) for each in concerns], indent="  ")
-    for row, concern in zip(rows, concerns, strict=True):
+    heads = [(each.subject, each.cause, each.text.partition("\n")[0]) for each in concerns]
+    for row, concern in zip(table(heads, indent="  "), concerns, strict=True):
         lines.append(row)
-        if concern.remedy:
+        output = concern.text.partition("\n")[2]
+        lines += (f"    | {line(each)}".rstrip() for each in output.splitlines())
+        if concern.remedy:  # An older server sends none.
             lines.append(f"    {line(concern.remedy)}")
     return lines

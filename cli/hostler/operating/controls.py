@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from pydantic import BaseModel
 
 from hostler.operating.client import Client, segment
+from hostler.options import tell
 from hostler_scaler.routes.controls import LONGEST_STAY, Added, IdleSwitch
 from hostler_shared.api.pools import PoolList, PoolView
 from hostler_shared.config.values import format_duration, parse_duration
@@ -43,6 +44,8 @@ async def add_runners(
     added = await client.call("scaler", f"POST /v1/scale/{segment('pool', pool)}", Added, body)
     if not added.runners:
         raise HostlerError(f"{pool} is at its max: no runner was added")
+    if added.warning:
+        tell(f"warning: {added.warning}")
     return added
 
 

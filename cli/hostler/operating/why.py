@@ -22,6 +22,7 @@ _FORMS: tuple[tuple[Kind, str], ...] = (
     ("job", f"/actions/jobs/{_ID}"),  # a URL of the REST API
     ("job", f"[?&]check_run_id={_ID}"),  # a pull request's checks; a job is a check run
     ("job", f"#job={_ID}"),  # a link to the status page
+    ("run", f"#run={_ID}"),
     ("run", f"/actions/runs/{_ID}"),  # with /jobs/N too, where N is not a job's id
     ("job", f"/(?:check-)?runs/{_ID}"),
 )

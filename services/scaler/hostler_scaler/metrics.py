@@ -29,3 +29,4 @@ class Metrics:
         )
         self.wait = histogram("job_wait_seconds", "From queued to started", "pool", "source")
         self.recovery = histogram("job_recovery_seconds", "From queued to found, without a webhook")
+        self.month = gauge("month_usd", "This month: spent, forecast and budget", "kind")

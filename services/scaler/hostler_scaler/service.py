@@ -12,9 +12,13 @@ from hostler_scaler.forecast.forecaster import Forecaster
 from hostler_scaler.jobs.intake import take_job_events
 from hostler_scaler.jobs.placement import place_jobs
 from hostler_scaler.jobs.steps import step_job
+from hostler_scaler.ledger.books import Books
+from hostler_scaler.ledger.budget import BudgetWatch
 from hostler_scaler.planning.planner import plan_pool
 from hostler_scaler.routes.controls import control_routes
+from hostler_scaler.routes.costs import cost_routes
 from hostler_scaler.routes.jobs import job_routes
+from hostler_scaler.routes.relay import relay_routes
 from hostler_scaler.routes.status import page_routes, status_routes
 from hostler_scaler.runners.registration import Registrar, wake_waiting_runners
 from hostler_scaler.runners.steps import step_runner
@@ -47,6 +51,8 @@ def create_scaler(
     store = context.store
     place = partial(place_jobs, store, runtime.config)
     registrar, housekeeper, reconfigured = Registrar(context), Housekeeper(context), asyncio.Event()
+    books = Books(context, pool)
+    budget = BudgetWatch(context, books)
     runtime.config.on_change(reconfigured.set)
     runtime.config.on_change(store.job_news.set)
     runtime.bus.subscribe(JobEvent, partial(take_job_events, context))
@@ -56,12 +62,18 @@ def create_scaler(
         await database.transact(migrate, "scaler", MIGRATIONS)
         await database.transact(wake_waiting_runners, runtime.clock.now())
 
+    async def measure_all() -> None:
+        await measure(context)
+        await budget.measure()
+
     return Service(
         name="scaler",
         api=[
-            status_routes(context, {"pool": pool, **(watched or {})}, notice),
+            status_routes(context, {"pool": pool, **(watched or {})}, notice, budget),
             job_routes(context, pool),
-            control_routes(context),
+            cost_routes(context, books),
+            control_routes(context, pool),
+            relay_routes(pool),
             parked_routes(runtime.bus),
         ],
         public=[page_routes()],
@@ -76,8 +88,9 @@ def create_scaler(
             lambda: repeat("versions", runtime, context.versions.review, context.versions.news),
             lambda: repeat("housekeeping", runtime, housekeeper.sweep),
             lambda: repeat("posting concerns", runtime, store.concerns.post),
+            lambda: repeat("bookkeeping", runtime, books.run_pass),
             lambda: repeat("retention", runtime, partial(prune_history, store, runtime.config)),
         ],
         checks={"database": partial(check_database, database), "broker": runtime.bus.check},
-        measure=partial(measure, context),
+        measure=measure_all,
     )

@@ -54,3 +54,25 @@ class JobPage(BaseModel):
     jobs: list[JobView]
     next: int | None
     """Pass it as `after` for the next page."""
+
+
+class Stage(BaseModel):
+    jobs: list[JobView]
+
+
+class RunView(BaseModel):
+    id: int
+    attempt: int
+    repository: str
+    workflow: str
+    branch: str
+    queued_at: Timestamp
+    completed_at: Timestamp | None
+    """When its last job ended, if all on record have."""
+    delay_seconds: float
+    """How much later it is than it would be if no job had waited. It is an estimate."""
+    stages: list[Stage]
+    """In order, as inferred from when each job was queued."""
+    skipped: list[JobView]
+    truncated: bool
+    """Whether it has more jobs than are shown."""

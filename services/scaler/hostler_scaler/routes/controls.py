@@ -12,12 +12,15 @@ from hostler_scaler.context import Context
 from hostler_scaler.runners.transitions import Want, new_runner
 from hostler_scaler.scale_sets.transitions import purge
 from hostler_scaler.status.document import Purging
+from hostler_scaler.status.peers import Inquiry
 from hostler_scaler.store.records import RunnerState
 from hostler_scaler.store.store import lock_pool
 from hostler_scaler.store.tables import POOL_LOCKS, RUNNERS
 from hostler_shared.api import Name, Timestamp
+from hostler_shared.api.pools import PoolView
 from hostler_shared.clock import DAY, MINUTE
 from hostler_shared.config import PoolConfig
+from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
 
 log = structlog.get_logger()
@@ -39,13 +42,15 @@ class Added(BaseModel):
     runners: list[str]
     """Fewer than were asked for, if `max` leaves no more room."""
     until: Timestamp
+    warning: str | None = None
+    """Why they get no machines for now, if that is so."""
 
 
 class IdleSwitch(BaseModel):
     enabled: bool
 
 
-def control_routes(context: Context) -> APIRouter:
+def control_routes(context: Context, pool_service: Peer | None = None) -> APIRouter:
     router = APIRouter(tags=["controls"])
 
     def settings_of(pool: str) -> PoolConfig:
@@ -79,7 +84,8 @@ def control_routes(context: Context) -> APIRouter:
         context.store.runners.wake()
         context.store.planner.wake(pool)
         log.warning("by hand: scale", pool=pool, scope=scope, runners=len(names))
-        return Added(pool=pool, scope=scope, runners=names, until=until)
+        warning = await _obstacle(pool_service, pool) if pool_service else None
+        return Added(pool=pool, scope=scope, runners=names, until=until, warning=warning)
 
     @router.put("/v1/scale/{pool}/idle")
     async def switch_idle(pool: Name, switch: IdleSwitch) -> IdleSwitch:
@@ -106,3 +112,14 @@ def control_routes(context: Context) -> APIRouter:
         return Purging(pools=draining)
 
     return router
+
+
+async def _obstacle(pool_service: Peer, pool: str) -> str | None:
+    view = await Inquiry("pool", pool_service).ask(f"/v1/pools/{pool}", PoolView)
+    if view is None:
+        return f"the pool service does not answer for {pool}: no runner starts until it does"
+    if view.mode != "active":
+        return f"the pool {pool} is {view.mode}: no runner starts until `hostler resume {pool}`"
+    if view.unhealthy:
+        return f"the pool {pool} cannot bring machines up at present: see `hostler status`"
+    return None

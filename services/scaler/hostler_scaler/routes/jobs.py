@@ -2,19 +2,33 @@
 
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Path, Query
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
 from hostler_scaler.status.explanation import Explainer
 from hostler_scaler.status.overview import job_concerns
+from hostler_scaler.status.runs import describe_run
 from hostler_scaler.store.tables import JOBS
 from hostler_shared.api import Limit, Name, Timestamp
-from hostler_shared.api.jobs import JobPage, JobView
+from hostler_shared.api.jobs import JobPage, JobView, RunView
 from hostler_shared.messages import Id, JobStatus
 from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
 from hostler_shared.storage.paging import page
+
+MAX_JOBS_IN_RUN = 1000
+
+_Search = Annotated[
+    str | None,
+    Query(
+        pattern=r"^[^\x00]*$",
+        max_length=200,
+        description="Part of the name, workflow, repository or branch, in any case.",
+    ),
+]
+_SEARCHED = JOBS.c["name", "workflow", "repository", "branch"]
 
 
 def job_routes(context: Context, pool_service: Peer) -> APIRouter:
@@ -30,7 +44,11 @@ def job_routes(context: Context, pool_service: Peer) -> APIRouter:
         pool: Name | None = None,
         repository: Name | None = None,
         run_id: Id | None = None,
+        instance_id: Annotated[list[Name] | None, Query(max_length=100)] = None,
+        without_pool: Annotated[bool, Query(description="Only jobs that no pool takes.")] = False,
+        search: _Search = None,
         updated_after: Timestamp | None = None,
+        newest_first: bool = False,
         timeline: Annotated[bool, Query(description="False leaves timelines empty.")] = True,
         limit: Limit = 100,
         after: Id | None = None,
@@ -39,6 +57,15 @@ def job_routes(context: Context, pool_service: Peer) -> APIRouter:
         query = JOBS.open if live or status not in (None, "completed") else JOBS.all
         if updated_after is not None:
             query = query.where(JOBS.c.updated_at > updated_after)
+        if instance_id:
+            query = query.where(JOBS.c.instance_id.in_(instance_id))
+        if without_pool:
+            query = query.where(JOBS.c.pool.is_(None))
+        if search:
+            query = query.where(sa.or_(*(c.icontains(search, autoescape=True) for c in _SEARCHED)))
+        if newest_first:  # This order outranks the one that `page` adds.
+            query = query.where(JOBS.c.id < after) if after is not None else query
+            query, after = query.order_by(JOBS.c.id.desc()), None
         filters = {"state": status, "pool": pool, "run_id": run_id}
         filters["repository"] = repository and repository.lower()
 
@@ -62,5 +89,22 @@ def job_routes(context: Context, pool_service: Peer) -> APIRouter:
         if view.pool and view.status == "queued":
             view.concerns = await job_concerns(context, pool_service, view.pool)
         return view
+
+    @router.get("/v1/runs/{id}")
+    async def get_run(id: Annotated[int, Path(ge=0, lt=2**63)]) -> RunView:
+        """The run's latest attempt: its stages, and the delay that waiting added."""
+        of_run = JOBS.c.run_id == id
+        latest = sa.select(sa.func.max(JOBS.c.run_attempt)).where(of_run).correlate(None)
+        query = JOBS.all.where(of_run, JOBS.c.run_attempt == latest.scalar_subquery())
+
+        def read(connection: Connection) -> RunView:
+            jobs, following = page(connection, JOBS, query, MAX_JOBS_IN_RUN, None)
+            if not jobs:
+                raise Problem(404, f"there is no job of run {id} on record")
+            view = explainer(connection).view
+            views = [view(job, timeline=False) for job in jobs]
+            return describe_run(views, context.clock.now(), truncated=following is not None)
+
+        return await context.store.database.transact(read)
 
     return router

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from importlib.resources import files
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from hostler_scaler.context import Context
+from hostler_scaler.ledger.budget import BudgetWatch
 from hostler_scaler.status.document import Status
 from hostler_scaler.status.overview import gather_status
 from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
+from hostler_shared.web import may_change
 
 _MEDIA_TYPES = {
     "html": "text/html",
@@ -30,13 +32,20 @@ _HEADERS = {
 }
 
 
-def status_routes(context: Context, peers: Mapping[str, Peer], notice: str | None) -> APIRouter:
+def status_routes(
+    context: Context,
+    peers: Mapping[str, Peer],
+    notice: str | None,
+    budget: BudgetWatch | None = None,
+) -> APIRouter:
     router = APIRouter(tags=["status"])
 
     @router.get("/v1/status")
-    async def get_status() -> Status:
+    async def get_status(request: Request) -> Status:
         """The whole deployment at a glance. A service that is down is shown as such."""
-        return await gather_status(context, peers, notice)
+        status = await gather_status(context, peers, notice, budget)
+        status.may_change = may_change(request)
+        return status
 
     return router
 
@@ -45,13 +54,14 @@ def page_routes() -> APIRouter:
     """The page's files. They need no token, since the page gets all its data from the API."""
     router = APIRouter(include_in_schema=False)
     folder = files("hostler_scaler.status") / "page"
-    contents = {each.name: each.read_bytes() for each in folder.iterdir()}
+    contents = {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
+    contents |= {f"uplot/{each.name}": each.read_bytes() for each in (folder / "uplot").iterdir()}
 
-    @router.get("/page/{name}")
+    @router.get("/page/{name:path}")
     async def get_file(name: str) -> Response:
         if name not in contents:
             raise Problem(404, "the status page has no such file")
-        media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
+        media_type = _MEDIA_TYPES.get(name.rpartition(".")[2], "text/plain")
         return Response(contents[name], headers=_HEADERS, media_type=media_type)
 
     @router.get("/")

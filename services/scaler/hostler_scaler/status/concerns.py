@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from hostler_scaler.ledger.document import MonthStatus
 from hostler_scaler.status.document import Concern, Override, Polling, ServiceStatus
 from hostler_scaler.store.outlook import Outlook
 from hostler_shared.api.jobs import JobView
@@ -23,14 +24,22 @@ def service_concerns(services: Sequence[ServiceStatus]) -> Iterator[Concern]:
                 remedy="Run `hostler check`.",
             )
     if len({service.config_hash for service in services} - {None}) > 1:
-        yield Concern(subject="services", cause="config_differs", text="their hashes differ")
+        yield Concern(
+            subject="services",
+            cause="config_differs",
+            text="their configs' hashes differ",
+            remedy="Give each the same file.",
+        )
 
 
 def polling_concerns(polling: Polling | None) -> Iterator[Concern]:
     if polling and polling.leader is None:
-        yield Concern(subject="reconciler", cause="no_leader", text="no replica is polling")
+        remedy = "One takes over within a minute. If none does, read the reconciler's log."
+        text = "no replica is polling"
+        yield Concern(subject="reconciler", cause="no_leader", text=text, remedy=remedy)
     elif polling and polling.reason:
-        yield Concern(subject="reconciler", cause="slowed", text=polling.reason)
+        remedy = "Jobs whose webhooks are lost are found later meanwhile. Run `hostler doctor`."
+        yield Concern(subject="reconciler", cause="slowed", text=polling.reason, remedy=remedy)
 
 
 def pool_concerns(pools: Sequence[PoolView]) -> Iterator[Concern]:
@@ -50,6 +59,11 @@ def target_concerns(outlooks: Mapping[str, Outlook]) -> Iterator[Concern]:
     for pool, outlook in outlooks.items():
         if outlook.choice.unmet:
             yield Concern.of(pool, Cause.TARGET_UNMET, outlook.choice.unmet)
+
+
+def budget_concerns(month: MonthStatus | None) -> Iterator[Concern]:
+    if month and month.warning:
+        yield Concern.of("budget", Cause.BUDGET, month.warning)
 
 
 def distinct(concerns: Iterable[Concern], tokenless: Iterable[str]) -> list[Concern]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from hostler_scaler.ledger.document import MonthStatus
 from hostler_scaler.store.outlook import Outlook
 from hostler_shared.api import Timestamp
 from hostler_shared.api.concerns import Concern as Concern
@@ -100,18 +101,35 @@ class Override(Part):
     text: str
 
 
+class Headline(Part):
+    tone: Literal["good", "warn", "bad"]
+    text: str
+    remedy: str | None = None
+    more: int = 0
+    """How many other things need attention."""
+
+
 class Status(Part):
     name: str
     at: Timestamp
     notice: str | None
     """What the reader should know before believing the rest."""
+    headline: Headline | None = None
+    """That all is well, or the worst of what is not."""
+    may_change: bool = False
+    """Whether the token that asked may also pause, scale and retire."""
     concerns: list[Concern]
     overrides: list[Override]
     pools: list[PoolStatus]
+    without_pool: int = 0
+    """Queued jobs that no pool takes."""
+    for_hosted_runners: int = 0
+    """How many of those ask for one of GitHub's own runners."""
     scale_sets: list[SetStatus] = []
     recent: Recent
     spend: Spend | None
     """Since midnight UTC."""
+    month: MonthStatus | None = None
     budgets: list[Budget]
     reconciler: Polling | None
     services: list[ServiceStatus]

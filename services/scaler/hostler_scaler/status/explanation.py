@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from hostler_scaler.jobs.labels import chosen_machine, matching_pools, nearest_pool
 from hostler_scaler.planning.lanes import sort_into_lanes
 from hostler_scaler.planning.planner import read_pool
-from hostler_scaler.status.reasons import Reason, reason_for
+from hostler_scaler.status.reasons import Reason, paused_reason, reason_for
 from hostler_scaler.store.records import Hold, Job, JobState, Routing, Runner, RunnerState
 from hostler_scaler.store.tables import RUNNERS
 from hostler_shared.api.delays import Delay
@@ -90,6 +90,8 @@ class Explainer:
 
 
 def _waiting_for(runner: Runner) -> Reason:
+    if runner.state == RunnerState.WAITING and runner.cause == Delay.PAUSED:
+        return paused_reason(runner.pool, runner.detail)
     if runner.state == RunnerState.WAITING:
         return reason_for(runner.cause or Delay.LAUNCHING, runner.detail)
     cause = Delay.RUNNER_ONLINE if runner.state == RunnerState.IDLE else Delay.RUNNER_STARTING

@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Iterable, Mapping
 
 from hostler_scaler.context import Context
+from hostler_scaler.ledger.budget import BudgetWatch
+from hostler_scaler.ledger.document import MonthStatus
 from hostler_scaler.status import concerns
 from hostler_scaler.status.document import Polling, PoolStatus, ServiceStatus, Status
+from hostler_scaler.status.headline import headline
 from hostler_scaler.status.peers import Inquiry
 from hostler_scaler.status.queries import Records, read_records
 from hostler_scaler.store.records import RunnerState
 from hostler_shared.api.concerns import Concern
 from hostler_shared.api.pools import PoolList, PoolView
-from hostler_shared.api.spend import Spend
+from hostler_shared.api.spend import PoolSpend, Spend
 from hostler_shared.errors import Unavailable
 from hostler_shared.failures import Cause
 from hostler_shared.github import Budget
@@ -21,15 +24,21 @@ from hostler_shared.storage.database import check_database
 from hostler_shared.web import CHECK_SECONDS
 
 
-async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str | None) -> Status:
+async def gather_status(
+    context: Context,
+    peers: Mapping[str, Peer],
+    notice: str | None,
+    budget: BudgetWatch | None = None,
+) -> Status:
     webhook, pool, reconciler = (
         Inquiry(name, peers.get(name)) for name in ("webhook", "pool", "reconciler")
     )
-    inventory, spend, polling, unready, _ = await asyncio.gather(
+    inventory, spend, polling, unready, month, _ = await asyncio.gather(
         pool.ask("/v1/pools", PoolList),
         pool.ask("/v1/spend", Spend),
         reconciler.ask("/v1/reconciler", Polling),
         _own_readiness(context),
+        _month(budget),
         asyncio.gather(webhook.probe(), pool.probe(), reconciler.probe()),
     )
     config, now = context.config, context.clock.now()
@@ -46,7 +55,8 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
     services = [webhook.outcome(), scaler, pool.outcome(), reconciler.outcome()]
     pools = inventory.pools if inventory else []
     views = dict.fromkeys(config.pools) | {each.name: each for each in pools}
-    return Status(
+    bills = {each.name: each for each in spend.pools} if spend else None
+    status = Status(
         name=config.name,
         at=now,
         notice=notice,
@@ -61,22 +71,28 @@ async def gather_status(context: Context, peers: Mapping[str, Peer], notice: str
                 *concerns.group_concerns(records.waiting_jobs),
                 *concerns.target_concerns(records.outlooks),
                 *concerns.polling_concerns(polling),
+                *concerns.budget_concerns(month),
             ],
             webhook.failing,
         ),
         overrides=sorted(
             [*concerns.pool_overrides(pools), *records.overrides], key=lambda each: each.pool
         ),
-        pools=[_pool(name, view, records, spend, now) for name, view in views.items()],
+        pools=[_pool(name, view, records, bills, now) for name, view in views.items()],
+        without_pool=records.without_pool,
+        for_hosted_runners=records.for_hosted_runners,
         scale_sets=records.scale_sets,
         recent=records.recent,
         spend=spend,
+        month=month,
         budgets=_latest([*context.github.budgets(), *(polling.budgets if polling else ())], now),
         reconciler=polling,
         services=services,
         waiting_jobs=records.waiting_jobs,
         recent_jobs=records.recent_jobs,
     )
+    status.headline = headline(status)
+    return status
 
 
 async def job_concerns(context: Context, pool: Peer, name: str) -> list[Concern]:
@@ -86,6 +102,10 @@ async def job_concerns(context: Context, pool: Peer, name: str) -> list[Concern]
         found += inventory.concerns
         found += concerns.pool_concerns([each for each in inventory.pools if each.name == name])
     return concerns.distinct(found, ())
+
+
+async def _month(budget: BudgetWatch | None) -> MonthStatus | None:
+    return await budget.status() if budget else None
 
 
 async def _own_readiness(context: Context) -> Concern | None:
@@ -101,18 +121,22 @@ async def _own_readiness(context: Context) -> Concern | None:
 
 
 def _pool(
-    name: str, view: PoolView | None, records: Records, spend: Spend | None, now: float
+    name: str,
+    view: PoolView | None,
+    records: Records,
+    bills: Mapping[str, PoolSpend] | None,
+    now: float,
 ) -> PoolStatus:
     queued, oldest = records.queues.get(name, (0, now))
     states = (state for state in RunnerState if state != RunnerState.CLOSED)
-    own = next((each for each in spend.pools if each.name == name), None) if spend else None
+    own = bills.get(name) if bills else None
     return PoolStatus(
         name=name,
         queued=queued,
         oldest_queued_seconds=round(max(0.0, now - oldest), 1) if queued else None,
         runners={state: records.runners.get((name, state), 0) for state in states},
         waits=records.waits.get(name),
-        spend_usd=own.total_usd if own else 0.0 if spend else None,
+        spend_usd=own.total_usd if own else None if bills is None else 0.0,
         spend_is_partial=bool(own and own.partial),
         inventory=view,
         outlook=records.outlooks.get(name),

@@ -1,5 +1,7 @@
 """What the scaler's own tables say. No query here reads more rows as history grows."""
 
+import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +30,7 @@ LISTED_QUEUED = 20
 LISTED_OTHERS = 10
 LISTED_RECENT = 5
 _SOURCES = ("idle", "reused", "stopped", "volume", "cold")
+_HOSTED_LABEL = re.compile(r"(ubuntu|windows|macos)-(latest|slim|[0-9.]+)(-[a-z0-9]+)*", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,8 @@ class Records:
     overrides: list[Override]
     outlooks: dict[str, Outlook] = field(default_factory=dict)
     scale_sets: list[SetStatus] = field(default_factory=list)
+    without_pool: int = 0
+    for_hosted_runners: int = 0
     waiting_jobs: list[JobView]
     recent_jobs: list[JobView]
 
@@ -59,6 +64,7 @@ def read_records(connection: Connection, config: Config, now: float) -> Records:
     def views(jobs: Iterable[Job]) -> list[JobView]:
         return [explainer.view(job, timeline=False) for job in jobs]
 
+    without_pool, for_hosted_runners = _without_pool(connection)
     return Records(
         queues=queues(connection),
         runners=runner_counts(connection),
@@ -83,6 +89,8 @@ def read_records(connection: Connection, config: Config, now: float) -> Records:
             )
             for row in SCALE_SETS.find(connection, SCALE_SETS.all.order_by(SCALE_SETS.c.id))
         ],
+        without_pool=without_pool,
+        for_hosted_runners=for_hosted_runners,
         waiting_jobs=views(_waiting(connection)),
         recent_jobs=views(found[id] for id in latest if id in found),
     )
@@ -94,6 +102,16 @@ def _waits(jobs: Sequence[Any]) -> Waits | None:
     seconds = sorted(round(max(0.0, job.started_at - job.queued_at), 1) for job in jobs)
     p50, p95 = (seconds[ceil(share * len(seconds)) - 1] for share in (0.5, 0.95))
     return Waits(jobs=len(seconds), p50=p50, p95=p95, max=seconds[-1])
+
+
+def _without_pool(connection: Connection) -> tuple[int, int]:
+    """How many queued jobs no pool takes, and how many of them GitHub will run by itself."""
+    c, labels = JOBS.c, sa.cast(JOBS.c.labels, sa.Text)
+    query = sa.select(labels, sa.func.count()).group_by(labels)
+    query = query.where(c.closed_at.is_(None), c.pool.is_(None), c.state == JobState.QUEUED)
+    rows = connection.execute(query).all()
+    hosted = (jobs for text, jobs in rows if _HOSTED_LABEL.fullmatch(" ".join(json.loads(text))))
+    return sum(jobs for _, jobs in rows), sum(hosted)
 
 
 def _waiting(connection: Connection) -> list[Job]:

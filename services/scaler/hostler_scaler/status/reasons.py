@@ -20,7 +20,15 @@ def reason_for(cause: str, detail: str | None = None) -> Reason:
         text, following = _words(Delay(cause))
     else:  # A later release of the pool service may have causes of its own.
         text, following = cause, None
+    # Further lines, such as a failed boot's console, are in the pool's concern, and only there.
+    detail = detail and detail.partition("\n")[0]
     return Reason(cause, f"{text}: {detail}" if detail else text, following)
+
+
+def paused_reason(pool: str, detail: str | None) -> Reason:
+    """`detail` is the pool service's, and ends with the pool's mode."""
+    mode = "draining" if detail and detail.endswith("draining") else "paused"
+    return Reason(Delay.PAUSED, f"the pool {pool} is {mode}", f"Run `hostler resume {pool}`.")
 
 
 def _words(delay: Delay) -> tuple[str, str]:

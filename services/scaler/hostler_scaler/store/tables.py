@@ -53,3 +53,41 @@ FORECASTER = sa.Table(
     sa.Column("holder", sa.Text, nullable=False),
     sa.Column("seen_at", sa.Double, nullable=False),
 )
+
+# Its one row says which time has been booked in the next two tables. `retention` spares all three.
+LEDGER = sa.Table(
+    "scaler_ledger",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("since", sa.Double, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
+# Each row is one step of time in one pool. See `Point` in ledger/tally.py.
+POINTS = sa.Table(
+    "scaler_points",
+    metadata,
+    sa.Column("step", sa.Double, primary_key=True),
+    sa.Column("pool", sa.Text, primary_key=True),
+    sa.Column("at", sa.Double, primary_key=True),
+    sa.Column("usd", sa.Double, nullable=False),
+    sa.Column("partial", sa.Boolean, nullable=False),
+    sa.Column("queued", sa.BigInteger, nullable=False),
+    *(
+        sa.Column(state, sa.Double, nullable=False)
+        for state in ("busy", "unused", "warming", "stopped")
+    ),
+    sa.Column("waits", sa.JSON, nullable=False),
+    sa.Index("scaler_points_at", "step", "at"),
+)
+# Each row is what one workflow's jobs took of one pool in one month.
+CHARGES = sa.Table(
+    "scaler_charges",
+    metadata,
+    *(
+        sa.Column(name, sa.Text, primary_key=True)
+        for name in ("month", "pool", "repository", "workflow")
+    ),
+    sa.Column("jobs", sa.BigInteger, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("usd", sa.Double, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""What was spent, and on whom. It outlasts the records of jobs and machines that it is made from."""

@@ -1,0 +1,36 @@
+"""The status page's way to the pool service, so that a browser needs to reach only the scaler."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request
+
+from hostler_shared.peer import Peer, Refused
+from hostler_shared.problems import Problem
+
+_NAME = r"\w[\w.-]*"
+# The scaler calls with its own token, so it passes on only what the page asks for.
+_RELAYED = re.compile(
+    rf"GET (machines|volumes|caches|machines/{_NAME}/log)"
+    rf"|PUT pools/{_NAME}/mode|POST machines/{_NAME}/retire",
+    re.ASCII,
+)
+
+
+def relay_routes(pool: Peer) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.api_route("/v1/relay/{path:path}", methods=["GET", "PUT", "POST"])
+    async def relay(request: Request, path: str, body: Annotated[Any, Body()] = None) -> Any:
+        if not _RELAYED.fullmatch(f"{request.method} {path}"):
+            raise Problem(404, "the status page has no use for this route")
+        if not isinstance(body, dict | None):
+            raise Problem(422, "expected a JSON object")
+        try:
+            return await pool.call(request.method, f"/v1/{path}?{request.query_params}", body)
+        except Refused as refusal:
+            if refusal.status in (401, 403):  # The reader's own token is not at fault.
+                raise Problem(502, "the pool service refuses the scaler's token") from None
+            raise Problem(refusal.status, str(refusal)) from None
+
+    return router

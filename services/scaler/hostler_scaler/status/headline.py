@@ -1,0 +1,59 @@
+"""The one line that says that all is well, or what is not and what to do."""
+
+from collections.abc import Iterator
+
+from hostler_scaler.status.document import Headline, Status
+from hostler_shared.api.delays import Delay
+from hostler_shared.clock import MINUTE
+from hostler_shared.failures import Cause
+
+_LONG_WAIT = 10 * MINUTE
+_LONGEST_TEXT = 200  # The list of concerns has the rest.
+# Jobs run as usual in spite of these.
+_MILD = {Cause.BUDGET, Cause.TARGET_UNMET, Cause.RUNNER_AGEING, Cause.LEFT_OUT, "slowed"}
+
+
+def headline(status: Status) -> Headline:
+    found = sorted(_troubles(status), key=lambda each: each.tone != "bad")
+    if not found:
+        return Headline(tone="good", text="All is well.")
+    return found[0].model_copy(update={"more": len(found) - 1})
+
+
+def _troubles(status: Status) -> Iterator[Headline]:
+    for concern in status.concerns:
+        text = concern.text.partition("\n")[0]
+        if len(text) > _LONGEST_TEXT:
+            text = text[:_LONGEST_TEXT].rpartition(" ")[0] + "…"
+        yield Headline(
+            tone="warn" if concern.cause in _MILD else "bad",
+            text=f"{concern.subject}: {text}",
+            remedy=concern.remedy,
+        )
+    explained = {concern.subject for concern in status.concerns}
+    oldest = {job.pool: job for job in reversed(status.waiting_jobs) if job.status == "queued"}
+    for pool in status.pools:
+        mode, waited = pool.inventory and pool.inventory.mode, pool.oldest_queued_seconds or 0.0
+        if mode in ("paused", "draining"):
+            waiting = f", and has {_jobs(pool.queued)} queued" if pool.queued else ""
+            remedy = f"Run `hostler resume {pool.name}`."
+            yield Headline(
+                tone="warn", text=f"The pool {pool.name} is {mode}{waiting}.", remedy=remedy
+            )
+        elif waited > _LONG_WAIT and pool.name not in explained:
+            text = f"A job has waited {waited // MINUTE:.0f} minutes for the pool {pool.name}"
+            if (job := oldest.get(pool.name)) is None:
+                yield Headline(tone="warn", text=f"{text}.", remedy="Its page says why.")
+            else:
+                remedy = "Raise its `max`." if job.cause == Delay.CAP else job.next
+                yield Headline(tone="warn", text=f"{text}: {job.reason}.", remedy=remedy)
+    if count := status.without_pool - status.for_hosted_runners:
+        yield Headline(
+            tone="warn",
+            text=f"No pool takes {_jobs(count)} in the queue.",
+            remedy="Each job's page says why. Change its runs-on, or the config.",
+        )
+
+
+def _jobs(count: int) -> str:
+    return f"{count:,} job{'s' * (count != 1)}"
