@@ -1,1 +1,1 @@
-"""What was spent, and on whom. It outlasts the records of jobs and machines that it is made from."""
+"""What was spent, and on whom. It outlasts the records that it is made from."""

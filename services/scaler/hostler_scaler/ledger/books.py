@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection
 
 from hostler_scaler.context import Context
@@ -95,7 +95,10 @@ class Books:
         settling = SETTLING if self._caught_up else _SETTLING_AFTER_A_START
         settled = round_down(self._clock.now() - settling, HOUR)
         while (since := (await self.extent()).until) < settled:
-            await self._transact(queries.book, await self._tally(since, settled))
+            tally = await self._tally(since, settled)
+            if tally.until % HOUR:
+                raise ServiceDown("the pool service's clock is over an hour behind the scaler's")
+            await self._transact(queries.book, tally)
 
     async def _unbooked(self, since: float) -> list[Tally]:
         began, now, latest = self._clock.steady(), self._clock.now(), self._latest
@@ -130,3 +133,5 @@ class Books:
             return answer.model_validate(await self._pool.call("GET", path, **query))
         except Refused as refusal:
             raise ServiceDown(f"the pool service refuses {path}: {refusal}") from None
+        except ValidationError:
+            raise ServiceDown(f"the pool service's answer to {path} was not understood") from None

@@ -45,8 +45,8 @@ def _troubles(status: Status) -> Iterator[Headline]:
             if (job := oldest.get(pool.name)) is None:
                 yield Headline(tone="warn", text=f"{text}.", remedy="Its page says why.")
             else:
-                remedy = "Raise its `max`." if job.cause == Delay.CAP else job.next
-                yield Headline(tone="warn", text=f"{text}: {job.reason}.", remedy=remedy)
+                advice = "Raise its `max`." if job.cause == Delay.CAP else job.next
+                yield Headline(tone="warn", text=f"{text}: {job.reason}.", remedy=advice)
     if count := status.without_pool - status.for_hosted_runners:
         yield Headline(
             tone="warn",

@@ -1,43 +1,54 @@
 // The page for one job: why it waits, its timeline and its details.
 
+import { isId } from "./address.js";
+import { watch } from "./api.js";
+import { el } from "./dom.js";
+import { between, duration, moment, runTimeOf, sentence, time, waitOf, words } from "./format.js";
 import {
-  badge, between, card, concernItem, duration, el, facts, outcome, outsideLink, table, waitOf,
-  words,
+  awaited, badge, card, concernItem, facts, fed, link, machineLink, notFound, outcome, outsideLink,
+  poolLink, prose, table, title,
 } from "./parts.js";
 
-export function jobPage(job, now) {
-  return [
-    el(
-      "section.title",
-      el("h1", job.name || `Job ${job.id}`),
-      outcome(job),
-      outsideLink("Open on GitHub", job.url),
-    ),
-    el(
-      "section.card.reason",
-      job.reason && [
-        el("h2", "Why it waits", badge(job.cause, "warn")),
-        el("p", job.reason),
-        el("p.quiet", job.next),
-      ],
-    ),
-    el(
-      "section.card",
-      job.concerns.length > 0 && [
-        el("h2", "May be holding it up"),
-        el("ul.attention", job.concerns.map(concernItem)),
-      ],
-    ),
-    el("div.story", card("Timeline", null, timeline(job.timeline)), details(job, now)),
-  ];
+export const notAnId = () =>
+  notFound(
+    "That is not a job or a run",
+    "Give the box above a job's id, which is all digits, or the URL of a job or a run on GitHub.",
+  );
+
+export const notOnRecord = (what) =>
+  notFound(
+    `${what} is not on record`,
+    "Check the number. If it is new, its webhook may have been lost: `hostler reconcile` looks for " +
+      "missed jobs. Hostler hears only of the repositories in its config, and forgets a job after " +
+      "`retention`.",
+  );
+
+export function jobPage(status, { job: id }) {
+  if (!isId(id)) return notAnId();
+  const feed = watch(`v1/jobs/${id}`, { has: "timeline" });
+  if (feed.error?.status === 404) return notOnRecord(`Job ${id}`);
+  if (!feed.data) return awaited(`Job ${id}`, feed);
+  return fed(feed, (job) => [
+    title(job.name || `Job ${job.id}`, outcome(job), el("span.actions", outsideLink("Open on GitHub", job.url))),
+    job.reason &&
+      card(
+        "Why it waits",
+        badge(job.cause, "warn"),
+        el("p.reason", sentence(job.reason)),
+        job.next && el("p.quiet", prose(job.next)),
+      ),
+    job.concerns.length > 0 &&
+      card("May be holding it up", null, el("ul.attention", job.concerns.map(concernItem))),
+    el("div.story", { "data-key": "story" }, card("Timeline", null, timeline(job.timeline)), details(job, status.at)),
+  ]);
 }
 
 function timeline(entries) {
   const columns = [
-    ["Time", (entry) => new Date(entry.at).toLocaleTimeString("en-GB"), "time"],
+    ["Time", (entry) => time(entry.at), "time.bare"],
     ["After", (entry) => duration(between(entries[0].at, entry.at)), "number"],
     ["From", (entry) => badge(entry.origin, entry.origin === "scaler" ? "plain" : "busy")],
-    ["What happened", (entry) => entry.text, "wide"],
+    ["What happened", (entry) => entry.text, "wide.bare"],
   ];
   return table(columns, entries);
 }
@@ -48,15 +59,15 @@ function details(job, now) {
     ["Repository", job.repository],
     ["Workflow", job.workflow],
     ["Branch", job.branch],
-    ["Run", `${job.run_id}, attempt ${job.run_attempt}`],
+    ["Run", link(`${job.run_id}, attempt ${job.run_attempt}`, { run: String(job.run_id) })],
     ["Labels", job.labels.join(", ")],
-    ["Pool", job.pool],
-    ["Queued", new Date(job.queued_at).toLocaleString("en-GB")],
+    ["Pool", poolLink(job.pool)],
+    ["Queued", moment(job.queued_at)],
     ["Heard by", words(job.origin)],
     ["Wait", waitOf(job, now)],
-    ["Run time", job.started_at && duration(between(job.started_at, job.completed_at ?? now))],
+    ["Run time", runTimeOf(job, now)],
     ["Runner", job.runner],
-    ["Machine", job.instance_id],
+    ["Machine", machineLink(job.instance_id)],
     ["Source", job.started_ahead ? `${job.source}, started ahead` : job.source],
   ];
   return card("Job", null, facts(pairs));

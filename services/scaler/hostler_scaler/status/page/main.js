@@ -1,92 +1,103 @@
-// Keeps the token, follows the address bar, and polls the API.
+// Keeps the token, follows the address bar, and draws the frame around each page.
 
+import { address, addressOf, to } from "./address.js";
+import { forget, isComplete, news, watch, watching } from "./api.js";
+import { costsPage } from "./costs.js";
+import { $, el, update } from "./dom.js";
+import { moment, sentence, time } from "./format.js";
 import { jobPage } from "./job.js";
-import { overview } from "./overview.js";
+import { jobsPage } from "./jobs.js";
+import { machinePage } from "./machine.js";
+import { machinesPage } from "./machines.js";
+import { overviewPage } from "./overview.js";
+import { notFound, prose } from "./parts.js";
+import { keepingPlace, leave } from "./place.js";
+import { poolPage } from "./pool.js";
+import { poolsPage } from "./pools.js";
+import { runPage } from "./run.js";
 
-const REFRESH_MS = 2000;
-const ANSWER_MS = 15000;
+// Each page is a function of the status and the address. Beside it is its entry in the menu.
+const PAGES = new Map([
+  ["overview", [overviewPage, "overview"]],
+  ["pools", [poolsPage, "pools"]],
+  ["pool", [poolPage, "pools"]],
+  ["machines", [machinesPage, "machines"]],
+  ["machine", [machinePage, "machines"]],
+  ["jobs", [jobsPage, "jobs"]],
+  ["job", [jobPage, "jobs"]],
+  ["run", [runPage, "jobs"]],
+  ["costs", [costsPage, "costs"]],
+]);
+const MARKS = { good: "✓", warn: "!", bad: "✕", plain: "?" };
 
-const $ = (selector) => document.querySelector(selector);
-const fragment = () => new URLSearchParams(location.hash.slice(1));
-
-class Refused extends Error {
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
-  }
-}
-
-async function get(path, signal) {
-  const reply = await fetch(path, {
-    headers: { Authorization: `Bearer ${sessionStorage.token}` },
-    cache: "no-store",
-    signal: AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]),
-  });
-  const answer = await reply.json();
-  if (!reply.ok) throw new Refused(reply.status, answer.detail);
-  return answer;
-}
+const noSuchPage = () => notFound("No such page", "The menu above has the pages that there are.");
 
 function say(selector, text) {
-  $(selector).textContent = text ?? "";
+  if ($(selector).textContent !== (text ?? "")) $(selector).textContent = text ?? "";
   $(selector).hidden = !text;
 }
 
-// Only what has changed is replaced, so that focus, selection and scrolling survive an update.
-function update(parent, wanted) {
-  const present = [...parent.childNodes];
-  if (present.length !== wanted.length) return parent.replaceChildren(...wanted);
-  wanted.forEach((node, index) => {
-    const alike = node.cloneNode().isEqualNode(present[index].cloneNode());
-    if (alike) update(present[index], [...node.childNodes]);
-    else present[index].replaceWith(node);
-  });
+function draw() {
+  if (!sessionStorage.token) return;
+  const { data: status, error, at } = watch("v1/status", { has: "services" });
+  if (error?.status === 401) return forgetToken("That token is wrong.");
+  const last = at ? ` What you see is from ${moment(at)}.` : "";
+  say("#problem", error && `${sentence(error.message)}${last} Trying again.`);
+  document.body.classList.toggle("stale", Boolean(error));
+  if (!status) return;
+
+  const keys = address();
+  const [page, section] = PAGES.get(Object.keys(keys)[0] ?? "overview") ?? [noSuchPage];
+  for (const link of $("nav").children) link.ariaCurrent = link.hash === `#${section}` ? "page" : null;
+  const headline = error ? { tone: "plain", text: "How things are now is unknown." } : status.headline;
+  say("#deployment", status.name);
+  say("#notice", status.notice);
+  say("#updated", `Updated at ${time(at)}`);
+  update($("#headline"), headline && headlineOf(headline));
+  update($("main"), page(error ? outOfDate(status) : status, keys));
+  const mark = headline && headline.tone !== "good" ? `${MARKS[headline.tone]} ` : "";
+  document.title = `${mark}${$("main h1")?.textContent ?? ""} · ${status.name} · Hostler`;
 }
 
-const show = (sections) => update($("main"), sections.filter(Boolean));
+/** Nothing is called up, and nothing can be changed, on the word of an old status. */
+const outOfDate = (status) => ({
+  ...status,
+  may_change: false,
+  services: status.services.map((each) => ({ ...each, state: "unknown", problem: null })),
+});
 
-async function refresh(signal) {
-  const job = fragment().get("job");
-  try {
-    const status = await get("v1/status", signal);
-    say("#deployment", status.name);
-    say("#notice", status.notice);
-    document.title = `${job ? `Job ${job}` : status.name} · Hostler`;
-    show(
-      job
-        ? jobPage(await get(`v1/jobs/${encodeURIComponent(job)}`, signal), status.at)
-        : overview(status),
-    );
-    say("#problem", null);
-  } catch (error) {
-    if (signal.aborted) return;
-    if (error.status === 401) return forgetToken("That token is wrong.");
-    const unreachable = "Hostler cannot be reached, so this may be out of date. Trying again.";
-    say("#problem", error instanceof Refused ? error.message : unreachable);
-  }
+const headlineOf = ({ tone, text, remedy, more }) =>
+  el(
+    `p.${tone}`,
+    el("span.mark", { "aria-hidden": "true" }, MARKS[tone]),
+    el(
+      "span",
+      el("b", prose(/[.…]$/.test(text) ? text : `${text}.`)),
+      remedy && [" ", prose(remedy)],
+      more > 0 && [" ", el("a", { href: "#overview" }, `And ${more} more`)],
+    ),
+  );
+
+function redraw() {
+  keepingPlace(() => watching(draw), isComplete);
 }
 
-let following = new AbortController();
-
-async function follow() {
-  following.abort();
-  following = new AbortController();
-  const { signal } = following;
+function begin() {
   const known = Boolean(sessionStorage.token);
   $("#ask").hidden = known;
-  $("#find").hidden = $("#forget").hidden = !known;
-  show([]);
-  if (!known) return $("#ask input").focus();
-  while (!signal.aborted) {
-    if (!document.hidden) await refresh(signal);
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-  }
+  for (const part of ["nav", "#find", "#top", "main", "footer"]) $(part).hidden = !known;
+  $("main").replaceChildren();
+  if (known) redraw();
+  else $("#ask input").focus();
 }
 
 function forgetToken(why) {
   sessionStorage.removeItem("token");
+  forget();
+  $("#headline").replaceChildren();
+  document.title = "Hostler";
   say("#problem", why);
-  follow();
+  begin();
 }
 
 // A browser never sends the fragment. The token is taken out so that it is not copied with a link.
@@ -95,8 +106,11 @@ function navigate() {
   if (given) {
     history.replaceState(null, "", location.pathname + (given[2] && `#${given[2]}`));
     sessionStorage.token = new URLSearchParams(`t=${given[1].replaceAll("+", "%2B")}`).get("t");
+    forget();
   }
-  follow();
+  $("dialog").close();
+  leave();
+  begin();
 }
 
 function onSubmit(selector, take) {
@@ -109,9 +123,12 @@ function onSubmit(selector, take) {
 
 onSubmit("#ask", (token) => {
   sessionStorage.token = token;
-  follow();
+  begin();
 });
-onSubmit("#find", (id) => (location.hash = `job=${id}`));
+// What is not understood stays out of the address, since it may be a secret pasted by mistake.
+onSubmit("#find", (text) => (location.hash = addressOf(text) ?? to({ job: true })));
 $("#forget").addEventListener("click", () => forgetToken(null));
+news.addEventListener("answer", redraw);
+addEventListener("amended", redraw);
 addEventListener("hashchange", navigate);
 navigate();

@@ -1,139 +1,112 @@
-// The overview page: concerns, pools, jobs and services.
+// The overview: what needs attention, the figures of the moment, and a little of every list.
 
+import { charts } from "./charts.js";
+import { monthRemark } from "./costs.js";
+import { el } from "./dom.js";
+import { between, count, dollars, duration, plural, sum, waitOf, words } from "./format.js";
+import { jobCell, reasonCell } from "./jobs.js";
 import {
-  NONE, badge, bar, between, card, concernItem, count, dollars, duration, el, empty, facts,
-  jobLink, outcome, table, waitOf, words,
+  badge, bar, card, concernItem, empty, facts, figure, link, outcome, poolLink, table,
 } from "./parts.js";
+import { byUrgency, poolTable, scaleSets } from "./pools.js";
 
 const SERVICE_TONES = { up: "good", unready: "warn", down: "bad", unknown: "plain" };
-const STATE_TONES = { leased: "busy", attached: "busy", ready: "good", stopped: "good" };
-const ORDINARY_CAUSES = ["planning", "launching", "runner_starting", "runner_online", "approval"];
-const LOW_BUDGET = 0.2;
+const LOW_LIMIT = 0.2;
+const LISTED = 10;
 
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-
-export function overview(status) {
+export function overviewPage(status, keys) {
   const period = `last ${duration(between(status.recent.since, status.at))}`;
+  const pools = byUrgency(status, LISTED);
+  const allPools = status.pools.length > LISTED && link(`All ${count(status.pools.length)} pools`, { pools: true });
   return [
+    el("h1.unseen", "Overview"),
     attention(status),
-    headlines(status, period),
-    pools(status, period),
-    outlooks(status.pools.filter((pool) => pool.outlook)),
-    el("div.halves", waitingJobs(status), recentJobs(status)),
-    el("div.thirds", sources(status.recent, period), github(status), services(status.services)),
+    figures(status, period),
+    card("Pools", [el("span", `waits of the ${period}`), allPools], poolTable(pools)),
+    charts(keys),
+    el("div.halves", { "data-key": "jobs" }, waitingJobs(status), recentJobs(status)),
+    scaleSets(status.scale_sets.slice(0, LISTED), status.scale_sets.length),
+    el("div.thirds", { "data-key": "rest" }, sources(status.recent, period), github(status), services(status)),
   ];
 }
 
-function attention({ concerns, overrides }) {
-  const overrideItem = ({ pool, text }) => el("li", badge("by hand", "warn"), el("b", pool), text);
-  return el("ul.card.attention", concerns.map(concernItem), overrides.map(overrideItem));
-}
-
-const atLeast = (usd, partial) => dollars(usd) + (partial ? "+" : "");
-
-function headlines({ pools, recent, spend }, period) {
-  const figure = (name, value, remark) =>
-    el("div.card.figure", el("h2", name), el("strong", value), el("span.quiet", remark));
-  const runners = (state) => count(sum(pools.map((pool) => pool.runners[state])));
-  const queued = sum(pools.map((pool) => pool.queued));
-  const oldest = Math.max(...pools.map((pool) => pool.oldest_queued_seconds ?? 0));
-  const { waits } = recent;
-  const spendRemark = spend?.partial ? `partial: ${spend.unpriced[0]}` : "since midnight UTC";
-  return el(
-    "section.figures",
-    figure("Queued", count(queued), queued ? `oldest for ${duration(oldest)}` : "nothing waits"),
-    figure("Running", runners("busy"), `${runners("idle")} idle, ${runners("starting")} starting`),
-    figure("Median wait", duration(waits?.p50), `p95 ${duration(waits?.p95)}, ${period}`),
-    figure(
-      "Recovered",
-      count(sum(Object.values(recent.recovered))),
-      `lost webhooks, of ${count(recent.jobs)} jobs`,
-    ),
-    figure("Spend today", atLeast(spend?.total_usd, spend?.partial), spendRemark),
+export function attention({ concerns, overrides }) {
+  const overrideItem = ({ pool, text }) =>
+    el("li", el("p", badge("by hand", "warn"), " ", el("b", poolLink(pool)), " ", text));
+  const items = [...concerns.map(concernItem), ...overrides.map(overrideItem)];
+  const rest = items.splice(LISTED);
+  return (
+    items.length > 0 &&
+    card(
+      "Needs attention",
+      null,
+      el("ul.attention", items),
+      rest.length > 0 &&
+        el("details", el("summary", `${count(rest.length)} more`), el("ul.attention", rest)),
+    )
   );
 }
 
-function pools(status, period) {
-  const states = (kind) => ({ inventory }) => {
-    if (!inventory) return el("span.quiet", "unknown");
-    const present = Object.entries(inventory[kind]).filter(([, number]) => number);
-    const badges = present.map(([state, n]) => badge(`${count(n)} ${state}`, STATE_TONES[state]));
-    return badges.length ? el("span.badges", badges) : NONE;
-  };
-  const name = ({ name, inventory }) =>
-    el(
-      "span.badges",
-      el("b", name),
-      inventory && inventory.mode !== "active" && badge(inventory.mode, "warn"),
-      inventory?.unhealthy && badge("unhealthy", "bad"),
-    );
-  const columns = [
-    ["Pool", name],
-    ["Queued", (pool) => count(pool.queued), "number"],
-    ["Oldest", (pool) => duration(pool.oldest_queued_seconds), "number"],
-    ["Wait p50", (pool) => duration(pool.waits?.p50), "number"],
-    ["p95", (pool) => duration(pool.waits?.p95), "number"],
-    ["Machines", states("machines"), "wide"],
-    ["Max", (pool) => pool.inventory?.max ?? NONE, "number"],
-    ["Volumes", states("volumes")],
-    ["Today", (pool) => atLeast(pool.spend_usd, pool.spend_is_partial), "number"],
+const queuedIn = (status) => sum(status.pools.map((pool) => pool.queued)) + status.without_pool;
+
+function figures(status, period) {
+  const { pools, recent, spend, month, without_pool } = status;
+  const runners = (state) => count(sum(pools.map((pool) => pool.runners[state])));
+  const oldest = Math.max(0, ...pools.map((pool) => pool.oldest_queued_seconds ?? 0));
+  const queued = queuedIn(status);
+  const queueRemarks = [
+    queued > without_pool && `oldest for ${duration(oldest)}`,
+    without_pool > 0 && `${count(without_pool)} for no pool`,
+    !status.waiting_jobs.length && "nothing waits",
+    !queued && status.waiting_jobs.length > 0 && "some jobs await their turn at GitHub",
   ];
-  return card("Pools", `waits of the ${period}`, table(columns, status.pools));
+  const spendRemark = spend?.partial ? `partial: ${spend.unpriced[0]}` : "since midnight UTC";
+  return el(
+    "div.figures",
+    { "data-key": "figures" },
+    figure("Queued", count(queued), queueRemarks.filter(Boolean).join(", ")),
+    figure("Running", runners("busy"), `${runners("idle")} idle, ${runners("starting")} starting`),
+    figure("Median wait", duration(recent.waits?.p50), `p95 ${duration(recent.waits?.p95)}, ${period}`),
+    figure("Spend today", dollars(spend?.total_usd, spend?.partial), spendRemark),
+    figure("This month", dollars(month?.spent_usd, month?.partial), month && monthRemark(month)),
+  );
 }
 
-function outlooks(pools) {
-  const foreseen = ({ jobs, foreseen }) => (jobs ? `${Math.round((100 * foreseen) / jobs)}%` : NONE);
-  const reasons = ({ outlook }) => outlook.choice.reasons.map((reason) => el("div", reason));
-  const columns = [
-    ["Pool", (pool) => el("b", pool.name)],
-    ["Target", ({ outlook }) => duration(outlook.target_wait), "number"],
-    ["Expected", ({ outlook }) => count(outlook.expected), "number"],
-    ["Foreseen", ({ outlook }) => foreseen(outlook.today), "number"],
-    ["Spent", ({ outlook }) => dollars(outlook.today.spent_usd), "number"],
-    ["Wrong guesses", ({ outlook }) => dollars(outlook.today.wrong_guess_usd), "number"],
-    ["Chosen", reasons, "wide"],
-  ];
-  return pools.length > 0 && card("Target wait", "since midnight UTC", table(columns, pools));
-}
-
-const jobCell = (job) => [jobLink(job), el("small", job.repository)];
-
-function waitingJobs({ waiting_jobs: jobs, pools, at }) {
-  const reason = (job) => el(ORDINARY_CAUSES.includes(job.cause) ? "span" : "span.held", job.reason);
+function waitingJobs(status) {
+  const jobs = status.waiting_jobs.slice(0, LISTED);
   const columns = [
     ["Job", jobCell, "name"],
-    ["Why", reason, "wide"],
-    ["For", (job) => waitOf(job, at), "number"],
+    ["Why", reasonCell, "wide"],
+    ["For", (job) => waitOf(job, status.at), "number"],
   ];
-  const listed = jobs.filter((job) => job.pool && job.status === "queued").length;
-  const more = sum(pools.map((pool) => pool.queued)) - listed;
-  const body = jobs.length ? table(columns, jobs) : empty("No job is waiting.");
-  return card("Waiting", more > 0 && `and ${count(more)} more`, body);
+  const all = queuedIn(status) > 0 && link(`All ${count(queuedIn(status))} queued`, { jobs: true, status: "queued" });
+  return card("Waiting", all, jobs.length ? table(columns, jobs) : empty("No job is waiting."));
 }
 
 function recentJobs({ recent_jobs: jobs, at }) {
   const columns = [
     ["Job", jobCell, "name"],
-    ["Pool", (job) => job.pool],
-    ["Source", (job) => job.source ?? NONE],
+    ["Pool", (job) => poolLink(job.pool)],
+    ["Source", (job) => job.source],
     ["Waited", (job) => waitOf(job, at), "number"],
     ["Status", outcome],
   ];
-  return card("Recent", null, jobs.length ? table(columns, jobs) : empty("No job has started."));
+  const body = jobs.length ? table(columns, jobs) : empty("No job has started.");
+  return card("Recent", link("All jobs", { jobs: true }), body);
 }
 
 function sources({ sources }, period) {
   const total = sum(Object.values(sources));
   const lines = Object.entries(sources).map(([source, jobs]) => [
     el("span", source),
-    bar(total && jobs / total, source === "cold" ? "plain" : "good"),
+    bar(jobs / total, source === "cold" ? "plain" : "good"),
     el("span.number", count(jobs)),
   ]);
   return card("Served from", period, el("div.bars", lines));
 }
 
 function github({ budgets, reconciler, recent, at }) {
-  const budget = ({ account, bucket, remaining, limit, resets_at }) => [
+  const limit = ({ account, bucket, remaining, limit, resets_at }) => [
     el(
       "p.spread",
       el("span", `${account} ${words(bucket)}`),
@@ -142,30 +115,28 @@ function github({ budgets, reconciler, recent, at }) {
         `${count(remaining)} of ${count(limit)} left for ${duration(between(at, resets_at))}`,
       ),
     ),
-    bar(remaining / limit, remaining / limit > LOW_BUDGET ? "good" : "bad"),
+    bar(remaining / limit, remaining / limit > LOW_LIMIT ? "good" : "bad"),
   ];
-  const found = Object.entries(recent.recovered).map(([by, n]) => `${count(n)} by ${words(by)}`);
   const polling = reconciler && [
-    ["Polling", `${count(reconciler.spent)} calls in the last hour`],
+    ["Polling", `${plural(reconciler.spent, "call")} in the last hour`],
     ["Repositories", count(reconciler.repositories)],
     ["Oldest check", `${duration(reconciler.oldest_check_seconds)} ago`],
   ];
+  const recovered = `${count(sum(Object.values(recent.recovered)))} of ${plural(recent.jobs, "job")}`;
   return card(
     "GitHub API",
     null,
-    budgets.length ? budgets.map(budget) : empty("GitHub has reported no limit."),
-    facts([...(polling ?? []), ["Recovered", found.join(", ")]]),
+    budgets.length ? budgets.map(limit) : empty("GitHub has reported no limit."),
+    facts([...(polling ?? []), ["Found without a webhook", recovered]]),
   );
 }
 
-function services(list) {
-  const state = ({ state, problem }) =>
-    Object.assign(badge(state, SERVICE_TONES[state]), { title: problem ?? "" });
+function services({ services }) {
   const columns = [
-    ["Service", (each) => each.name],
-    ["State", state],
-    ["Release", (each) => each.release ?? NONE],
-    ["Config", (each) => el("code", each.config_hash ?? NONE)],
+    ["Service", (each) => [each.name, each.state === "unknown" && each.problem && el("small", each.problem)]],
+    ["State", ({ state }) => badge(state, SERVICE_TONES[state])],
+    ["Release", (each) => each.release],
+    ["Config", (each) => each.config_hash && el("span.id", each.config_hash)],
   ];
-  return card("Services", null, table(columns, list));
+  return card("Services", null, table(columns, services));
 }

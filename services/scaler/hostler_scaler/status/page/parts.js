@@ -1,71 +1,137 @@
-// Building blocks for both pages. A string always becomes a text node, never markup.
+// Building blocks for every page.
 
-export const NONE = "–";
+import { address, amend, to } from "./address.js";
+import { el } from "./dom.js";
+import { NONE, moment, sentence, words } from "./format.js";
 
-/** `el("td.number", "3")`. Children that are null or false are left out. */
-export function el(kind, ...children) {
-  const [tag, ...classes] = kind.split(".");
-  const element = document.createElement(tag);
-  if (classes.length) element.classList.add(...classes);
-  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
-  return element;
-}
+export const title = (text, ...beside) => el("div.title", el("h1", text), beside);
 
-export const card = (title, aside, ...body) =>
-  el("section.card", el("h2", title, aside && el("span.quiet", aside)), body);
+export const card = (heading, aside, ...body) =>
+  el(
+    "section.card",
+    { "data-key": heading },
+    el("div.heading", el("h2", heading), aside && el("span.quiet", aside)),
+    body,
+  );
+
+export const figure = (name, value, remark) =>
+  el("div.card.figure", el("h2", name), el("strong", value), el("span.quiet", remark));
 
 export const badge = (text, tone = "plain") => el(`span.badge.${tone}`, words(text));
 
-export const concernItem = ({ cause, subject, text, remedy }) =>
-  el("li", badge(cause, "bad"), el("b", subject), text, remedy && el("p.quiet", remedy));
-
 export const empty = (text) => el("p.quiet", text);
 
-/** Each column is `[heading, row => cell, class]`. */
-export function table(columns, rows) {
-  const cell = (tag, style, content) => el(style ? `${tag}.${style}` : tag, content);
-  const head = el("tr", columns.map(([heading, , style]) => cell("th", style, heading)));
-  const line = (row) => el("tr", columns.map(([, read, style]) => cell("td", style, read(row))));
-  return el("div.scroll", el("table", el("thead", head), el("tbody", rows.map(line))));
+export const notFound = (heading, advice) => [title(heading), el("p.card.advice", prose(advice))];
+
+/** Text in which commands and settings are between backticks. */
+export const prose = (text) => {
+  const pieces = text.split("`");
+  const isPaired = pieces.length % 2 === 1;
+  return el("span", isPaired ? pieces.map((each, at) => (at % 2 ? el("code", each) : each)) : text);
+};
+
+export const output = (text) => el("pre", text.replaceAll("\r", ""));
+
+export const link = (text, keys) => el("a", { href: to(keys) }, text);
+export const poolLink = (name) => name && link(name, { pool: name });
+export const jobLink = (job) => link(job.name || `job ${job.id}`, { job: String(job.id) });
+export const machineLink = (id) => id && el("a.id", { href: to({ machine: id }) }, id);
+
+export const outsideLink = (text, url) =>
+  /^https?:\/\//i.test(url) && el("a", { href: url, rel: "noreferrer" }, text);
+
+export function concernItem({ cause, subject, text, remedy }) {
+  const [first, ...lines] = text.split("\n");
+  return el(
+    "li",
+    el("p", badge(cause, "bad"), " ", el("b", subject), " ", first),
+    lines.length > 0 && output(lines.join("\n")),
+    remedy && el("p.quiet", prose(remedy)),
+  );
+}
+
+/** What `draw` makes of a feed's data, beneath a warning if that is old or missing. */
+export function fed({ data, error, at }, draw) {
+  const last = data ? ` This is from ${moment(at)}.` : "";
+  return [
+    error && el("p.failed", { "data-key": "failed" }, `Not updated: ${error.message}.${last}`),
+    data ? draw(data) : !error && empty("Loading…"),
+  ];
+}
+
+/** For a page that is about one thing, until its feed has that. */
+export const awaited = (heading, { error }) => [
+  title(heading),
+  error ? el("p.card.failed", sentence(error.message)) : empty("Loading…"),
+];
+
+/**
+ * Each column is `[heading, row => cell, class]`. On a phone each row becomes a block, whose cells
+ * carry their headings.
+ */
+export function table(columns, rows, keyOf = (row) => row.id ?? row.name) {
+  const kind = (tag, style) => (style ? `${tag}.${style}` : tag);
+  const head = columns.map(([heading, , style]) => el(kind("th", style), heading));
+  const cell = (row, [heading, read, style]) => {
+    const content = read(row) ?? NONE;
+    const tag = content === NONE || content === false ? "td.none" : "td";
+    return el(kind(tag, style), { "data-label": heading }, content);
+  };
+  const line = (row) => el("tr", { "data-key": keyOf(row) }, columns.map((c) => cell(row, c)));
+  return el("table", el("thead", el("tr", head)), el("tbody", rows.map(line)));
 }
 
 export const facts = (pairs) =>
-  el("dl", pairs.map(([name, value]) => [el("dt", name), el("dd", value || NONE)]));
+  el("dl", pairs.filter(Boolean).map(([name, value]) => [el("dt", name), el("dd", value || NONE)]));
 
-export function bar(share, tone = "good") {
-  const filled = el(`span.${tone}`);
-  filled.style.width = `${Math.round(100 * share)}%`;
-  return el("span.bar", filled);
-}
-
-export const jobLink = (job) =>
-  Object.assign(el("a", job.name || `job ${job.id}`), { href: `#job=${job.id}` });
-
-export const outsideLink = (text, url) =>
-  /^https?:\/\//i.test(url) && Object.assign(el("a", text), { href: url, rel: "noreferrer" });
+/** A share of a whole. Its figure is always beside it, in words. */
+export const bar = (share, tone = "good") =>
+  el(`progress.${tone}`, { value: Math.min(1, share || 0), "aria-hidden": "true" });
 
 export function outcome(job) {
   if (job.status === "in_progress") return badge("running", "busy");
   if (job.status !== "completed") return badge(job.status, "warn");
-  return badge(job.conclusion ?? "completed", job.conclusion === "success" ? "good" : "plain");
+  const tone = { success: "good", failure: "bad" }[job.conclusion];
+  return badge(job.conclusion ?? "completed", tone);
 }
 
-export const words = (name) => name.replaceAll("_", " ");
+// A filter is kept in the address. Changing one goes back to the first page of its list.
 
-export const count = (number) => number.toLocaleString("en");
+export const filters = (...fields) => el("div.filters", fields);
 
-export const dollars = (usd) =>
-  usd?.toLocaleString("en", { style: "currency", currency: "USD" }) ?? NONE;
+const setFilter = (key) => (event) => amend({ [key]: event.target.value.trim(), after: null });
 
-export const between = (from, to) => Math.max(0, Date.parse(to) - Date.parse(from)) / 1000;
+export const textFilter = (label, key, placeholder) =>
+  el(
+    "label",
+    label,
+    el("input", {
+      type: "search",
+      maxlength: 200,
+      placeholder,
+      value: address()[key],
+      oninput: setFilter(key),
+    }),
+  );
 
-export const waitOf = (job, now) =>
-  duration(between(job.queued_at, job.started_at ?? job.completed_at ?? now));
+/** Each choice is `[value, text]`. The first applies if the address has none of them. */
+export function choiceFilter(label, key, choices, chosen = address()[key]) {
+  const option = ([value, text]) =>
+    el("option", { value, "data-key": value, selected: value === chosen && "" }, text);
+  return el("label", label, el("select", { onchange: setFilter(key) }, choices.map(option)));
+}
 
-export function duration(seconds) {
-  if (seconds == null) return NONE;
-  const whole = Math.round(seconds);
-  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  if (hours) return minutes ? `${hours}h ${minutes}m` : `${hours}h`;
-  return minutes ? `${minutes}m ${whole % 60}s` : `${whole}s`;
+export const poolFilter = ({ pools }) =>
+  choiceFilter("Pool", "pool", [["", "Any"], ...pools.map(({ name }) => [name, name])]);
+
+/** `value`, if it is one of the choices. An address may have been typed, or be old. */
+export const among = (value, choices) => (choices.includes(value) ? value : undefined);
+
+export function pager(next) {
+  const keys = address();
+  const links = [
+    keys.after && link("First page", { ...keys, after: null }),
+    next != null && link("Next page", { ...keys, after: next }),
+  ].filter(Boolean);
+  return links.length > 0 && el("p.pager", links);
 }
