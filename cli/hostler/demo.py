@@ -3,12 +3,14 @@
 import asyncio
 import itertools
 import secrets
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any
 
 import boto3
 from pydantic import SecretStr
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hostler.environment import Environment
 from hostler.options import tell
@@ -16,10 +18,12 @@ from hostler.serving import listen, serving, stop_signal, url_of
 from hostler.simulator import UserFiles
 from hostler.wiring import SERVICES, Wiring
 from hostler_pool.aws.gateway import boto3_transport
-from hostler_shared.clock import MINUTE, Clock
+from hostler_shared.api.pools import PoolList
+from hostler_shared.clock import MINUTE, NEVER, Clock
 from hostler_shared.config import Config, LiveConfig
 from hostler_shared.errors import HostlerError
 from hostler_shared.logs import configure_logs
+from hostler_shared.peer import Peer
 from hostler_sim import workloads
 from hostler_sim.aws.catalogue import REGION
 from hostler_sim.github import http_sender
@@ -33,6 +37,8 @@ _NOTICE = f"GitHub and AWS are simulated, and time runs {SPEED:.0f} times as fas
 _LOOPBACK = "127.0.0.1"
 _ROUND = 30  # jobs in each round, when --jobs is not given
 _PATIENCE = 30 * MINUTE  # after a round should have ended, its jobs count as stranded
+_PATIENCE_STEP = MINUTE
+LINGER_SECONDS = 120.0  # in real time; a tab in the background asks at least once a minute
 _WARMING_SECONDS = 10 * MINUTE  # the longest wait for stock before the first job
 _WARMING_POLL_SECONDS = 5.0
 # One machine from each warm source, so that a burst uses them all and then launches cold.
@@ -50,9 +56,41 @@ _POOL = {
 }
 
 
+class _Audience:
+    """Serves the app, and notices whether someone has the status page open."""
+
+    def __init__(self, app: ASGIApp, linger_seconds: float) -> None:
+        self._app, self._linger_seconds = app, linger_seconds
+        self._seen_at = -NEVER
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Only a browser sends this header, so a script that uses the API keeps nothing waiting.
+        if any(name == b"sec-fetch-mode" for name, _ in scope.get("headers", ())):
+            self.expect()
+        await self._app(scope, receive, send)
+
+    def expect(self) -> None:
+        self._seen_at = asyncio.get_running_loop().time()
+
+    def seconds_left(self) -> float:
+        return self._seen_at + self._linger_seconds - asyncio.get_running_loop().time()
+
+
 async def run_demo(
-    jobs: int | None, drop_webhooks: float, seed: int, port: int, files: UserFiles | None = None
+    jobs: int | None,
+    drop_webhooks: float,
+    seed: int,
+    port: int,
+    files: UserFiles | None = None,
+    *,
+    show: Callable[[dict[str, Any]], None] = lambda _: None,
+    at_terminal: bool = False,
+    linger_seconds: float = LINGER_SECONDS,
 ) -> dict[str, Any]:
+    """`show` is given the summary once the jobs have ended.
+
+    The page stays up after that while it is open, and for a while if a person is `at_terminal`.
+    """
     configure_logs("error")
     clock, stop = Clock(speed=SPEED), stop_signal()
     files = files or UserFiles()
@@ -82,19 +120,32 @@ async def run_demo(
             SERVICES, LiveConfig(config), environment, clock, stack, aws, notice=_NOTICE
         ).app
         await stack.enter_async_context(app.router.lifespan_context(app))
-        await stack.enter_async_context(serving(app, ours))
+        audience = _Audience(app, linger_seconds)
+        await stack.enter_async_context(serving(audience, ours))
+        api = Peer("Hostler", url_of(ours), token)
+        stack.push_async_callback(api.close)
         outside.github.set_webhook(http_sender(f"{url_of(ours)}/webhook"), secret)
         stack.push_async_callback(outside.github.aclose)
 
         tell(_NOTICE)
-        tell(f"Status page: {url_of(ours)}/#token={token}")
+        link = f"{url_of(ours)}/#token={token}"
+        tell(f"Status page: {link}")
         tell(f"Warming {'the stock' if files.config else _STOCK}...")
-        work = asyncio.create_task(_work(outside, config, jobs, seed, sources))
-        work.add_done_callback(lambda _: stop.set())
-        await stop.wait()
+        work = asyncio.create_task(_work(outside, config, jobs, seed, sources, api))
+        interrupted = asyncio.create_task(stop.wait())
+        stack.callback(interrupted.cancel)
+        await asyncio.wait([work, interrupted], return_when=asyncio.FIRST_COMPLETED)
         if not work.cancel():
             work.result()
-    return outside.summary()
+        show(summary := outside.summary())
+        if at_terminal:
+            audience.expect()
+        if not stop.is_set() and audience.seconds_left() > 0:
+            tell(f"The page stays up until it has been closed for {linger_seconds:.0f} s: {link}")
+            tell("Press Ctrl-C to end now.")
+        while not stop.is_set() and (seconds := audience.seconds_left()) > 0:
+            await asyncio.wait([interrupted], timeout=seconds)
+    return summary
 
 
 def _job_sources(config: Config) -> dict[str, str]:
@@ -113,7 +164,12 @@ def _aimed_at(simulator_url: str, config: Config) -> Config:
 
 
 async def _work(
-    outside: Outside, config: Config, jobs: int | None, seed: int, sources: dict[str, str]
+    outside: Outside,
+    config: Config,
+    jobs: int | None,
+    seed: int,
+    sources: dict[str, str],
+    api: Peer,
 ) -> None:
     clock = outside.clock
     warm_by = clock.now() + _WARMING_SECONDS
@@ -124,14 +180,29 @@ async def _work(
         workload = workloads.demo(jobs or _ROUND, seed + round)
         workload = replace(workload, hourly_limit=outside.github.settings.hourly_limit)
         workload = spread(workload, sources) if sources else workload
-        try:
-            async with asyncio.timeout((workload.duration + _PATIENCE) / clock.speed):
-                await outside.play(workload)
-        except TimeoutError:
+        if not await play_round(outside, workload, api):
             outside.record_stranded()
             return
         if jobs:
             return
+
+
+async def play_round(outside: Outside, workload: workloads.Workload, api: Peer) -> bool:
+    """Whether its jobs end in time. A pool that is held by hand has broken no promise."""
+    clock, playing = outside.clock, asyncio.create_task(outside.play(workload))
+    deadline = clock.now() + workload.duration + _PATIENCE
+    try:
+        while clock.now() < deadline:
+            await asyncio.wait([playing], timeout=_PATIENCE_STEP / clock.speed)
+            if playing.done():
+                playing.result()
+                return True
+            pools = PoolList.model_validate(await api.call("GET", "/v1/pools")).pools
+            if any(pool.mode != "active" for pool in pools):
+                deadline = max(deadline, clock.now() + _PATIENCE)
+        return False
+    finally:
+        playing.cancel()
 
 
 def _narrate(outside: Outside, job: Job, action: str) -> None:

@@ -1,7 +1,8 @@
 """`hostler demo` and `hostler simulator`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,11 +37,18 @@ def demo(
 
     if port is None:
         port = 0 if jobs else 8080
-    summary = uvloop.run(run_demo(jobs, drop_webhooks, seed, port, UserFiles.read(config, world)))
-    if as_json:
-        print_json(summary)
-    else:
-        print(describe(summary))
+
+    def show(summary: dict[str, Any]) -> None:
+        if as_json:
+            print_json(summary)
+        else:
+            print(describe(summary))
+        sys.stdout.flush()
+
+    files, at_terminal = UserFiles.read(config, world), sys.stdout.isatty() and not as_json
+    summary = uvloop.run(
+        run_demo(jobs, drop_webhooks, seed, port, files, show=show, at_terminal=at_terminal)
+    )
     if summary["violations"] or (jobs and summary["completed"] < jobs):
         raise typer.Exit(1)
 

@@ -34,6 +34,7 @@ _STYLE = {
     "axes.spines.right": False,
 }
 _LABEL_WIDTH = 24
+_NARROW_TITLE_WIDTH = 32
 _LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # A logarithmic axis has no zero.
 
 
@@ -47,10 +48,24 @@ def draw_graph(findings: Findings) -> tuple[str, bytes]:
     return svg.getvalue(), png.getvalue()
 
 
-def _figure(findings: Findings) -> Figure:
+def draw_narrow_graph(findings: Findings) -> str:
+    """The graph as SVG for a phone, with one panel above the other."""
+    svg = io.StringIO()
+    # It shares a page with the wide one, so its ids must differ.
+    with matplotlib.style.context(["default", _STYLE, {"svg.hashsalt": "narrow"}]):
+        figure = _figure(findings, narrow=True)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
+def _figure(findings: Findings, *, narrow: bool = False) -> Figure:
     scenario = findings.scenario
-    figure = Figure(figsize=(11, 5.6), layout="constrained")
-    panels = figure.subplots(1, 2, sharex=True, sharey=True, width_ratios=[3, 2])
+    figure = Figure(figsize=(3.9, 9.6) if narrow else (11, 5.6), layout="constrained")
+    if narrow:
+        panels = figure.subplots(2, 1, sharey=True, height_ratios=[3, 2])
+        panels[1].sharex(panels[0])
+    else:
+        panels = figure.subplots(1, 2, sharex=True, sharey=True, width_ratios=[3, 2])
     for axes, (rank, title) in zip(panels, _PANELS.items(), strict=True):
         for policy, points in findings.curves.items():
             _plot(axes, policy, points, rank)
@@ -61,14 +76,17 @@ def _figure(findings: Findings) -> Figure:
         axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.1f} hours (log scale)")
         axes.grid(color="#e8e8e8")
     _label_ticks(panels[0])
+    for axes in panels if narrow else ():
+        axes.tick_params(axis="x", labelrotation=45)
     _mark_target(panels[0], findings)
-    figure.suptitle(
+    heading = (
         f"What speed costs: {scenario.job_count:,} jobs ({scenario.workload.name}), "
-        "simulated. Lower is quicker, left is cheaper.",
-        fontweight="bold",
+        "simulated. Lower is quicker, left is cheaper."
     )
+    figure.suptitle(fill(heading, _NARROW_TITLE_WIDTH) if narrow else heading, fontweight="bold")
     handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    columns = 1 if narrow else 4
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 

@@ -10,7 +10,7 @@ from hostler_shared.clock import HOUR
 from hostler_shared.errors import HostlerError
 from hostler_sim.study.assumptions import assumptions
 from hostler_sim.study.findings import Findings
-from hostler_sim.study.graph import draw_graph
+from hostler_sim.study.graph import draw_graph, draw_narrow_graph
 
 
 def make_room(directory: Path) -> None:
@@ -50,7 +50,12 @@ def _page(findings: Findings, svg: str) -> str:
     templates.filters["seconds"] = "{:,.1f} s".format
     return templates.get_template("report.html").render(
         findings=findings,
-        graph=svg[svg.index("<svg") :],
+        graph=_inline(svg),
+        narrow_graph=_inline(draw_narrow_graph(findings)),
         hours=f"{findings.scenario.billed_seconds / HOUR:,.1f}",
         assumptions=assumptions(findings.scenario),
     )
+
+
+def _inline(svg: str) -> str:
+    return svg[svg.index("<svg") :]

@@ -13,6 +13,8 @@ from hostler_shared.api.pools import PoolView
 from hostler_shared.api.spend import Spend
 from hostler_shared.github import Budget
 
+Tone = Literal["good", "warn", "bad"]
+
 
 class Part(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
@@ -102,7 +104,7 @@ class Override(Part):
 
 
 class Headline(Part):
-    tone: Literal["good", "warn", "bad"]
+    tone: Tone
     text: str
     remedy: str | None = None
     more: int = 0

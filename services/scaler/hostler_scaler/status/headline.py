@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from hostler_scaler.status.document import Headline, Status
+from hostler_scaler.status.document import Headline, Status, Tone
+from hostler_shared.api.concerns import Concern
 from hostler_shared.api.delays import Delay
 from hostler_shared.clock import MINUTE
-from hostler_shared.failures import Cause
+from hostler_shared.failures import Cause, failure_of, known_cause
 
 _LONG_WAIT = 10 * MINUTE
-_LONGEST_TEXT = 200  # The list of concerns has the rest.
 # Jobs run as usual in spite of these.
 _MILD = {Cause.BUDGET, Cause.TARGET_UNMET, Cause.RUNNER_AGEING, Cause.LEFT_OUT, "slowed"}
 
@@ -22,14 +22,8 @@ def headline(status: Status) -> Headline:
 
 def _troubles(status: Status) -> Iterator[Headline]:
     for concern in status.concerns:
-        text = concern.text.partition("\n")[0]
-        if len(text) > _LONGEST_TEXT:
-            text = text[:_LONGEST_TEXT].rpartition(" ")[0] + "…"
-        yield Headline(
-            tone="warn" if concern.cause in _MILD else "bad",
-            text=f"{concern.subject}: {text}",
-            remedy=concern.remedy,
-        )
+        tone: Tone = "warn" if concern.cause in _MILD else "bad"
+        yield Headline(tone=tone, text=_gist(concern), remedy=concern.remedy)
     explained = {concern.subject for concern in status.concerns}
     oldest = {job.pool: job for job in reversed(status.waiting_jobs) if job.status == "queued"}
     for pool in status.pools:
@@ -53,6 +47,16 @@ def _troubles(status: Status) -> Iterator[Headline]:
             text=f"No pool takes {_jobs(count)} in the queue.",
             remedy="Each job's page says why. Change its runs-on, or the config.",
         )
+
+
+def _gist(concern: Concern) -> str:
+    """The list of concerns has the details."""
+    if concern.cause in ("down", "unready"):
+        return f"The {concern.subject} service is {concern.cause}."
+    cause = known_cause(concern.cause)
+    if cause == Cause.BUDGET:
+        return f"The budget is at risk: {concern.text.rpartition(': ')[2]}."
+    return f"{concern.subject}: {failure_of(cause).summary if cause else concern.text}."
 
 
 def _jobs(count: int) -> str:

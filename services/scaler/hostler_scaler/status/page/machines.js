@@ -46,7 +46,7 @@ export function machinesPage(status, keys) {
       "section.card",
       filters(
         poolFilter(status),
-        choiceFilter("State", "state", [["", "Any but terminated"], ...states.map((each) => [each, wordsFor(each)[0]])]),
+        choiceFilter("State", "state", [["", "Any live"], ...states.map((each) => [each, wordsFor(each)[0]])]),
       ),
       fed(feed, ({ machines, next }) => [
         machines.length ? machineTable(machines, status) : empty("No machine matches."),

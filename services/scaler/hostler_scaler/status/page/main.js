@@ -72,7 +72,7 @@ const headlineOf = ({ tone, text, remedy, more }) =>
     el("span.mark", { "aria-hidden": "true" }, MARKS[tone]),
     el(
       "span",
-      el("b", prose(/[.…]$/.test(text) ? text : `${text}.`)),
+      el("b", text),
       remedy && [" ", prose(remedy)],
       more > 0 && [" ", el("a", { href: "#overview" }, `And ${more} more`)],
     ),

@@ -34,6 +34,7 @@ export function runPage({ at }, { run: id }) {
         figure("Added by waiting", duration(run.delay_seconds), `about ${percent(run.delay_seconds, length || 1)} of that`),
         figure("Jobs", count(jobs.length) + (run.truncated ? "+" : ""), left ? `${count(left)} not yet ended` : "all have ended"),
       ),
+      el("p.legend", el("span.key.warn", "waiting"), el("span.key.busy", "running")),
       run.stages.map(({ jobs }, number) =>
         card(`Stage ${number + 1}`, plural(jobs.length, "job"), stageTable(jobs, run, length, at)),
       ),
@@ -60,8 +61,8 @@ function stageTable(jobs, run, length, now) {
     ["Job", (job) => [jobLink(job), job.reason && el("small", reasonCell(job))], "name"],
     ["Status", outcome],
     ["Pool", (job) => poolLink(job.pool)],
-    ["Waited", (job) => el("span.key.warn", waitOf(job, now)), "number"],
-    ["Ran", (job) => job.started_at && el("span.key.busy", runTimeOf(job, now)), "number"],
+    ["Waited", (job) => waitOf(job, now), "number"],
+    ["Ran", (job) => runTimeOf(job, now), "number"],
     ["When", track, "when.wide.bare"],
   ];
   return el("div.stage", table(columns, jobs));
