@@ -33,7 +33,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_LABEL_WIDTH = 24
+_LABEL_WIDTH, _NARROW_LABEL_WIDTH = 24, 13
 _NARROW_TITLE_WIDTH = 32
 _LEAST_USD, _LEAST_SECONDS = 0.001, 0.1  # A logarithmic axis has no zero.
 
@@ -76,9 +76,11 @@ def _figure(findings: Findings, *, narrow: bool = False) -> Figure:
         axes.set_xlabel(f"Overhead in {scenario.billed_seconds / HOUR:,.1f} hours (log scale)")
         axes.grid(color="#e8e8e8")
     _label_ticks(panels[0])
-    for axes in panels if narrow else ():
-        axes.tick_params(axis="x", labelrotation=45)
-    _mark_target(panels[0], findings)
+    if narrow:
+        for axes in panels:
+            axes.tick_params(axis="x", labelrotation=45)
+        panels[0].margins(x=0.3, y=0.3)
+    _mark_target(panels[0], findings, _NARROW_LABEL_WIDTH if narrow else _LABEL_WIDTH)
     heading = (
         f"What speed costs: {scenario.job_count:,} jobs ({scenario.workload.name}), "
         "simulated. Lower is quicker, left is cheaper."
@@ -111,7 +113,7 @@ def _plot(axes: Axes, policy: str, points: Sequence[Point], rank: str) -> None:
         axes.annotate(size, places[-1], (9, -3), textcoords="offset points", color=colour)
 
 
-def _mark_target(axes: Axes, findings: Findings) -> None:
+def _mark_target(axes: Axes, findings: Findings, label_width: int) -> None:
     target = max(findings.target_p95, _LEAST_SECONDS)
     label = f"Target: {findings.target_p95:g} s"
     axes.axhline(target, color="#777777", linestyle=":", label=label)
@@ -120,7 +122,7 @@ def _mark_target(axes: Axes, findings: Findings) -> None:
         place = _place(point, "p95")
         axes.plot(*place, marker="o", markersize=14, color="black", fillstyle="none", zorder=5)
         axes.annotate(
-            f"{fill(point.label, _LABEL_WIDTH)}\n${point.outcome.cost.overhead:,.2f}",
+            f"{fill(point.label, label_width)}\n${point.outcome.cost.overhead:,.2f}",
             place,
             (0, -13),
             textcoords="offset points",

@@ -95,6 +95,19 @@ async def test_with_reuse_disabled_a_machine_that_was_reset_gets_no_job(story):
 
 
 @scenario
+async def test_adding_runners_to_a_drained_pool_comes_with_a_warning(story, capsys):
+    async with running(story):
+        await done(controls.set_mode(client(story), "linux", "draining"))
+        await controls.add_runners(client(story), "linux", 1, None, "1m")
+        warning = (
+            "warning: the pool linux is draining: no runner starts until `hostler resume linux`"
+        )
+        assert warning in capsys.readouterr().err
+        await done(controls.set_mode(client(story), "linux", "active"))
+        assert (await controls.add_runners(client(story), "linux", 1, None, "1m")).warning is None
+
+
+@scenario
 async def test_runners_added_by_hand_stay_within_max_and_go_when_their_time_is_up(story):
     async with running(story, max=3):
         added = await controls.add_runners(client(story), "linux", 5, None, "5m")

@@ -7,9 +7,9 @@ from hostler.operating.why import Reference, describe_job, look_up, parse_refere
 from hostler_shared.clock import MINUTE
 from hostler_shared.errors import HostlerError
 from hostler_sim.github import JobSpec
+from tests.support.references import NOT_REFERENCES, REFERENCES
 from tests.support.scenario import NO_RECONCILER, scenario
 
-RUN = "https://github.com/acme/app/actions/runs/11"
 BRIEF = {"services": NO_RECONCILER, "reuse": False, "min_running_time": "10s"}
 
 
@@ -81,6 +81,11 @@ async def test_a_boot_failure(story, fault):
         for _ in range(6):  # also while it tries one more machine
             await story.sleep(30)
             assert await is_named()
+        view = await look_up(Client(lambda _: story.deployment.api), Reference("job", job.id))
+        assert "\\n" not in describe_job(view)
+        if fault == "boot_failure_rate":
+            assert describe_job(view).count("The console of") == 1
+            assert "\n    | The console of i-" in describe_job(view)
 
 
 @scenario
@@ -104,14 +109,15 @@ async def test_a_rate_limit(story):
         assert "rate limit" in said["Why"]
 
 
+@pytest.mark.parametrize("mode", ["paused", "draining"])
 @scenario
-async def test_a_paused_pool(story):
+async def test_a_pool_that_is_held_by_hand(story, mode):
     async with story.hostler(**BRIEF) as hostler:
-        await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "paused"})
+        await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": mode})
         cause, said = await why_after(story, 10)
         assert cause == "paused"
-        assert said["Why"].startswith("the pool is paused")
-        assert "hostler resume" in said["Next"]
+        assert said["Why"] == f"the pool linux is {mode}"
+        assert said["Next"] == "Run `hostler resume linux`."
         await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "active"})
 
 
@@ -140,28 +146,12 @@ async def test_a_job_that_ran_has_its_machine_and_no_reason(story):
         assert said["Machine"] == f"{job.instance_id} (cold)"
 
 
-@pytest.mark.parametrize(
-    ("text", "kind", "id"),
-    [
-        (" 22\n", "job", 22),
-        (f"{RUN}/job/22", "job", 22),
-        (f"{RUN}/job/22?pr=5#step:3:1", "job", 22),
-        ("https://github.com/acme/app/runs/22?check_suite_focus=true", "job", 22),
-        ("https://github.com/acme/app/pull/5/checks?check_run_id=22", "job", 22),
-        ("https://api.github.com/repos/acme/app/actions/jobs/22", "job", 22),
-        ("https://api.github.com/repos/acme/app/check-runs/22", "job", 22),
-        ("http://127.0.0.1:8080/#job=22", "job", 22),
-        (RUN, "run", 11),
-        (f"{RUN}/attempts/2", "run", 11),
-        (f"{RUN}/jobs/33", "run", 11),
-        ("https://api.github.com/repos/acme/app/actions/runs/11/jobs", "run", 11),
-    ],
-)
+@pytest.mark.parametrize(("text", "kind", "id"), REFERENCES)
 def test_what_a_person_pastes(text, kind, id):
     assert parse_reference(text) == (kind, id)
 
 
-@pytest.mark.parametrize("text", ["", "-1", "1.5", "9" * 19, "²", "https://github.com/acme/app/5"])
+@pytest.mark.parametrize("text", NOT_REFERENCES)
 def test_anything_else_is_refused(text):
     with pytest.raises(HostlerError, match="expected a job's id"):
         parse_reference(text)

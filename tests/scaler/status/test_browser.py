@@ -1,0 +1,426 @@
+"""Every page in Chromium, against a split deployment of which the browser sees only the scaler."""
+
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from hostler.operating.why import parse_reference
+from hostler_shared.clock import MINUTE
+from hostler_sim.github import JobSpec
+from tests.support.browser import DESKTOP, PHONE, chromium, serious_findings, unreadable_text
+from tests.support.references import NOT_REFERENCES, REFERENCES
+from tests.support.site import READ_TOKEN, TOKEN, site
+
+pytestmark = pytest.mark.slow
+
+LINUX = ("self-hosted", "linux")
+LONG = "test (" + "a_very_long_matrix_value" * 4 + ")"
+POOLS = {
+    "linux": {"stopped": 1, "reuse": False, "min_running_time": "10s"},
+    "tuned": {"target_wait": "20s", "scale_set": True},
+    "spare": {"reuse": False, "min_running_time": "10s", "max": 3},
+}
+SECTIONS = {"teams": {"=payments": ["acme/*"]}, "budget": {"monthly_usd": 5000}}
+WELL = "All is well."
+BERLIN_TIME = r"\d\d:\d\d:\d\d CET"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def hostler():
+    """It has one run, whose first stage has ended and whose second runs for hours."""
+    specs = [
+        JobSpec(LINUX, 30, "build"),
+        *(JobSpec(LINUX, 40_000, name, needs="build") for name in ("unit tests", LONG)),
+    ]
+
+    async def begin(story):
+        await story.sleep(10)
+        run = story.github.start_run("acme/app", specs, name="CI")
+        await story.start(run.jobs)
+        await story.sleep(MINUTE)
+        return run
+
+    with site(POOLS, SECTIONS) as running:
+        running.run = running.do(begin)
+        running.job = running.run.jobs[1]
+        yield running
+
+
+@pytest.fixture
+def visit(browser, hostler):
+    """Opens a tab. The test fails if a script throws, or the policy is breached."""
+    contexts, faults = [], []
+
+    def open_tab(address="overview", token=TOKEN, viewport=DESKTOP):
+        contexts.append(browser.new_context(viewport=viewport, timezone_id="Europe/Berlin"))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
+        page.clock.install()
+        page.goto(f"{hostler.url}/#token={token}&{address}")
+        shown(page)
+        return page
+
+    yield open_tab
+    for context in contexts:
+        context.close()
+    hostler.gateway = None
+    hostler.do(mend)
+    assert faults == []
+
+
+async def mend(story):
+    story.github.heal()
+    story.aws.heal()
+    await story.deployment.restart()
+    await story.deployment.api.call("PUT", "/v1/pools/spare/mode", {"mode": "active"})
+    for job in list(story.github.jobs.values())[3:]:
+        if job.status != "completed":
+            story.github.cancel_job(job.id)
+    await story.sleep(5)
+    await story.all_clear(within=30 * MINUTE)
+
+
+def shown(page):
+    expect(page.locator("main h1")).to_be_attached(timeout=30_000)
+    expect(page.get_by_text("Loading…")).to_have_count(0, timeout=30_000)
+
+
+def go(page, address):
+    page.evaluate(
+        """(address) => new Promise((done) => {
+          if (location.hash === `#${address}`) return done();
+          addEventListener("hashchange", done, { once: true });
+          location.hash = address;
+        })""",
+        address,
+    )
+    shown(page)
+
+
+def refresh(page):
+    """Bring the page's next update forward, and wait for it."""
+    before = page.locator("#updated").text_content()
+    page.clock.fast_forward(2500)
+    expect(page.locator("#updated")).not_to_have_text(before)
+
+
+def queue(hostler, *names, labels=("self-hosted", "spare"), then=10, **spec):
+    specs = [JobSpec(labels, 40_000, name, **spec) for name in names]
+    run = hostler.do(lambda story: story.github.start_run("acme/app", specs))
+    hostler.sleep(then)
+    return run.jobs
+
+
+def card(page, heading):
+    return page.locator(".card", has=page.get_by_role("heading", name=heading, exact=True)).last
+
+
+def headline(page):
+    return page.locator("#headline")
+
+
+def addresses(hostler):
+    return [
+        *("overview", "pools", "pool=linux", "pool=tuned&span=month", "machines", "jobs", "costs"),
+        *(f"job={hostler.job.id}", f"run={hostler.run.id}", f"machine={hostler.job.instance_id}"),
+    ]
+
+
+def tab_to(page, target):
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if target.evaluate("(element) => element === document.activeElement"):
+            return
+    pytest.fail(f"the keyboard does not reach {target}")
+
+
+def press(page, target):
+    tab_to(page, target)
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_each_page_is_readable_and_accessible_in_light_and_dark(hostler, visit, viewport):
+    hostler.do(lambda story: story.aws.faults.stockouts.add(("*", "*", "*")))
+    hostler.call("PUT", "/v1/pools/spare/mode", {"mode": "paused"})
+    waiting, *_ = queue(hostler, LONG, "second", labels=LINUX, then=30)
+    page, problems = visit(viewport=viewport), {}
+    for address in (*addresses(hostler), f"job={waiting.id}", "job=123."):
+        go(page, address)
+        found = unreadable_text(page)
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            found += serious_findings(page)
+        problems |= {address: found} if found else {}
+    go(page, "pool=linux")
+    page.get_by_role("button", name="Scale").click()
+    assert problems == {}
+    assert unreadable_text(page) + serious_findings(page) == []
+
+
+def test_the_keyboard_alone_reaches_each_page_and_reads_a_chart(hostler, visit):
+    page, job = visit(), hostler.job
+    for link, heading in [
+        *((name, name) for name in ("Costs", "Jobs", "Machines", "Pools")),
+        ("linux", "linux"),
+        (job.instance_id, job.instance_id),
+        ("unit tests", "unit tests"),
+        (f"{hostler.run.id}, attempt 1", "CI"),
+        ("Overview", "Overview"),
+    ]:
+        press(page, page.get_by_role("link", name=link, exact=True))
+        expect(page.locator("h1").last).to_have_text(heading)
+        shown(page)
+
+    chart = page.get_by_role("group", name="Machines")
+    tab_to(page, chart)
+    page.keyboard.press("ArrowLeft")
+    expect(chart).to_contain_text(re.compile(r"\d\d:\d0 CET\s*with a job \d"))
+    press(page, page.get_by_role("link", name="All jobs"))
+    tab_to(page, page.get_by_label("Search"))
+    page.keyboard.type("UNIT t")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.get_by_label("Search")).to_be_focused()
+
+
+def test_the_box_takes_whatever_why_takes(hostler, visit):
+    page, job = visit(), hostler.job
+    url = hostler.call("GET", f"/v1/jobs/{job.id}")["url"]
+    for text, heading in [(url, "unit tests"), (url.partition("/job/")[0], "CI")]:
+        page.get_by_label("Job id or URL").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator("main h1")).to_have_text(heading)
+    expect(card(page, "Stage 1")).to_contain_text("build")
+    expect(card(page, "Stage 2")).to_contain_text("unit tests")
+    expect(card(page, "Added by waiting")).to_contain_text(re.compile(r"[1-9]\d*[sm]"))
+
+    texts = [text for text, *_ in REFERENCES]
+    read = "async (texts) => texts.map((await import('./page/address.js')).addressOf)"
+    assert page.evaluate(read, texts) == ["#{}={}".format(*parse_reference(e)) for e in texts]
+    assert page.evaluate(read, NOT_REFERENCES) == [None] * len(NOT_REFERENCES)
+
+
+def test_an_address_that_leads_nowhere_gets_a_helpful_sentence(visit):
+    page = visit()
+    for address, words in [
+        ("job=123.", "a job's id, which is all digits"),
+        (f"run={'9' * 30}", "a job's id, which is all digits"),
+        ("job=404", "hostler reconcile looks for missed jobs"),
+        ("run=404", "Run 404 is not on record"),
+        ("pool=../x", "No such pool"),
+        ("machine=i-0", "no record of that instance"),
+        ("machine=a b", "no record of that instance"),
+        ("constructor", "No such page"),
+        ("costs&month=2020-01&by=x", "2020-01 is not on record"),
+        ("jobs&status=x&pool=%00&after=-1&search=%00", "unit tests"),
+        ("machines&state=x&pool=%00&after=%00", "running a job"),
+    ]:
+        go(page, address)
+        expect(page.locator("main")).to_contain_text(words)
+
+
+def test_a_pools_page_has_its_machines_in_plain_words(hostler, visit):
+    page, job = visit(), hostler.job
+    expect(headline(page)).to_contain_text(WELL)
+    expect(card(page, "Scale sets")).to_contain_text(re.compile("tuned.*acme.*listening"))
+    page.get_by_role("link", name="1 stopped").first.click()
+    expect(page.locator("tbody tr")).to_have_text([re.compile("i-.*linux.*stopped")])
+
+    go(page, "pool=linux")
+    cells = page.get_by_role("row", name=job.instance_id).get_by_role("cell")
+    age, zone = re.compile(r"^\d+[mh]"), re.compile("us-east-1[abc]|subnet-0[abc]")
+    texts = [job.instance_id, "running a job", "unit tests", "c7i.2xlarge", zone, age, "Retire"]
+    expect(cells).to_have_text(texts)
+    expect(card(page, "Stock")).to_contain_text("Stopped machines1 of 1")
+    go(page, "pool=tuned")
+    expect(card(page, "Target wait")).to_contain_text("no reuse: a reset machine costs $")
+    go(page, f"job={job.id}")
+    expect(card(page, "Job")).to_contain_text(re.compile(f"5 Jan, {BERLIN_TIME}"))
+    expect(card(page, "Timeline")).to_contain_text(re.compile(BERLIN_TIME))
+
+
+def test_the_headline_counts_jobs_that_no_pool_takes(hostler, visit):
+    queue(hostler, "a", "b", "c", labels=("self-hosted", "linnux"), ours=False)
+    page = visit()
+    expect(card(page, "Queued")).to_have_text("Queued33 for no pool")
+    expect(headline(page)).to_contain_text("No pool takes 3 jobs in the queue.")
+    go(page, "jobs&status=no_pool")
+    expect(page.locator("tbody tr")).to_contain_text(["lacks linnux"] * 3)
+
+
+def test_focus_survives_an_update_and_the_place_survives_going_back(hostler, visit):
+    hostler.call("PUT", "/v1/pools/spare/mode", {"mode": "paused"})
+    (job,) = queue(hostler, "followed")
+    page = visit()
+    link = page.get_by_role("link", name="followed")
+    tab_to(page, link)
+    queue(hostler, "another")
+    refresh(page)
+    expect(link).to_be_focused()
+
+    hostler.call("PUT", "/v1/pools/spare/mode", {"mode": "active"})
+    hostler.do(lambda story: story.start([job]))
+    hostler.sleep(5)
+    refresh(page)
+    expect(card(page, "Recent").get_by_role("link", name="followed")).to_be_focused()
+
+    place = page.evaluate("() => scrollY")
+    page.keyboard.press("Enter")
+    expect(page.locator("main h1")).to_have_text("followed")
+    assert page.evaluate("() => scrollY") == 0
+    page.go_back()
+    expect(link).to_be_focused()
+    assert page.evaluate("() => scrollY") == place > 0
+
+
+@pytest.mark.parametrize(
+    "gateway",
+    [
+        (503, "application/json", b'{"message": "Service Unavailable"}'),
+        (504, "text/html", b"<h1>Gateway Timeout</h1>"),
+        (200, "application/json", b"null"),
+        None,
+    ],
+    ids=["no detail", "html", "not hostler", "scaler down"],
+)
+def test_a_banner_stays_in_view_while_there_is_no_status(hostler, visit, gateway):
+    page, hostler.gateway = visit(), gateway
+    if gateway is None:
+        hostler.do(lambda story: story.deployment.kill("scaler"))
+    page.keyboard.press("End")
+    page.clock.fast_forward(2500)
+
+    banner = page.get_by_role("alert")
+    expect(banner).to_contain_text(re.compile(f"What you see is from .*{BERLIN_TIME}"))
+    expect(page.locator("footer")).to_be_in_viewport()
+    expect(banner).to_be_in_viewport(ratio=1)
+    expect(headline(page)).to_contain_text("unknown")
+    expect(card(page, "Services").locator(".badge")).to_have_text(["unknown"] * 4)
+
+    hostler.gateway = None
+    hostler.do(lambda story: story.deployment.restart())
+    refresh(page)
+    expect(banner).to_be_hidden()
+
+
+@pytest.mark.parametrize("service", ["webhook", "pool", "reconciler"])
+def test_a_service_that_is_down_is_named_and_each_page_still_opens(hostler, visit, service):
+    hostler.do(lambda story: story.deployment.kill(service))
+    page = visit()
+    expect(headline(page)).to_contain_text(f"The {service} service is down. Start it")
+    expect(card(page, "Services").get_by_role("row", name=service)).to_contain_text("down")
+    if service == "pool":
+        for address in addresses(hostler):
+            go(page, address)
+        expect(page.locator("main")).to_contain_text(re.compile("pool cannot be reached", re.I))
+        go(page, "pool=linux")
+        expect(card(page, "History")).to_contain_text("The charts end at")
+        expect(page.get_by_role("button", name="Pause")).to_have_count(0)
+
+
+@pytest.mark.parametrize("outside", ["github", "aws"])
+def test_an_outage_of_github_or_aws_is_at_the_top_and_on_the_job(hostler, visit, outside):
+    hostler.do(lambda story: getattr(story, outside).faults.refused.update({"*": "unreachable"}))
+    (job,) = queue(hostler, "held up", then=2 * MINUTE)
+    page = visit()
+    expect(headline(page)).to_contain_text("does not answer. Check its status page")
+    expect(page).to_have_title(re.compile("^✕ "))
+    expect(card(page, "Needs attention")).to_contain_text(re.compile(f"{outside}|EC2|Fleet", re.I))
+    go(page, f"job={job.id}")
+    expect(card(page, "May be holding it up")).to_contain_text("does not answer")
+
+
+def test_a_failed_boots_output_is_shown_once_as_lines(hostler, visit):
+    hostler.do(lambda story: story.aws.faults.failing_boots.add(("*", "*", "*")))
+    job, *_ = queue(hostler, "a", "b", "c")
+    concern = hostler.do(lambda story: story.concern("The console of", within=20 * MINUTE))
+    lines = concern["text"].splitlines()[1:]
+    page = visit()
+    for address in ("overview", "pool=spare", f"job={job.id}"):
+        go(page, address)
+        assert page.locator("pre").inner_text().splitlines() == lines
+        assert page.inner_text("body").count("The console of") == 1
+    go(page, f"machine={re.search(r'i-[0-9a-f]+', lines[0])[0]}")
+    expect(card(page, "Boot output").locator("pre")).to_contain_text(lines[-1])
+
+
+def test_each_change_is_confirmed_first_and_can_be_made_by_keyboard(hostler, visit):
+    page, dialog = visit("pool=spare"), lambda: page.get_by_role("dialog")
+
+    def change(button, verb=None):
+        press(page, page.get_by_role("button", name=button))
+        press(page, dialog().get_by_role("button", name=verb or button))
+        expect(dialog()).to_be_hidden()
+
+    def mode():
+        return hostler.call("GET", "/v1/pools/spare")["mode"]
+
+    press(page, page.get_by_role("button", name="Pause"))
+    expect(dialog()).to_contain_text("Pause spare?")
+    page.keyboard.press("Escape")
+    assert mode() == "active"
+    (job,) = queue(hostler, "running")
+    hostler.do(lambda story: story.start([job]))
+    change("Pause")
+    queue(hostler, "held")
+    refresh(page)
+    expect(headline(page)).to_contain_text(
+        "spare is paused, and has 1 job queued. Run hostler resume"
+    )
+    expect(card(page, "Waiting").locator("small").last).to_have_text("the pool spare is paused")
+
+    change("Drain")
+    assert mode() == "draining"
+    change("Scale")
+    expect(page.locator("#outcome")).to_contain_text("no runner starts until hostler resume spare")
+    change(f"Retire {job.instance_id}", "Retire")
+    (machine,) = hostler.call("GET", f"/v1/machines?instance_id={job.instance_id}")["machines"]
+    assert machine["cause"] == "by_hand"
+
+    press(page, page.get_by_role("button", name="Resume"))
+    hostler.do(lambda story: story.deployment.kill("pool"))
+    press(page, dialog().get_by_role("button", name="Resume"))
+    expect(dialog().get_by_role("alert")).to_contain_text("cannot be reached")
+    hostler.do(lambda story: story.deployment.restart())
+    page.keyboard.press("Enter")
+    expect(page.locator("#outcome")).to_contain_text("The pool spare is active.")
+    assert mode() == "active"
+
+
+def test_the_read_token_is_offered_no_change_and_can_make_none(hostler, visit):
+    page = visit("pool=linux", READ_TOKEN)
+    expect(page.get_by_role("link", name=hostler.job.instance_id)).to_be_visible()
+    expect(page.locator("main button")).to_have_text(["Last day", "Last month"])
+
+    def status(method, path, token):
+        url, headers = f"{hostler.url}/v1/relay/{path}", {"Authorization": f"Bearer {token}"}
+        return page.request.fetch(url, method=method, headers=headers).status
+
+    assert status("POST", f"machines/{hostler.job.instance_id}/retire", READ_TOKEN) == 403
+    assert status("GET", "machines", "wrong") == 401
+    assert status("POST", "purge", TOKEN) == status("GET", "leases", TOKEN) == 404
+
+
+def test_the_costs_page_has_the_budget_and_downloads_the_bill(hostler, visit):
+    page = visit("costs")
+    expect(card(page, "Budget")).to_contain_text("$5,000.00")
+    expect(page.locator("tbody tr").first).to_contain_text("=payments")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert download.value.suggested_filename == "costs-2026-01-by-team.csv"
+    rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
+    assert rows[0]["team"] == "'=payments"
+    expect(page.locator("main")).to_contain_text(
+        f"${sum(float(row['total_usd']) for row in rows):.2f} in all"
+    )
+    page.get_by_label("By").select_option("workflow")
+    expect(page.locator("tbody tr").first).to_contain_text("CIacme/app")
