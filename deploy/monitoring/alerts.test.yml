@@ -109,3 +109,28 @@ tests:
             exp_annotations:
               summary: "A failure lasts: bad_signature. `hostler status` has the details and the remedy."
               runbook: concerns
+
+  - name: a budget at risk is a concern, and one that is spent has an alert of its own
+    interval: 1m
+    input_series:
+      - { series: 'hostler_concerns{cause="budget",instance="a"}', values: 1x40 }
+      - { series: 'hostler_month_usd{kind="budget",instance="a"}', values: 9000x40 }
+      - { series: 'hostler_month_usd{kind="budget",instance="b"}', values: 9000x40 }
+      - { series: 'hostler_month_usd{kind="spent",instance="a"}', values: 8000x20 9100x20 }
+      - { series: 'hostler_month_usd{kind="spent",instance="b"}', values: 8000x20 9100x20 }
+    alert_rule_test:
+      - { alertname: HostlerOverBudget, eval_time: 20m }
+      - alertname: HostlerConcern
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, cause: budget }
+            exp_annotations:
+              summary: "A failure lasts: budget. `hostler status` has the details and the remedy."
+              runbook: concerns
+      - alertname: HostlerOverBudget
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: This month has cost $9100, which is over its budget. No job is stopped.
+              runbook: concerns

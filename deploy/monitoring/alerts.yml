@@ -46,6 +46,15 @@ groups:
           summary: "A failure lasts: {{ $labels.cause }}. `hostler status` has the details and the remedy."
           runbook: concerns
 
+      # The concern begins at warn_at, or when the forecast passes the budget. This is the next step.
+      - alert: HostlerOverBudget
+        expr: max(hostler_month_usd{kind="spent"}) > min(hostler_month_usd{kind="budget"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'This month has cost ${{ $value | printf "%.0f" }}, which is over its budget. No job is stopped.'
+          runbook: concerns
+
       - alert: HostlerLaunchesRefused
         expr: sum by (pool, cause) (rate(hostler_capacity_refusals_total[10m])) > 0
         for: 30m

@@ -47,7 +47,7 @@ class Served:
 
 
 @asynccontextmanager
-async def served(pools=None, notice=None, **variables):
+async def served(pools=None, notice=None, sections=None, **variables):
     clock = Clock(speed=10)
     outside = Outside(clock, seed=1, world=World(Timings().scaled(0.01)))
     outside.github.add_repository("acme/app")
@@ -57,7 +57,9 @@ async def served(pools=None, notice=None, **variables):
         url, simulator = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in (ours, theirs))
         await stack.enter_async_context(serving(simulator_app(outside), theirs))
         pools = {name: POOL | pool for name, pool in (pools or {"linux": {}}).items()}
-        config = simulated_config(pools, github={"api_url": f"{simulator}/github"})
+        config = simulated_config(
+            pools, github={"api_url": f"{simulator}/github"}, **sections or {}
+        )
         outside.hold_to(config)
         secrets = {"webhook_secret": SECRET, "api_token": TOKEN, "database_url": "sqlite://"}
         environment = Environment(github_token=outside.github.token, **secrets | variables)

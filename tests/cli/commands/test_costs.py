@@ -88,3 +88,34 @@ async def test_someone_who_has_deployed_nothing_gets_their_jobs_at_awss_prices(
     [cold], [kept] = json.loads(shown)["policies"], read_trace(tmp_path / "simulation/jobs.csv")
     assert (kept.repository, kept.labels) == ("acme/app", ("ubuntu-latest",))
     assert cold["cost_usd"]["jobs"] == pytest.approx(kept.duration * 3.0 / HOUR, abs=1e-4)
+
+
+async def test_report_shares_a_month_out_without_a_config_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with served(sections={"teams": {"=cmd()": ["acme/*"]}}) as hostler:
+        await hostler.queue(status="in_progress")
+        variables = {"HOSTLER_URL": hostler.url, "HOSTLER_API_TOKEN": TOKEN}
+        month = json.loads(await run("report --by pool --json", **variables))["month"]
+        sheet = await run(f"report --by team --month {month} --csv", **variables)
+        shown = await run("report --by repository", **variables)
+
+    header, row = sheet.splitlines()
+    assert header == "team,jobs,job_usd,overhead_usd,total_usd"
+    assert row.startswith("'=cmd(),1,")
+    assert [line.split()[:2] for line in shown.splitlines()[-2:]] == [
+        ["acme/app", "1"],
+        ["All", "1"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--by person", "expected team, repository, workflow or pool"),
+        ("--month 2026-13", "such as 2026-12"),
+        ("--csv --json", "either --csv or --json"),
+        ("--by team --days 3", "do not go with --days"),
+    ],
+)
+def test_report_refuses_a_month_that_makes_no_sense(options, message):
+    assert message in str(CliRunner().invoke(app, ["report", *options.split()]).exception)

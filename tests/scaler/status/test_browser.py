@@ -54,26 +54,31 @@ def hostler():
         yield running
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    page = browser.new_page(timezone_id="Europe/Berlin")
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(error.stack))
+    page.on("console", lambda said: "Policy" in said.text and page.faults.append(said.text))
+    page.clock.install()
+    return page
+
+
 @pytest.fixture
-def visit(browser, hostler):
-    """Opens a tab. The test fails if a script throws, or the policy is breached."""
-    contexts, faults = [], []
+def visit(hostler, tab):
+    """Signs in afresh. The test fails if a script throws, or the policy is breached."""
 
-    def open_tab(address="overview", token=TOKEN, viewport=DESKTOP):
-        contexts.append(browser.new_context(viewport=viewport, timezone_id="Europe/Berlin"))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
-        page.clock.install()
-        page.goto(f"{hostler.url}/#token={token}&{address}")
-        shown(page)
-        return page
+    def sign_in(address="overview", token=TOKEN, viewport=DESKTOP):
+        tab.set_viewport_size(viewport)
+        tab.goto(f"{hostler.url}/#token={token}&{address}")
+        tab.wait_for_url(f"{hostler.url}/#{address}")
+        shown(tab)
+        return tab
 
-    yield open_tab
-    for context in contexts:
-        context.close()
+    yield sign_in
     hostler.gateway = None
     hostler.do(mend)
+    faults, tab.faults = tab.faults, []
     assert faults == []
 
 
