@@ -23,7 +23,8 @@ _UNREADABLE = """(smallest) => {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   while (walker.nextNode()) {
     const node = walker.currentNode, parent = node.parentElement;
-    if (!node.data.trim() || !parent.checkVisibility() || parent.closest(".unseen, option")) continue;
+    if (!node.data.trim() || !parent.checkVisibility()) continue;
+    if (parent.closest(".unseen, option")) continue;
     range.selectNode(node);
     const box = range.getBoundingClientRect();
     if (!box.width) continue;
@@ -57,11 +58,12 @@ def unreadable_text(page):
     return page.evaluate(_UNREADABLE, SMALLEST_TEXT_PX)
 
 
-def serious_findings(page):
-    """What axe-core finds. AXE_CORE_DIR names the folder of its npm package."""
+def serious_findings(page, only=None):
+    """What axe-core finds, by all its rules or some. AXE_CORE_DIR names its npm package."""
     if not page.evaluate("() => 'axe' in window"):
         page.evaluate(_axe_source())
-    found = page.evaluate("() => axe.run({ resultTypes: ['violations'] })")["violations"]
+    options = {"resultTypes": ["violations"]} | ({"runOnly": only} if only else {})
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [
         f"{each['id']}: {node['html'][:120]}: {node['failureSummary']}"
         for each in found

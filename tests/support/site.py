@@ -28,7 +28,6 @@ class Site:
     def __init__(self):
         self.url = None
         self.gateway = None  # If set, this status, media type and body answer every API call.
-        self.requests = []
         self.orders = queue.Queue()
 
     def do(self, work):
@@ -44,7 +43,6 @@ class Site:
         return self.do(lambda story: story.deployment.api.call(method, path, body))
 
     def answer(self, method, path, headers, body):
-        self.requests.append(f"{method} {path}")
         if self.gateway and path.startswith("/v1/"):
             status, media_type, content = self.gateway
             return httpx.Response(status, headers={"Content-Type": media_type}, content=content)
@@ -98,11 +96,15 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def site(pools, sections=None, *, start=virtual_time.START, replicas=1):
+def site(pools, sections=None, *, start=virtual_time.START, replicas=1, outside=None):
+    """With `replicas=None` it is embedded. `outside` makes GitHub and AWS, given the clock."""
     running, failures = Site(), []
 
     async def take_orders(clock):
         story = Story(clock)
+        if outside:
+            story.outside = outside(clock)
+            story.github, story.aws = story.outside.github, story.outside.aws
         config = story.config(pools, sections)
         async with _Deployment(story.outside, config, replicas=replicas, boto3=False) as hostler:
             story.deployment = hostler

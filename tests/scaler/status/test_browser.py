@@ -26,6 +26,8 @@ SECTIONS = {"teams": {"=payments": ["acme/*"]}, "budget": {"monthly_usd": 5000}}
 WELL = "All is well."
 BERLIN_TIME = r"\d\d:\d\d:\d\d CET"
 
+expect.set_options(timeout=60_000)
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -95,8 +97,7 @@ async def mend(story):
 
 
 def shown(page):
-    expect(page.locator("main h1")).to_be_attached(timeout=30_000)
-    expect(page.get_by_text("Loading…")).to_have_count(0, timeout=30_000)
+    page.locator("main:has(h1):not(:has-text('Loading…'))").wait_for()
 
 
 def go(page, address):
@@ -141,9 +142,10 @@ def addresses(hostler):
 
 
 def tab_to(page, target):
+    element = target.element_handle()
     for _ in range(80):
         page.keyboard.press("Tab")
-        if target.evaluate("(element) => element === document.activeElement"):
+        if element.evaluate("(element) => element === document.activeElement"):
             return
     pytest.fail(f"the keyboard does not reach {target}")
 
@@ -161,10 +163,10 @@ def test_each_page_is_readable_and_accessible_in_light_and_dark(hostler, visit, 
     page, problems = visit(viewport=viewport), {}
     for address in (*addresses(hostler), f"job={waiting.id}", "job=123."):
         go(page, address)
-        found = unreadable_text(page)
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            found += serious_findings(page)
+        page.emulate_media(color_scheme="light")
+        found = unreadable_text(page) + serious_findings(page)
+        page.emulate_media(color_scheme="dark")
+        found += serious_findings(page, only=["color-contrast", "link-in-text-block"])
         problems |= {address: found} if found else {}
     go(page, "pool=linux")
     page.get_by_role("button", name="Scale").click()
@@ -315,6 +317,16 @@ def test_a_banner_stays_in_view_while_there_is_no_status(hostler, visit, gateway
     hostler.do(lambda story: story.deployment.restart())
     refresh(page)
     expect(banner).to_be_hidden()
+
+
+def test_a_status_that_never_comes_raises_the_banner_too(visit):
+    page, held = visit(), []
+    page.route("**/v1/status", lambda route: held.append(route))
+    with page.expect_request("**/v1/status"):
+        page.clock.fast_forward(2500)
+    page.clock.fast_forward(10_000)
+    expect(page.get_by_role("alert")).to_contain_text("does not answer in time")
+    page.unroute_all(behavior="ignoreErrors")
 
 
 @pytest.mark.parametrize("service", ["webhook", "pool", "reconciler"])

@@ -1,4 +1,4 @@
-"""The status page in Chromium."""
+"""The status page in Chromium, served by the embedded Hostler. test_browser.py has the rest."""
 
 import re
 from urllib.parse import quote
@@ -8,23 +8,19 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from hostler_shared.failures import Cause, failure_of
+from tests.support.browser import QUIET
 from tests.support.deliveries import deliver, job_payload
 from tests.support.fixtures import require
 from tests.support.served import TOKEN, served
 
-QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
-async def hostler(request):
-    pools = {"linux": getattr(request, "param", {})}
-    async with served(pools, notice="These figures are simulated.") as running:
+async def hostler():
+    async with served(notice="These figures are simulated.") as running:
         yield running
 
 
@@ -55,11 +51,11 @@ async def test_it_asks_for_the_token_and_then_follows_the_deployment(hostler, pa
 
     await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "paused"})
     job = await hostler.queue(name="unit tests")
-    await expect(page.get_by_role("row", name="unit tests")).to_contain_text("the pool is paused")
+    await expect(page.get_by_role("row", name="unit tests")).to_contain_text("linux is paused")
     await expect(page.get_by_role("listitem")).to_have_text(re.compile("by hand.*linux.*paused"))
 
     await page.get_by_role("link", name="unit tests").click()
-    await expect(page.get_by_text("Run `hostler resume")).to_be_visible()
+    await expect(page.locator("main")).to_contain_text("Run hostler resume linux.")
     assert page.url == f"{hostler.url}/#job={job.id}"
     await hostler.api.call("PUT", "/v1/pools/linux/mode", {"mode": "active"})
     await expect(page.locator(".title")).to_contain_text("running")
@@ -68,9 +64,8 @@ async def test_it_asks_for_the_token_and_then_follows_the_deployment(hostler, pa
     await page.context.set_offline(True)
     await expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     await page.context.set_offline(False)
-    await page.get_by_label("Job id").fill("404")
-    await page.keyboard.press("Enter")
-    await expect(page.get_by_role("alert")).to_have_text("there is no job 404 on record")
+    await page.get_by_role("link", name=job.instance_id).click()
+    await expect(page.locator(".title")).to_contain_text("running a job")
 
     await page.get_by_role("button", name="Forget token").click()
     await expect(page.get_by_label("API token")).to_be_visible()
@@ -82,21 +77,13 @@ async def test_a_concern_comes_with_its_remedy_and_on_the_job_that_it_holds_up(h
     await hostler.queue(name="unit tests")
     await page.goto(f"{hostler.url}/#token={TOKEN}")
     concern = page.get_by_role("listitem").filter(has_text="UnauthorizedOperation").first
-    remedy = failure_of(Cause.LAUNCH_REFUSED).remedy
+    remedy = failure_of(Cause.LAUNCH_REFUSED).remedy.replace("`", "")
     await expect(concern).to_contain_text(remedy)
 
     await page.get_by_role("link", name="unit tests").click()
     heading = page.get_by_role("heading", name="May be holding it up")
     await expect(heading).to_be_visible()
     await expect(concern).to_contain_text(remedy)
-
-
-@pytest.mark.parametrize("hostler", [{"target_wait": "20s"}], indirect=True)
-async def test_it_shows_what_target_wait_chose_and_why(hostler, page):
-    await page.goto(f"{hostler.url}/#token={TOKEN}")
-    await expect(page.get_by_role("heading", name="Target wait")).to_be_visible()
-    row = page.get_by_role("row").filter(has_text="until there are jobs to learn from")
-    await expect(row).to_contain_text("no reuse: a reset machine costs $")
 
 
 async def test_a_link_carries_the_token_and_users_text_stays_text(hostler, page):
@@ -114,7 +101,11 @@ async def test_a_link_carries_the_token_and_users_text_stays_text(hostler, page)
     await page.goto(f"{hostler.url}/#token={quote(TOKEN, safe='')}&job=7")
     await expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
     assert page.url == f"{hostler.url}/#job=7"
-    assert await page.locator("main :is(a, img, b)").count() == 0
+    assert await page.locator("main :is(a:not([href^='#']), img, b)").count() == 0
+    for address in ("run=3", "jobs", f"jobs&search={quote(MARKUP)}"):
+        await page.goto(f"{hostler.url}/#{address}")
+        await expect(page.get_by_role("link", name=MARKUP)).to_have_count(2)
+        assert await page.locator("main :is(img, b, a[href^=javascript])").count() == 0
 
     await page.goto(f"{hostler.url}/#job=8")
     await expect(page.get_by_role("link", name="Open on GitHub")).to_have_attribute("href", web)

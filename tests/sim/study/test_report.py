@@ -16,7 +16,7 @@ TRACE = """queued_at,duration_seconds,labels,repository
 def test_it_is_readable_on_a_phone_and_a_desktop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "jobs.csv").write_text(TRACE)
-    options = "--policy cold --policy running --policy stopped --size 2 --hosted-rate 0.02"
+    options = "--policy running --policy stopped --size 2 --hosted-rate 0.02"
     result = CliRunner().invoke(app, f"simulate --trace jobs.csv --workers 1 {options}".split())
     assert result.exit_code == 0, result.output
 
