@@ -38,8 +38,9 @@ async def fill(pools, each, story):
     return jobs[-1]
 
 
-def median_ms(work):
+def median_ms(hostler, work):
     def once():
+        hostler.sleep(3)  # So that no answer is one that the scaler has kept.
         began = time.perf_counter()
         work()
         return 1000 * (time.perf_counter() - began)
@@ -58,7 +59,7 @@ def measure_pages(hostler, job):
             page.locator(COMPLETE).wait_for(timeout=120_000)
 
         for address in addresses:
-            opening = median_ms(partial(load, address))
+            opening = median_ms(hostler, partial(load, address))
             update = statistics.median(page.evaluate(REDRAW) for _ in range(ROUNDS))
             name = address.partition("=")[0]
             print(f"  {name:9} opens in {opening:5,.0f} ms, and is redrawn in {update:3.0f} ms")
@@ -78,7 +79,8 @@ def main():
         machines = sum(sum(pool["inventory"]["machines"].values()) for pool in status["pools"])
         print(f"{len(pools):,} pools and {machines:,} simulated machines; medians of {ROUNDS}:")
         for path in ("/v1/status", "/v1/charts", "/v1/costs", "/v1/relay/machines?limit=50"):
-            print(f"  {path:28} {median_ms(partial(hostler.call, 'GET', path)):5,.0f} ms")
+            answering = median_ms(hostler, partial(hostler.call, "GET", path))
+            print(f"  {path:28} {answering:5,.0f} ms")
         measure_pages(hostler, job)
 
 

@@ -117,6 +117,11 @@ async def test_the_status_page_and_docs_are_at_the_root(api):
     assert (await api.get("/v1/pools", headers={"Authorization": ""})).status_code == 401
 
 
+async def test_the_status_page_gets_its_data_through_the_proxy(api):
+    for path in ("/page/uplot/LICENSE", "/v1/relay/machines", "/v1/charts", "/v1/costs.csv"):
+        assert (await api.get(path)).status_code == 200, path
+
+
 async def test_the_proxy_passes_a_delivery_larger_than_its_own_default_limit(api):
     body = job_payload(repository="someone/else", padding="x" * 2_000_000)
 

@@ -15,7 +15,7 @@ from hostler_shared.clock import DAY, HOUR
 from hostler_sim.virtual_time import START
 
 DOLLAR_A_SECOND = Usd(instances_usd=HOUR)
-CACHES_USD_A_SECOND = 0.25  # The bill has these, and the usage does not.
+OTHER_USD_A_SECOND = 0.25  # The bill has these, and the usage does not.
 
 
 def job(queued, started, ended, repository="acme/app", machine="i-1", workflow="CI"):
@@ -32,7 +32,7 @@ def tally(jobs, since=0, until=HOUR):
         UsageView(id=0, kind=kind, instance_id=id, instance_type=None, unpriced=None, **same)
         for id, kind in (("i-1", "running"), ("i-2", "running"), ("i-3", "stopped"))
     )
-    usd = (3 + CACHES_USD_A_SECOND) * (until - since)
+    usd = (3 + OTHER_USD_A_SECOND) * (until - since)
     pools = [PoolSpend(name="linux", total_usd=usd)]
     result.close(Spend(since=since, until=until, total_usd=usd, pools=pools, unpriced=[]))
     return result

@@ -1,6 +1,7 @@
 """Every page in Chromium, against a split deployment of which the browser sees only the scaler."""
 
 import csv
+import json
 import re
 
 import pytest
@@ -21,6 +22,7 @@ POOLS = {
     "linux": {"stopped": 1, "reuse": False, "min_running_time": "10s"},
     "tuned": {"target_wait": "20s", "scale_set": True},
     "spare": {"reuse": False, "min_running_time": "10s", "max": 3},
+    "cached": {"cache": {"size": 20, "paths": ["~/.gradle"]}, "keep_failed": "10m", "reuse": False},
 }
 SECTIONS = {"teams": {"=payments": ["acme/*"]}, "budget": {"monthly_usd": 5000}}
 WELL = "All is well."
@@ -46,9 +48,14 @@ def hostler():
     async def begin(story):
         await story.sleep(10)
         run = story.github.start_run("acme/app", specs, name="CI")
+        await story.run(labels=("self-hosted", "cached"))
         await story.start(run.jobs)
+        await story.until(lambda: has_a_cache(story), step=10)
         await story.sleep(MINUTE)
         return run
+
+    async def has_a_cache(story):
+        return (await story.get("/v1/relay/caches"))["caches"]
 
     with site(POOLS, SECTIONS) as running:
         running.run = running.do(begin)
@@ -78,6 +85,7 @@ def visit(hostler, tab):
         return tab
 
     yield sign_in
+    tab.unroute_all(behavior="ignoreErrors")
     hostler.gateway = None
     hostler.do(mend)
     faults, tab.faults = tab.faults, []
@@ -89,7 +97,7 @@ async def mend(story):
     story.aws.heal()
     await story.deployment.restart()
     await story.deployment.api.call("PUT", "/v1/pools/spare/mode", {"mode": "active"})
-    for job in list(story.github.jobs.values())[3:]:
+    for job in list(story.github.jobs.values())[4:]:
         if job.status != "completed":
             story.github.cancel_job(job.id)
     await story.sleep(5)
@@ -136,7 +144,16 @@ def headline(page):
 
 def addresses(hostler):
     return [
-        *("overview", "pools", "pool=linux", "pool=tuned&span=month", "machines", "jobs", "costs"),
+        *(
+            "overview",
+            "pools",
+            "pool=linux",
+            "pool=tuned&span=month",
+            "pool=cached",
+            "machines",
+            "jobs",
+            "costs",
+        ),
         *(f"job={hostler.job.id}", f"run={hostler.run.id}", f"machine={hostler.job.instance_id}"),
     ]
 
@@ -244,7 +261,7 @@ def test_a_pools_page_has_its_machines_in_plain_words(hostler, visit):
 
     go(page, "pool=linux")
     cells = page.get_by_role("row", name=job.instance_id).get_by_role("cell")
-    age, zone = re.compile(r"^\d+[mh]"), re.compile("us-east-1[abc]|subnet-0[abc]")
+    age, zone = re.compile(r"^\d+[mh]"), re.compile("^us-east-1[abc]$")
     texts = [job.instance_id, "running a job", "unit tests", "c7i.2xlarge", zone, age, "Retire"]
     expect(cells).to_have_text(texts)
     expect(card(page, "Stock")).to_contain_text("Stopped machines1 of 1")
@@ -253,6 +270,41 @@ def test_a_pools_page_has_its_machines_in_plain_words(hostler, visit):
     go(page, f"job={job.id}")
     expect(card(page, "Job")).to_contain_text(re.compile(f"5 Jan, {BERLIN_TIME}"))
     expect(card(page, "Timeline")).to_contain_text(re.compile(BERLIN_TIME))
+
+
+def test_a_pools_page_has_its_caches_and_its_kept_machines(hostler, visit):
+    hostler.do(lambda story: story.aws.faults.failing_boots.add(("*", "*", "*")))
+    queue(hostler, "fails", labels=("self-hosted", "cached"))
+    hostler.do(lambda story: story.until(lambda: story.machines("kept"), step=10))
+    page = visit("pool=cached")
+    expect(card(page, "Caches")).to_contain_text(re.compile("1 cache of .*build.*acme/app.*GiB"))
+    page.get_by_role("row", name="kept for inspection").get_by_role("link").first.click()
+    expect(card(page, "Boot output").locator("pre")).to_contain_text("hostler")
+    expect(page.get_by_role("button", name="Retire")).to_be_visible()
+
+
+def test_an_older_pool_service_leaves_out_only_what_it_lacks(hostler, visit):
+    def without(*names):
+        def answer(route):
+            reply = route.fetch()
+            found = json.loads(
+                reply.text(), object_hook=lambda o: {k: o[k] for k in o if k not in names}
+            )
+            route.fulfill(response=reply, json=found)
+
+        return answer
+
+    page = visit("pools")
+    page.route("**/v1/status", without("cache", "kept"))
+    page.route("**/v1/relay/machines?*", without("zone"))
+    page.route("**/log", lambda route: route.fulfill(status=404, json={"detail": "Not Found"}))
+    visit("pool=cached")
+    expect(card(page, "Health")).to_be_visible()
+    expect(card(page, "Caches")).to_have_count(0)
+    go(page, "machines&state=kept")
+    expect(page.get_by_role("row", name=hostler.job.instance_id)).to_contain_text("subnet-0")
+    go(page, f"machine={hostler.job.instance_id}")
+    expect(card(page, "Boot output")).to_contain_text("None is on record.")
 
 
 def test_the_headline_counts_jobs_that_no_pool_takes(hostler, visit):
@@ -303,12 +355,12 @@ def test_a_banner_stays_in_view_while_there_is_no_status(hostler, visit, gateway
     page, hostler.gateway = visit(), gateway
     if gateway is None:
         hostler.do(lambda story: story.deployment.kill("scaler"))
-    page.keyboard.press("End")
     page.clock.fast_forward(2500)
 
     banner = page.get_by_role("alert")
     expect(banner).to_contain_text(re.compile(f"What you see is from .*{BERLIN_TIME}"))
-    expect(page.locator("footer")).to_be_in_viewport()
+    page.locator("footer").scroll_into_view_if_needed()
+    expect(headline(page)).not_to_be_in_viewport()
     expect(banner).to_be_in_viewport(ratio=1)
     expect(headline(page)).to_contain_text("unknown")
     expect(card(page, "Services").locator(".badge")).to_have_text(["unknown"] * 4)
@@ -326,7 +378,6 @@ def test_a_status_that_never_comes_raises_the_banner_too(visit):
         page.clock.fast_forward(2500)
     page.clock.fast_forward(10_000)
     expect(page.get_by_role("alert")).to_contain_text("does not answer in time")
-    page.unroute_all(behavior="ignoreErrors")
 
 
 @pytest.mark.parametrize("service", ["webhook", "pool", "reconciler"])

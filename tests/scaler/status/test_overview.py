@@ -94,3 +94,14 @@ async def test_an_unhealthy_pool_and_a_stockout_are_named_with_their_causes(stor
         assert concerns(status) == [("broken", "image"), ("linux", "stockout")]
         assert "/no/such/image" in status["concerns"][0]["text"]
         assert "c7i.2xlarge" in status["concerns"][1]["text"]
+
+
+@pytest.mark.slow
+@scenario
+async def test_with_many_pools_readers_share_a_status_for_two_seconds(story):
+    async with story.hostler({f"pool-{number}": {} for number in range(101)}):
+        first = await story.get("/v1/status")
+        await story.sleep(1)
+        assert await story.get("/v1/status") == first
+        await story.sleep(1.5)
+        assert (await story.get("/v1/status"))["at"] > first["at"]

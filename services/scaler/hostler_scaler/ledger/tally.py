@@ -94,7 +94,7 @@ class Tally:
 
     def close(self, spend: Spend) -> None:
         for pool in spend.pools:
-            # Whatever the bill has beyond the usage, such as caches, is spread over the period.
+            # The bill is the authority. It differs if a price changed while the usage was read.
             rest = (pool.total_usd or 0.0) - self._itemized_usd[pool.name]
             for point, seconds in self._steps(pool.name, self.since, self.until):
                 point.usd += rest * seconds / (self.until - self.since)

@@ -1,5 +1,6 @@
 """The status document, and the page that shows it."""
 
+import asyncio
 from collections.abc import Mapping
 from importlib.resources import files
 
@@ -9,9 +10,14 @@ from hostler_scaler.context import Context
 from hostler_scaler.ledger.budget import BudgetWatch
 from hostler_scaler.status.document import Status
 from hostler_scaler.status.overview import gather_status
+from hostler_shared.clock import NEVER
 from hostler_shared.peer import Peer
 from hostler_shared.problems import Problem
 from hostler_shared.web import may_change
+
+# With more pools than this a status is dear, so its readers share one for a moment.
+_MANY_POOLS = 100
+_SHARED_SECONDS = 2.0
 
 _MEDIA_TYPES = {
     "html": "text/html",
@@ -38,14 +44,24 @@ def status_routes(
     notice: str | None,
     budget: BudgetWatch | None = None,
 ) -> APIRouter:
-    router = APIRouter(tags=["status"])
+    router, lock = APIRouter(tags=["status"]), asyncio.Lock()
+    latest: Status | None = None
+    shared_until = -NEVER
+
+    async def current() -> Status:
+        nonlocal latest, shared_until
+        if len(context.config.pools) <= _MANY_POOLS:
+            return await gather_status(context, peers, notice, budget)
+        async with lock:
+            if latest is None or context.clock.steady() >= shared_until:
+                latest = await gather_status(context, peers, notice, budget)
+                shared_until = context.clock.steady() + _SHARED_SECONDS
+            return latest
 
     @router.get("/v1/status")
     async def get_status(request: Request) -> Status:
         """The whole deployment at a glance. A service that is down is shown as such."""
-        status = await gather_status(context, peers, notice, budget)
-        status.may_change = may_change(request)
-        return status
+        return (await current()).model_copy(update={"may_change": may_change(request)})
 
     return router
 

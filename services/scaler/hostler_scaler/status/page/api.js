@@ -94,7 +94,8 @@ async function load(feed) {
   let outcome;
   try {
     const data = await request;
-    if (feed.has && data?.[feed.has] === undefined) throw new Failure("what answered is not Hostler");
+    if (feed.has && data?.[feed.has] === undefined)
+      throw new Failure("what answered is not Hostler");
     outcome = { data, error: null, at: Date.now() };
   } catch (error) {
     outcome = { error };

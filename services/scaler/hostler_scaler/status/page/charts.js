@@ -11,7 +11,9 @@ const HEIGHT = 130;
 const DAY = 86_400;
 const FONT = "12px system-ui, sans-serif";
 const SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, DAY];
-const WHOLE = [1, 2, 5].flatMap((n) => [0, 1, 2, 3, 4, 5].map((e) => n * 10 ** e)).sort((a, b) => a - b);
+const WHOLE = [1, 2, 5]
+  .flatMap((n) => [0, 1, 2, 3, 4, 5].map((e) => n * 10 ** e))
+  .sort((a, b) => a - b);
 
 const most = (values) => Math.max(0, ...values);
 
@@ -19,7 +21,10 @@ const most = (values) => Math.max(0, ...values);
 const CHARTS = [
   {
     name: "Waits",
-    series: [["wait_p50", "median", "good"], ["wait_p95", "p95", "warn"]],
+    series: [
+      ["wait_p50", "median", "good"],
+      ["wait_p95", "p95", "warn"],
+    ],
     format: duration,
     ticks: SECONDS,
     gist: ["at worst", most],
@@ -72,7 +77,10 @@ export function charts(keys, pool) {
     "History",
     [el("span", steps), el("span.switch", choice("day"), choice("month"))],
     problem && el("p.failed", `${end}: ${problem}.`),
-    el("div.charts", CHARTS.map((chart) => el("time-chart", chartSettings(chart, data)))),
+    el(
+      "div.charts",
+      CHARTS.map((chart) => el("time-chart", chartSettings(chart, data))),
+    ),
   );
 }
 
@@ -87,7 +95,9 @@ const chartSettings = (chart, data) => ({
 function plotted({ series, bars }, data) {
   const lines = series.map(([field]) => data[field]);
   const upTo = (last) =>
-    data.at.map((_, at) => lines[0][at] === null ? null : sum(lines.slice(0, last + 1).map((line) => line[at])));
+    data.at.map((_, at) =>
+      lines[0][at] === null ? null : sum(lines.slice(0, last + 1).map((line) => line[at])),
+    );
   return [data.at, ...(bars ? lines.map((_, last) => upTo(last)) : lines).reverse()];
 }
 
@@ -105,7 +115,9 @@ class TimeChart extends HTMLElement {
   #plot = null;
   #caption = el("div");
   #scheme = matchMedia("(prefers-color-scheme: dark)");
-  #sizes = new ResizeObserver(() => this.#plot?.setSize({ width: this.clientWidth, height: HEIGHT }));
+  #sizes = new ResizeObserver(() =>
+    this.#plot?.setSize({ width: this.clientWidth, height: HEIGHT }),
+  );
   #repaint = () => this.#plot?.redraw(false);
 
   set content(content) {
@@ -157,7 +169,8 @@ class TimeChart extends HTMLElement {
       if (!known.length) return null;
       return index == null ? reduce(known) : data[field][index];
     };
-    const when = index == null ? gist : stamp(data, { timeZoneName: "short" }).format(1000 * data.at[index]);
+    const when =
+      index == null ? gist : stamp(data, { timeZoneName: "short" }).format(1000 * data.at[index]);
     const entry = ([field, name, tone]) =>
       el(`span.key.${tone}`, `${name} `, el("b", chart.format(valueOf(field))));
     update(

@@ -48,7 +48,11 @@ function setMode(pool, mode) {
 
 function scale(pool, max) {
   const field = (label, name, value, most) =>
-    el("label", label, el("input", { type: "number", name, value, min: 1, max: most, required: "" }));
+    el(
+      "label",
+      label,
+      el("input", { type: "number", name, value, min: 1, max: most, required: "" }),
+    );
   const fields = el(
     "div.filters",
     field("Runners to add", "count", 1, 10_000),

@@ -5,7 +5,18 @@ import { report } from "./controls.js";
 import { el } from "./dom.js";
 import { count, dollars, moment, monthName, percent, sum } from "./format.js";
 import {
-  among, bar, card, choiceFilter, empty, fed, figure, filters, pager, table, textFilter, title,
+  among,
+  bar,
+  card,
+  choiceFilter,
+  empty,
+  fed,
+  figure,
+  filters,
+  pager,
+  table,
+  textFilter,
+  title,
 } from "./parts.js";
 
 const PAGE = 50;
@@ -22,10 +33,17 @@ export function monthRemark({ forecast_usd, budget_usd, partial, warning }) {
 export function costsPage(status, keys) {
   const month = /^20[0-9]{2}-(0[1-9]|1[0-2])$/.test(keys.month) && keys.month;
   const query = { by: among(keys.by, GROUPINGS), month };
-  const feed = watch(withQuery("v1/costs", query), { every: REFRESH_MS, slot: "costs", has: "rows" });
+  const feed = watch(withQuery("v1/costs", query), {
+    every: REFRESH_MS,
+    slot: "costs",
+    has: "rows",
+  });
   const thisMonth = status.at.slice(0, 7);
   const months = [...new Set([thisMonth, month || thisMonth, ...(feed.data?.months ?? [])])];
-  const choices = months.sort().reverse().map((each) => [each, monthName(each)]);
+  const choices = months
+    .sort()
+    .reverse()
+    .map((each) => [each, monthName(each)]);
   const isOther = feed.error && feed.data?.month !== (month || thisMonth);
   return [
     title("Costs", el("span.quiet", "months are in UTC")),
@@ -35,7 +53,11 @@ export function costsPage(status, keys) {
       null,
       filters(
         choiceFilter("Month", "month", choices),
-        choiceFilter("By", "by", GROUPINGS.map((each) => [each, capital(each)])),
+        choiceFilter(
+          "By",
+          "by",
+          GROUPINGS.map((each) => [each, capital(each)]),
+        ),
         textFilter("Name", "name"),
         el("button", { onclick: () => download(query, month || thisMonth) }, "Download CSV"),
       ),
@@ -61,7 +83,9 @@ function figures({ month, spent_usd, forecast_usd, budget_usd, warn_usd, partial
 
 function bill({ by, rows, since, until, total_usd, partial }, keys) {
   const part = (keys.name ?? "").toLowerCase();
-  const found = rows.filter((row) => `${row.name} ${row.repository ?? ""}`.toLowerCase().includes(part));
+  const found = rows.filter((row) =>
+    `${row.name} ${row.repository ?? ""}`.toLowerCase().includes(part),
+  );
   const first = Math.max(0, Math.trunc(Number(keys.after)) || 0);
   const columns = [
     [capital(by), (row) => [row.name, row.repository && el("small", row.repository)], "name"],
@@ -74,7 +98,9 @@ function bill({ by, rows, since, until, total_usd, partial }, keys) {
   const shown = found.slice(first, first + PAGE);
   const overhead = dollars(sum(rows.map((row) => row.overhead_usd)));
   return [
-    shown.length ? table(columns, shown, (row) => `${row.name} ${row.repository}`) : empty("There is nothing to show."),
+    shown.length
+      ? table(columns, shown, (row) => `${row.name} ${row.repository}`)
+      : empty("There is nothing to show."),
     pager(first + PAGE < found.length ? first + PAGE : null),
     empty([
       el("b", `${dollars(total_usd, partial)} in all`),

@@ -51,7 +51,8 @@ function match(old, wanted) {
     const value = wanted.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue; // The reader opens things.
     if (value === null) old.removeAttribute(name);
-    else if (name === "style") old.style.cssText = value; // The policy forbids the attribute.
+    else if (name === "style")
+      old.style.cssText = value; // The policy forbids the attribute.
     else old.setAttribute(name, value);
   }
   for (const name in old.properties) if (!wanted.properties?.[name]) old[name] = null;

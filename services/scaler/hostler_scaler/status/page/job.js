@@ -5,8 +5,21 @@ import { watch } from "./api.js";
 import { el } from "./dom.js";
 import { between, duration, moment, runTimeOf, sentence, time, waitOf, words } from "./format.js";
 import {
-  awaited, badge, card, concernItem, facts, fed, link, machineLink, notFound, outcome, outsideLink,
-  poolLink, prose, table, title,
+  awaited,
+  badge,
+  card,
+  concernItem,
+  facts,
+  fed,
+  link,
+  machineLink,
+  notFound,
+  outcome,
+  outsideLink,
+  poolLink,
+  prose,
+  table,
+  title,
 } from "./parts.js";
 
 export const notAnId = () =>
@@ -29,7 +42,11 @@ export function jobPage(status, { job: id }) {
   if (feed.error?.status === 404) return notOnRecord(`Job ${id}`);
   if (!feed.data) return awaited(`Job ${id}`, feed);
   return fed(feed, (job) => [
-    title(job.name || `Job ${job.id}`, outcome(job), el("span.actions", outsideLink("Open on GitHub", job.url))),
+    title(
+      job.name || `Job ${job.id}`,
+      outcome(job),
+      el("span.actions", outsideLink("Open on GitHub", job.url)),
+    ),
     job.reason &&
       card(
         "Why it waits",
@@ -39,7 +56,12 @@ export function jobPage(status, { job: id }) {
       ),
     job.concerns.length > 0 &&
       card("May be holding it up", null, el("ul.attention", job.concerns.map(concernItem))),
-    el("div.story", { "data-key": "story" }, card("Timeline", null, timeline(job.timeline)), details(job, status.at)),
+    el(
+      "div.story",
+      { "data-key": "story" },
+      card("Timeline", null, timeline(job.timeline)),
+      details(job, status.at),
+    ),
   ]);
 }
 

@@ -5,8 +5,19 @@ import { watch, withQuery } from "./api.js";
 import { el } from "./dom.js";
 import { moment, runTimeOf, waitOf } from "./format.js";
 import {
-  among, choiceFilter, empty, fed, filters, jobLink, outcome, pager, poolFilter, poolLink, table,
-  textFilter, title,
+  among,
+  choiceFilter,
+  empty,
+  fed,
+  filters,
+  jobLink,
+  outcome,
+  pager,
+  poolFilter,
+  poolLink,
+  table,
+  textFilter,
+  title,
 } from "./parts.js";
 
 const PAGE = 50;
@@ -24,7 +35,10 @@ const STATUSES = new Map([
 export function jobsPage(status, keys) {
   const query = {
     ...STATUSES.get(keys.status)?.[1],
-    pool: among(keys.pool, status.pools.map((each) => each.name)),
+    pool: among(
+      keys.pool,
+      status.pools.map((each) => each.name),
+    ),
     search: keys.search?.replaceAll("\0", "").slice(0, 200),
     after: isId(keys.after) && keys.after,
     newest_first: "true",
@@ -38,7 +52,11 @@ export function jobsPage(status, keys) {
       "section.card",
       filters(
         textFilter("Search", "search", "Job, workflow, repository or branch"),
-        choiceFilter("Status", "status", [...STATUSES].map(([value, [text]]) => [value, text])),
+        choiceFilter(
+          "Status",
+          "status",
+          [...STATUSES].map(([value, [text]]) => [value, text]),
+        ),
         poolFilter(status),
       ),
       fed(feed, ({ jobs, next }) => [
@@ -66,5 +84,8 @@ export function jobTable(jobs, now, without = []) {
     ["Waited", (job) => waitOf(job, now), "number"],
     ["Ran", (job) => runTimeOf(job, now), "number"],
   ];
-  return table(columns.filter(([heading]) => !without.includes(heading)), jobs);
+  return table(
+    columns.filter(([heading]) => !without.includes(heading)),
+    jobs,
+  );
 }

@@ -27,22 +27,38 @@ export function machinePage(status, { machine: id }) {
   const query = { instance_id: id, newest_first: "true", timeline: "false", limit: LISTED };
   const jobs = watch(withQuery("v1/jobs", query), { has: "jobs" });
   const running = jobs.data?.jobs.find((job) => job.status === "in_progress");
-  const list = (page) => (page.jobs.length ? jobTable(page.jobs, status.at, ["Pool"]) : empty("It has run none."));
+  const list = (page) =>
+    page.jobs.length ? jobTable(page.jobs, status.at, ["Pool"]) : empty("It has run none.");
   return [
     title(id, stateOf(machine, running), el("span.actions", retireControl(status, machine))),
     fed(feed, () =>
-      el("div.story", el("div.stack", card("Jobs", null, fed(jobs, list)), bootOutput(machine)), details(machine)),
+      el(
+        "div.story",
+        el("div.stack", card("Jobs", null, fed(jobs, list)), bootOutput(machine)),
+        details(machine),
+      ),
     ),
   ];
 }
 
 function bootOutput({ instance_id, detail }) {
-  const feed = watch(`v1/relay/machines/${instance_id}/log`, { every: LOG_REFRESH_MS, has: "text" });
+  const feed = watch(`v1/relay/machines/${instance_id}/log`, {
+    every: LOG_REFRESH_MS,
+    has: "text",
+  });
   if (feed.error?.status !== 404) {
-    return card("Boot output", feed.data?.at && `read at ${moment(feed.data.at)}`, fed(feed, ({ text }) => output(text)));
+    return card(
+      "Boot output",
+      feed.data?.at && `read at ${moment(feed.data.at)}`,
+      fed(feed, ({ text }) => output(text)),
+    );
   }
   const [, ...lines] = (detail ?? "").split("\n");
-  return card("Boot output", null, lines.length ? output(lines.join("\n")) : empty("None is on record."));
+  return card(
+    "Boot output",
+    null,
+    lines.length ? output(lines.join("\n")) : empty("None is on record."),
+  );
 }
 
 function details(machine) {

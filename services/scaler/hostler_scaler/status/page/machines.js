@@ -6,8 +6,19 @@ import { retireControl } from "./controls.js";
 import { el } from "./dom.js";
 import { NONE, between, count, duration, sum, words } from "./format.js";
 import {
-  among, badge, choiceFilter, empty, fed, filters, jobLink, machineLink, pager, poolFilter,
-  poolLink, table, title,
+  among,
+  badge,
+  choiceFilter,
+  empty,
+  fed,
+  filters,
+  jobLink,
+  machineLink,
+  pager,
+  poolFilter,
+  poolLink,
+  table,
+  title,
 } from "./parts.js";
 
 const PAGE = 50;
@@ -31,7 +42,10 @@ const STATES = new Map([
 const wordsFor = (state) => STATES.get(state) ?? [words(state)];
 
 export function machinesPage(status, keys) {
-  const pool = among(keys.pool, status.pools.map((each) => each.name));
+  const pool = among(
+    keys.pool,
+    status.pools.map((each) => each.name),
+  );
   const pools = status.pools.filter((each) => each.inventory && (!pool || each.name === pool));
   // An older pool service does not know every state, and would refuse to be asked for it.
   const known = Object.keys(pools[0]?.inventory.machines ?? {});
@@ -39,14 +53,22 @@ export function machinesPage(status, keys) {
   const state = among(keys.state, states);
   const after = keys.after && isName(keys.after) && keys.after;
   const feed = watchMachines({ pool, state, after, limit: PAGE }, "machines");
-  const counts = pools.flatMap(({ inventory: { machines } }) => state ? machines[state] : Object.values(machines));
+  const counts = pools.flatMap(({ inventory: { machines } }) =>
+    state ? machines[state] : Object.values(machines),
+  );
   return [
-    title("Machines", pools.length > 0 && state !== "terminated" && el("span.quiet", count(sum(counts)))),
+    title(
+      "Machines",
+      pools.length > 0 && state !== "terminated" && el("span.quiet", count(sum(counts))),
+    ),
     el(
       "section.card",
       filters(
         poolFilter(status),
-        choiceFilter("State", "state", [["", "Any live"], ...states.map((each) => [each, wordsFor(each)[0]])]),
+        choiceFilter("State", "state", [
+          ["", "Any live"],
+          ...states.map((each) => [each, wordsFor(each)[0]]),
+        ]),
       ),
       fed(feed, ({ machines, next }) => [
         machines.length ? machineTable(machines, status) : empty("No machine matches."),
@@ -67,7 +89,11 @@ export function stateCounts({ name, inventory }) {
   const chip = (state) => {
     const [text, tone = "plain"] = wordsFor(state);
     const href = to({ machines: true, pool: name, state });
-    return el(`a.badge.${tone}`, { href, "data-key": state }, `${count(inventory.machines[state])} ${text}`);
+    return el(
+      `a.badge.${tone}`,
+      { href, "data-key": state },
+      `${count(inventory.machines[state])} ${text}`,
+    );
   };
   return present.length ? el("span.badges", present.map(chip)) : NONE;
 }
@@ -83,7 +109,8 @@ export const typeOf = ({ instance_type, market }) =>
 export function machineTable(machines, status, without = []) {
   const instances = machines.map((each) => each.instance_id).filter(Boolean);
   const query = { status: "in_progress", timeline: "false", instance_id: instances };
-  const running = instances.length > 0 && watch(withQuery("v1/jobs", query), { slot: "jobs on machines" });
+  const running =
+    instances.length > 0 && watch(withQuery("v1/jobs", query), { slot: "jobs on machines" });
   const jobs = new Map(running.data?.jobs?.map((job) => [job.instance_id, job]));
   const jobOn = (machine) => jobs.get(machine.instance_id);
   const state = (machine) => [
@@ -102,5 +129,8 @@ export function machineTable(machines, status, without = []) {
     ["Age", age, "number"],
     status.may_change && ["Action", (machine) => retireControl(status, machine), "action"],
   ];
-  return table(columns.filter((column) => column && !without.includes(column[0])), machines);
+  return table(
+    columns.filter((column) => column && !without.includes(column[0])),
+    machines,
+  );
 }

@@ -48,8 +48,11 @@ function draw() {
 
   const keys = address();
   const [page, section] = PAGES.get(Object.keys(keys)[0] ?? "overview") ?? [noSuchPage];
-  for (const link of $("nav").children) link.ariaCurrent = link.hash === `#${section}` ? "page" : null;
-  const headline = error ? { tone: "plain", text: "How things are now is unknown." } : status.headline;
+  for (const link of $("nav").children)
+    link.ariaCurrent = link.hash === `#${section}` ? "page" : null;
+  const headline = error
+    ? { tone: "plain", text: "How things are now is unknown." }
+    : status.headline;
   say("#deployment", status.name);
   say("#notice", status.notice);
   say("#updated", `Updated at ${time(at)}`);

@@ -6,7 +6,17 @@ import { el } from "./dom.js";
 import { between, count, dollars, duration, plural, sum, waitOf, words } from "./format.js";
 import { jobCell, reasonCell } from "./jobs.js";
 import {
-  badge, bar, card, concernItem, empty, facts, figure, link, outcome, poolLink, table,
+  badge,
+  bar,
+  card,
+  concernItem,
+  empty,
+  facts,
+  figure,
+  link,
+  outcome,
+  poolLink,
+  table,
 } from "./parts.js";
 import { byUrgency, poolTable, scaleSets } from "./pools.js";
 
@@ -17,7 +27,9 @@ const LISTED = 10;
 export function overviewPage(status, keys) {
   const period = `last ${duration(between(status.recent.since, status.at))}`;
   const pools = byUrgency(status, LISTED);
-  const allPools = status.pools.length > LISTED && link(`All ${count(status.pools.length)} pools`, { pools: true });
+  const allPools =
+    status.pools.length > LISTED &&
+    link(`All ${count(status.pools.length)} pools`, { pools: true });
   return [
     el("h1.unseen", "Overview"),
     attention(status),
@@ -26,7 +38,13 @@ export function overviewPage(status, keys) {
     charts(keys),
     el("div.halves", { "data-key": "jobs" }, waitingJobs(status), recentJobs(status)),
     scaleSets(status.scale_sets.slice(0, LISTED), status.scale_sets.length),
-    el("div.thirds", { "data-key": "rest" }, sources(status.recent, period), github(status), services(status)),
+    el(
+      "div.thirds",
+      { "data-key": "rest" },
+      sources(status.recent, period),
+      github(status),
+      services(status),
+    ),
   ];
 }
 
@@ -66,7 +84,11 @@ function figures(status, period) {
     { "data-key": "figures" },
     figure("Queued", count(queued), queueRemarks.filter(Boolean).join(", ")),
     figure("Running", runners("busy"), `${runners("idle")} idle, ${runners("starting")} starting`),
-    figure("Median wait", duration(recent.waits?.p50), `p95 ${duration(recent.waits?.p95)}, ${period}`),
+    figure(
+      "Median wait",
+      duration(recent.waits?.p50),
+      `p95 ${duration(recent.waits?.p95)}, ${period}`,
+    ),
     figure("Spend today", dollars(spend?.total_usd, spend?.partial), spendRemark),
     figure("This month", dollars(month?.spent_usd, month?.partial), month && monthRemark(month)),
   );
@@ -79,7 +101,9 @@ function waitingJobs(status) {
     ["Why", reasonCell, "wide"],
     ["For", (job) => waitOf(job, status.at), "number"],
   ];
-  const all = queuedIn(status) > 0 && link(`All ${count(queuedIn(status))} queued`, { jobs: true, status: "queued" });
+  const all =
+    queuedIn(status) > 0 &&
+    link(`All ${count(queuedIn(status))} queued`, { jobs: true, status: "queued" });
   return card("Waiting", all, jobs.length ? table(columns, jobs) : empty("No job is waiting."));
 }
 
@@ -133,7 +157,10 @@ function github({ budgets, reconciler, recent, at }) {
 
 function services({ services }) {
   const columns = [
-    ["Service", (each) => [each.name, each.state === "unknown" && each.problem && el("small", each.problem)]],
+    [
+      "Service",
+      (each) => [each.name, each.state === "unknown" && each.problem && el("small", each.problem)],
+    ],
     ["State", ({ state }) => badge(state, SERVICE_TONES[state])],
     ["Release", (each) => each.release],
     ["Config", (each) => each.config_hash && el("span.id", each.config_hash)],

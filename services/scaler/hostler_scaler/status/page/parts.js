@@ -77,12 +77,20 @@ export function table(columns, rows, keyOf = (row) => row.id ?? row.name) {
     const tag = content === NONE || content === false ? "td.none" : "td";
     return el(kind(tag, style), { "data-label": heading }, content);
   };
-  const line = (row) => el("tr", { "data-key": keyOf(row) }, columns.map((c) => cell(row, c)));
+  const line = (row) =>
+    el(
+      "tr",
+      { "data-key": keyOf(row) },
+      columns.map((c) => cell(row, c)),
+    );
   return el("table", el("thead", el("tr", head)), el("tbody", rows.map(line)));
 }
 
 export const facts = (pairs) =>
-  el("dl", pairs.filter(Boolean).map(([name, value]) => [el("dt", name), el("dd", value || NONE)]));
+  el(
+    "dl",
+    pairs.filter(Boolean).map(([name, value]) => [el("dt", name), el("dd", value || NONE)]),
+  );
 
 /** A share of a whole. Its figure is always beside it, in words. */
 export const bar = (share, tone = "good") =>

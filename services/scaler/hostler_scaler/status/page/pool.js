@@ -9,7 +9,17 @@ import { jobTable } from "./jobs.js";
 import { machineTable, stateCounts, watchMachines } from "./machines.js";
 import { attention } from "./overview.js";
 import {
-  card, empty, facts, fed, figure, link, notFound, pager, prose, table, title,
+  card,
+  empty,
+  facts,
+  fed,
+  figure,
+  link,
+  notFound,
+  pager,
+  prose,
+  table,
+  title,
 } from "./parts.js";
 import { poolBadges, scaleSets } from "./pools.js";
 
@@ -24,12 +34,19 @@ const SOURCES = {
 
 export function poolPage(status, keys) {
   const pool = status.pools.find((each) => each.name === keys.pool);
-  if (!pool) return notFound("No such pool", "It may have left the config. Pools, above, lists those that there are.");
+  if (!pool)
+    return notFound(
+      "No such pool",
+      "It may have left the config. Pools, above, lists those that there are.",
+    );
   const { name, inventory } = pool;
   const own = (entries, key) => entries.filter((each) => each[key] === name);
   return [
     title(name, poolBadges(pool), poolControls(status, pool)),
-    attention({ concerns: own(status.concerns, "subject"), overrides: own(status.overrides, "pool") }),
+    attention({
+      concerns: own(status.concerns, "subject"),
+      overrides: own(status.overrides, "pool"),
+    }),
     figures(pool, status),
     pool.queued > 0 && queue(pool, status),
     machines(pool, status),
@@ -46,8 +63,16 @@ function figures({ queued, oldest_queued_seconds, runners, waits, inventory, ...
   return el(
     "div.figures",
     { "data-key": "figures" },
-    figure("Queued", count(queued), queued ? `oldest for ${duration(oldest_queued_seconds)}` : "nothing waits"),
-    figure("Running", count(runners.busy), `${count(runners.idle)} idle, max ${count(inventory?.max)}`),
+    figure(
+      "Queued",
+      count(queued),
+      queued ? `oldest for ${duration(oldest_queued_seconds)}` : "nothing waits",
+    ),
+    figure(
+      "Running",
+      count(runners.busy),
+      `${count(runners.idle)} idle, max ${count(inventory?.max)}`,
+    ),
     figure("Median wait", duration(waits?.p50), `p95 ${duration(waits?.p95)}, last ${period}`),
     figure("Spend today", dollars(pool.spend_usd, pool.spend_is_partial), "since midnight UTC"),
   );
@@ -56,8 +81,13 @@ function figures({ queued, oldest_queued_seconds, runners, waits, inventory, ...
 function queue({ name, queued }, status) {
   const query = { pool: name, status: "queued", timeline: "false", limit: LISTED };
   const feed = watch(withQuery("v1/jobs", query), { has: "jobs" });
-  const all = queued > LISTED && link(`All ${count(queued)}`, { jobs: true, pool: name, status: "queued" });
-  return card("Waiting", all, fed(feed, ({ jobs }) => jobTable(jobs, status.at, ["Pool"])));
+  const all =
+    queued > LISTED && link(`All ${count(queued)}`, { jobs: true, pool: name, status: "queued" });
+  return card(
+    "Waiting",
+    all,
+    fed(feed, ({ jobs }) => jobTable(jobs, status.at, ["Pool"])),
+  );
 }
 
 function machines(pool, status) {
@@ -70,7 +100,9 @@ function machines(pool, status) {
       link("Jobs", { jobs: true, pool: pool.name }),
     ],
     feed.data?.next && pool.inventory && stateCounts(pool),
-    fed(feed, (page) => page.machines.length ? machineTable(page.machines, status, ["Pool"]) : empty("It has none.")),
+    fed(feed, (page) =>
+      page.machines.length ? machineTable(page.machines, status, ["Pool"]) : empty("It has none."),
+    ),
   );
 }
 
@@ -86,10 +118,19 @@ function outlook({ target_wait, choice, expected, today }) {
         ["Reuse", choice.reuse ? `yes, kept for ${duration(choice.min_running_time)}` : "no"],
         ["Starts machines ahead", choice.starts_ahead ? "yes" : "no"],
         ["Jobs expected", count(expected)],
-        ["Foreseen today", `${percent(today.foreseen, today.jobs)} of ${plural(today.jobs, "job")}`],
-        ["Spent today", `${dollars(today.spent_usd)}, ${dollars(today.wrong_guess_usd)} on wrong guesses`],
+        [
+          "Foreseen today",
+          `${percent(today.foreseen, today.jobs)} of ${plural(today.jobs, "job")}`,
+        ],
+        [
+          "Spent today",
+          `${dollars(today.spent_usd)}, ${dollars(today.wrong_guess_usd)} on wrong guesses`,
+        ],
       ]),
-      el("ul.reasons", choice.reasons.map((reason) => el("li", prose(reason)))),
+      el(
+        "ul.reasons",
+        choice.reasons.map((reason) => el("li", prose(reason))),
+      ),
     ),
   );
 }
@@ -146,7 +187,9 @@ function caches({ name, inventory: { cache } }, { at }, keys) {
     ["Hits", (each) => count(each.hits), "number"],
   ];
   const tries = cache.hits + cache.misses;
-  const hits = tries ? `; ${percent(cache.hits, tries)} of the last day's ${plural(tries, "job")} found one` : "";
+  const hits = tries
+    ? `; ${percent(cache.hits, tries)} of the last day's ${plural(tries, "job")} found one`
+    : "";
   return card(
     "Caches",
     `${plural(cache.caches, "cache")} of ${count(cache.stored_gib)} GiB in all${hits}`,

@@ -4,7 +4,16 @@ import { el } from "./dom.js";
 import { NONE, count, dollars, duration, plural, sum } from "./format.js";
 import { stateCounts } from "./machines.js";
 import {
-  badge, card, choiceFilter, empty, filters, pager, poolLink, table, textFilter, title,
+  badge,
+  card,
+  choiceFilter,
+  empty,
+  filters,
+  pager,
+  poolLink,
+  table,
+  textFilter,
+  title,
 } from "./parts.js";
 
 const PAGE = 50;
@@ -23,7 +32,9 @@ const KINDS = new Map([
 export function poolsPage(status, keys) {
   const [, isOfKind] = KINDS.get(keys.show) ?? KINDS.get("");
   const part = (keys.name ?? "").toLowerCase();
-  const found = status.pools.filter((pool) => pool.name.toLowerCase().includes(part) && isOfKind(pool));
+  const found = status.pools.filter(
+    (pool) => pool.name.toLowerCase().includes(part) && isOfKind(pool),
+  );
   const first = Math.max(0, Math.trunc(Number(keys.after)) || 0);
   const shown = found.slice(first, first + PAGE);
   return [
@@ -32,7 +43,11 @@ export function poolsPage(status, keys) {
       "section.card",
       filters(
         textFilter("Name", "name"),
-        choiceFilter("Show", "show", [...KINDS].map(([value, [text]]) => [value, text])),
+        choiceFilter(
+          "Show",
+          "show",
+          [...KINDS].map(([value, [text]]) => [value, text]),
+        ),
       ),
       shown.length ? poolTable(shown) : empty("No pool matches."),
       pager(first + PAGE < found.length ? first + PAGE : null),
@@ -42,7 +57,8 @@ export function poolsPage(status, keys) {
 
 /** Those in trouble come first. Where not all are shown, the busiest come next. */
 export function byUrgency({ pools }, shown) {
-  const load = (pool) => (pools.length > shown ? pool.queued + sum(Object.values(pool.runners)) : 0);
+  const load = (pool) =>
+    pools.length > shown ? pool.queued + sum(Object.values(pool.runners)) : 0;
   const ranked = pools.map((pool) => [2 * hasTrouble(pool) + isHeld(pool), load(pool), pool]);
   ranked.sort((a, b) => b[0] - a[0] || b[1] - a[1]);
   return ranked.slice(0, shown).map(([, , pool]) => pool);
@@ -50,7 +66,9 @@ export function byUrgency({ pools }, shown) {
 
 export const poolBadges = (pool) => [
   isHeld(pool) && badge(pool.inventory.mode, "warn"),
-  pool.inventory?.unhealthy ? badge("unhealthy", "bad") : hasTrouble(pool) && badge("has a concern", "bad"),
+  pool.inventory?.unhealthy
+    ? badge("unhealthy", "bad")
+    : hasTrouble(pool) && badge("has a concern", "bad"),
 ];
 
 export function poolTable(pools) {
@@ -80,7 +98,8 @@ export function scaleSets(sets, total = sets.length) {
     ["State", state],
     ["Waiting", waiting],
   ];
-  const more = total > sets.length && `${count(total - sets.length)} more are on their pools' pages`;
+  const more =
+    total > sets.length && `${count(total - sets.length)} more are on their pools' pages`;
   const keyOf = (set) => `${set.pool} ${set.scope}`;
   return sets.length > 0 && card("Scale sets", more, table(columns, sets, keyOf));
 }

@@ -7,7 +7,17 @@ import { between, count, duration, moment, percent, plural, runTimeOf, waitOf } 
 import { notAnId, notOnRecord } from "./job.js";
 import { reasonCell } from "./jobs.js";
 import {
-  awaited, card, empty, fed, figure, jobLink, outcome, outsideLink, poolLink, table, title,
+  awaited,
+  card,
+  empty,
+  fed,
+  figure,
+  jobLink,
+  outcome,
+  outsideLink,
+  poolLink,
+  table,
+  title,
 } from "./parts.js";
 
 export function runPage({ at }, { run: id }) {
@@ -30,16 +40,30 @@ export function runPage({ at }, { run: id }) {
       el(
         "div.figures",
         { "data-key": "figures" },
-        figure(run.completed_at ? "Took" : "So far", duration(length), `from ${moment(run.queued_at)}`),
-        figure("Added by waiting", duration(run.delay_seconds), `about ${percent(run.delay_seconds, length || 1)} of that`),
-        figure("Jobs", count(jobs.length) + (run.truncated ? "+" : ""), left ? `${count(left)} not yet ended` : "all have ended"),
+        figure(
+          run.completed_at ? "Took" : "So far",
+          duration(length),
+          `from ${moment(run.queued_at)}`,
+        ),
+        figure(
+          "Added by waiting",
+          duration(run.delay_seconds),
+          `about ${percent(run.delay_seconds, length || 1)} of that`,
+        ),
+        figure(
+          "Jobs",
+          count(jobs.length) + (run.truncated ? "+" : ""),
+          left ? `${count(left)} not yet ended` : "all have ended",
+        ),
       ),
       el("p.legend", el("span.key.warn", "waiting"), el("span.key.busy", "running")),
       run.stages.map(({ jobs }, number) =>
         card(`Stage ${number + 1}`, plural(jobs.length, "job"), stageTable(jobs, run, length, at)),
       ),
       run.skipped.length > 0 && card("Skipped", null, el("p.badges", run.skipped.map(jobLink))),
-      empty("GitHub does not tell which job needs which, so the stages and the delay are inferred from when each was queued."),
+      empty(
+        "GitHub does not tell which job needs which, so the stages and the delay are inferred from when each was queued.",
+      ),
     ];
   });
 }
