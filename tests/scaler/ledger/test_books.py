@@ -14,7 +14,8 @@ from hostler_shared.peer import Refused
 from hostler_sim import virtual_time
 from hostler_sim.deployment import Deployment
 from hostler_sim.deployment.deployment import API_TOKEN
-from tests.support.scenario import NO_RECONCILER, Story
+from tests.scenarios.test_upgrade import upgraded
+from tests.support.scenario import NO_RECONCILER, Story, scenario
 
 FEBRUARY = datetime(2026, 2, 1, tzinfo=UTC).timestamp()
 TEAMS = {"teams": {"payments": ["acme/pay-*"]}}
@@ -108,6 +109,17 @@ def test_a_month_outlasts_retention_and_an_upgrade_books_the_history_that_it_fin
         assert january[1]["payments"]["job_usd"] > 0.1
 
     play(test, TEAMS | {"retention": "1d"})
+
+
+@pytest.mark.slow
+@scenario
+async def test_the_first_releases_database_is_shared_out(story):
+    async with upgraded(story) as saved:
+        total, pools = await costs(story, by="pool")
+
+        assert total == await spent(story) > 0
+        started = [job for job in saved["jobs"]["jobs"] if job["instance_id"]]
+        assert sum(row["jobs"] for row in pools.values()) == len(started) > 0
 
 
 @pytest.mark.slow
