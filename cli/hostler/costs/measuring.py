@@ -10,11 +10,11 @@ from hostler.costs.records import Records
 from hostler.operating.text import dollars, table
 from hostler_shared.api import iso_time
 from hostler_shared.api.jobs import JobView
-from hostler_shared.api.spend import UsageView
+from hostler_shared.api.spend import UsageView, Usd
 from hostler_shared.clock import DAY, HOUR, NEVER
 from hostler_sim.outside import percentile
 
-_OVERHEADS = ("instances", "warm_ups", "storage", "iops", "throughput")
+_OVERHEADS = tuple(part.removesuffix("_usd") for part in Usd.model_fields)
 _SHARES = {"p50": 0.5, "p95": 0.95, "max": 1.0}
 _SECTIONS = {
     "periods": "Period",
