@@ -50,7 +50,10 @@ async def test_each_change_is_reported_logged_and_shown_by_status(hostler):
     assert await run(hostler, "enable", "idle", "other") == "other: idle is enabled\n"
     added = await invoke(hostler, "scale", "linux", 3, "--for", "1d", "--scope", "ACME")
     assert added.stdout == "linux: added 2 runners for acme, kept for 1d\n"
-    assert added.stderr == "linux's max leaves room for only 2 runners\n"
+    assert added.stderr.splitlines() == [
+        "warning: the pool linux is paused: no runner starts until `hostler resume linux`",
+        "linux's max leaves room for only 2 runners",
+    ]
     assert await run(hostler, "reconcile") == "Looking for missed jobs now.\n"
 
     shown, document = rows(await run(hostler, "status")), await run(hostler, "status", "--json")
