@@ -6,7 +6,18 @@ import sys
 NAMES = (
     *("sources", "capacity", "recovery", "costs", "target_wait", "scale_sets", "caches"),
     *("chaos", "refusals", "planted_bugs"),
-    *("study", "faults", "webhook", "latency", "overhead", "intake", "scale", "memory", "soak"),
+    *(
+        "study",
+        "faults",
+        "webhook",
+        "latency",
+        "overhead",
+        "intake",
+        "page",
+        "scale",
+        "memory",
+        "soak",
+    ),
 )
 VARIANTS = {"soak": "memory --soak 100000"}
 

@@ -201,7 +201,7 @@ def failure_of(cause: Cause) -> Failure:
             return Failure(
                 Culprit.WORK,
                 _REFUSAL,
-                "the month's spend is near its budget, or beyond it",
+                "the month's spend is near its budget, or heading beyond it",
                 "No job is stopped. `hostler report --by pool` shows where the money goes.",
             )
         case Cause.STOCKOUT:

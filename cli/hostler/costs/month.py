@@ -6,7 +6,7 @@ import sys
 from hostler.operating.client import with_client
 from hostler.operating.text import dollars, line, table
 from hostler.options import print_json, tell
-from hostler_scaler.ledger.document import CostReport, Grouping, MonthStatus
+from hostler_scaler.ledger.document import CostReport, Grouping
 from hostler_scaler.ledger.months import MONTH_PATTERN, bounds_of
 from hostler_scaler.ledger.spreadsheet import as_csv as spreadsheet
 from hostler_shared.api import iso_time
@@ -55,13 +55,6 @@ def describe_report(report: CostReport) -> str:
     )
     header = (report.by.capitalize(), "Jobs", "In jobs", "Overhead", "Total")
     return "\n".join([f"Measured {_period(report)}", "", *table([header, *rows, total])])
-
-
-def describe_month(month: MonthStatus) -> str:
-    """The month so far, as `hostler status` shows it."""
-    budget = f" of {dollars(month.budget_usd)}" if month.budget_usd else ""
-    spent, forecast = (dollars(usd, month.partial) for usd in (month.spent_usd, month.forecast_usd))
-    return f"{spent}{budget}; the forecast is {forecast}"
 
 
 def _period(report: CostReport) -> str:

@@ -6,6 +6,7 @@ from hostler.operating.caches import describe_use
 from hostler.operating.concerns import describe_concerns
 from hostler.operating.outlooks import describe_outlooks
 from hostler.operating.text import counts, dollars, duration, line, plural, table
+from hostler_scaler.ledger.document import MonthStatus
 from hostler_scaler.status.document import PoolStatus, SetStatus, Status
 from hostler_shared.api import iso_time
 
@@ -25,7 +26,10 @@ def describe_status(status: Status) -> str:
     views = (pool.inventory for pool in status.pools if pool.inventory)
     caches = [(view.name, describe_use(view.cache)) for view in views if view.cache]
     blocks = [
-        [line(f"Hostler {status.name} at {iso_time(status.at)[:19]}Z{_remark(status.notice)}")],
+        [
+            line(f"Hostler {status.name} at {iso_time(status.at)[:19]}Z{_remark(status.notice)}"),
+            *_headline(status),
+        ],
         describe_concerns("Needs attention", status.concerns),
         _section("Set by hand", overrides),
         table([_POOL_HEADINGS, *map(_pool, status.pools)]),
@@ -71,14 +75,30 @@ def _scale_set(each: SetStatus) -> Sequence[object]:
 def _totals(status: Status) -> Iterator[tuple[str, str]]:
     recent, spend, polling = status.recent, status.spend, status.reconciler
     yield f"Last {duration(status.at - recent.since)}", plural(recent.jobs, "job")
+    if status.without_pool:
+        yield "Without a pool", f"{plural(status.without_pool, 'job')} queued"
     yield "Served from", counts(recent.sources)
     yield "Recovered", counts({f"by {origin}": n for origin, n in recent.recovered.items()})
     if spend:
         unpriced = "partial: " * spend.partial + "; ".join(spend.unpriced)
         yield "Spend today", dollars(spend.total_usd, spend.partial) + _remark(unpriced)
+    if status.month:
+        yield "This month", _month(status.month)
     for each in status.budgets:
         left = f"{each.remaining} of {each.limit} left for {duration(each.resets_at - status.at)}"
         yield "GitHub API", f"{each.account} {each.bucket}: {left}"
     if polling:
         spent, age = plural(polling.spent, "call"), duration(polling.oldest_check_seconds)
         yield "Polling", f"{spent} in the last hour; the oldest check was {age} ago"
+
+
+def _month(month: MonthStatus) -> str:
+    budget = f" of {dollars(month.budget_usd)}" if month.budget_usd else ""
+    spent, forecast = (dollars(usd, month.partial) for usd in (month.spent_usd, month.forecast_usd))
+    return f"{spent}{budget}; the forecast is {forecast}"
+
+
+def _headline(status: Status) -> list[str]:
+    """A concern has its own section."""
+    top = status.headline
+    return [line(f"{top.text} {top.remedy or ''}".strip())] if top and not status.concerns else []

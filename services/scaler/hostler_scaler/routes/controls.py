@@ -74,7 +74,7 @@ def control_routes(context: Context, pool_service: Peer | None = None) -> APIRou
                 RUNNERS.c.pool == pool,
                 RUNNERS.c.state != RunnerState.RETIRING,
             )
-            room = settings.max - connection.execute(live).scalar_one()
+            room = settings.at(now).max - connection.execute(live).scalar_one()
             names = [context.store.new_runner_name() for _ in range(min(extra.count, room))]
             runners = [new_runner(name, pool, Want(now, scope), now, until) for name in names]
             RUNNERS.insert(connection, runners)

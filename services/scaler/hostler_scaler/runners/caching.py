@@ -16,6 +16,7 @@ from hostler_shared.api.concerns import Concern
 from hostler_shared.api.leases import LeaseView
 from hostler_shared.config.cache import CacheConfig
 from hostler_shared.errors import HostlerError
+from hostler_shared.failures import Cause
 from hostler_shared.github import Forbidden, Run
 
 WRITING_EVENTS = ("push", "schedule")
@@ -119,5 +120,5 @@ def _note(context: Context, activity: str, repository: str, error: HostlerError 
         return
     context.runtime.failed(activity, error, repository)
     if isinstance(error, Forbidden):
-        concern = Concern.of(activity, error.cause, str(error))
+        concern = Concern.of(activity, Cause.CACHE_FAILURE, str(error))
         failures.raise_concern(key, concern, timeouts.REFUSAL_NEWS)

@@ -10,7 +10,14 @@ from hostler_shared.failures import Cause, failure_of, known_cause
 
 _LONG_WAIT = 10 * MINUTE
 # Jobs run as usual in spite of these.
-_MILD = {Cause.BUDGET, Cause.TARGET_UNMET, Cause.RUNNER_AGEING, Cause.LEFT_OUT, "slowed"}
+_MILD = {
+    Cause.BUDGET,
+    Cause.CACHE_FAILURE,
+    Cause.TARGET_UNMET,
+    Cause.RUNNER_AGEING,
+    Cause.LEFT_OUT,
+    "slowed",
+}
 
 
 def headline(status: Status) -> Headline:
