@@ -176,7 +176,7 @@ def test_status_never_gives_the_recorded_phase_while_a_job_may_be_running(machin
     ("arguments", "complaint"),
     [
         ("reboot", "usage:"),
-        ("order hostler:token=a colour=red", "an order is hostler:token=VALUE"),
+        ("order hostler:token=a colour=red", "unknown order"),
         ("seal", "only a ready machine"),
     ],
 )

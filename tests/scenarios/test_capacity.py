@@ -169,7 +169,7 @@ async def test_a_broken_pool_backs_off_says_why_and_recovers_while_another_carri
         assert await story.launched() <= 27  # five a minute would be 600
         trouble = (await story.get("/v1/pools/bad"))["unhealthy"]
         assert "failed install" in trouble["detail"]
-        assert "The console of" in (await story.job(jobs[-1]))["reason"]
+        assert (await story.why(jobs[-1])).count("The console of") == 1
         [other] = await story.run(labels=["good"])
         assert story.wait(other) < 60
 

@@ -57,7 +57,7 @@ async def test_after_three_runs_a_stage_finds_its_runners_online_and_why_says_so
         assert hostler.metric("hostler_jobs_arrived_total", foreseen="true", pool="linux") == 4
 
         text = describe_job(JobView.model_validate(await story.job(run.jobs[1])))
-        assert "stopped, started ahead" in text
+        assert f"{story.source(run.jobs[1])}, started ahead" in text
         assert "ahead of an expected job" in text
         await story.sleep(2 * MINUTE)
         status = describe_status(Status.model_validate(await story.get("/v1/status")))

@@ -101,17 +101,24 @@ drop_job_images() {
   done < <(list_images | grep -vxFf "$DOCKER_SURVEY/images")
 }
 
-# BuildKit's history holds each build's arguments and output. A snapshot also has the blocks of
-# deleted files, so these are overwritten: a second link to each blob shows which were deleted.
+find_histories() {
+  find "$DOCKER_KEPT"/docker/{buildkit,volumes} -maxdepth 3 -type f -name 'history*.db' "$@"
+}
+
+# BuildKit's history holds each build's arguments and output, in a database and in the blobs that it
+# names. A snapshot also has the blocks of deleted files, so these are overwritten. A manifest or a
+# config that the history names may be an image's too.
 scrub_history() {
-  local links=$CACHE_DIR/unwanted/blobs
-  mkdir -p "$links" "$DOCKER_KEPT/$DOCKER_BLOBS" &&
-    cp -alf "$DOCKER_KEPT/$DOCKER_BLOBS/." "$links" &&
-    ctr -n moby_history leases ls -q | xargs -r ctr -n moby_history leases rm --sync &&
+  local digest blob
+  for digest in $(find_histories -exec grep -ahoE 'sha256:[0-9a-f]{64}' {} + | sort -u); do
+    for blob in "$DOCKER_KEPT"/{containerd/*,docker/buildkit/content,docker/volumes/*/_data/*/content}/blobs/"${digest/://}"; do
+      [[ ! -f $blob || -L $blob ]] || grep -qE '"(schemaVersion|rootfs)"' "$blob" ||
+        shred -fxzn0 "$blob" || return 1
+    done
+  done
+  ctr -n moby_history leases ls -q | xargs -r ctr -n moby_history leases rm --sync &&
     systemctl stop "${DOCKER_UNITS[@]}" &&
-    find "$links" -type f -links 1 -exec shred -fzn0 {} + &&
-    find "$DOCKER_KEPT"/docker/{buildkit,volumes} -maxdepth 3 -type f -name 'history*.db' \
-      -exec shred -uzn0 {} +
+    find_histories -exec shred -uzn0 {} +
 }
 
 drop_all_but_build_cache() {
