@@ -6,6 +6,8 @@ from hostler_shared.clock import HOUR, MINUTE
 from hostler_shared.peer import Refused
 from tests.support.scenario import WITH_IMAGES, scenario
 
+pytestmark = pytest.mark.slow
+
 
 @scenario
 async def test_the_source_on_record_is_the_true_one_however_new_the_idle_runner(story):

@@ -71,6 +71,7 @@ async def test_an_old_backup_passes_whole_through_either_database(database_url, 
     await database.close()
 
 
+@pytest.mark.slow
 async def test_a_job_outlives_a_backup_and_a_restore_of_the_running_service(database_url, tmp_path):
     async with served(database_url=database_url) as hostler:
         first = await hostler.queue("in_progress")
