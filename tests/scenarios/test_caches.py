@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from hostler_shared.clock import DAY, HOUR, MINUTE
+from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.github import JobSpec, Trigger
 from hostler_sim.github.jobs import PULL_REQUEST, PUSH
 from tests.support.scenario import scenario
@@ -265,7 +265,7 @@ async def test_beyond_sixteen_paid_loads_at_once_copies_load_lazily(story):
 
 @scenario
 async def test_the_least_used_are_evicted_and_the_unused_expire(story):
-    async with story.hostler(cache=CACHE | {"max_total": 12, "keep": "1d"}):
+    async with story.hostler(cache=CACHE | {"max_total": 12, "keep": "2h"}):
         for name in ("one", "two"):
             await run(story, name=name)
         await run(story, PULL_REQUEST, name="one")
@@ -274,9 +274,9 @@ async def test_the_least_used_are_evicted_and_the_unused_expire(story):
         assert {each["job"] for each in caches} == {"one", "three"}
         assert len(story.aws.snapshots) == 2
 
-        await story.sleep(12 * HOUR)
+        await story.sleep(HOUR)
         await run(story, PULL_REQUEST, name="one")
-        await story.sleep(DAY - HOUR)
+        await story.sleep(1.5 * HOUR)
         assert [each["job"] for each in (await story.get("/v1/caches"))["caches"]] == ["one"]
         story.reconfigure()
         await story.until(lambda: not story.aws.snapshots, within=MINUTE)

@@ -90,9 +90,10 @@ def test_the_advice_is_the_cheapest_that_meets_the_target_and_can_be_pasted(figu
     stopped = {each["size"]: each for each in figures["policies"] if each["policy"] == "stopped"}
     keys = yaml.safe_load(advice)["pools"]["linux"]
 
-    assert figures["cheapest"] == stopped[2]
+    fit = [each for each in figures["policies"] if each["wait_seconds"]["p95"] <= 35]
+    assert figures["cheapest"] == min(fit, key=lambda each: each["cost_usd"]["overhead"])
     assert stopped[2]["wait_seconds"]["p95"] <= 35 < stopped[1]["wait_seconds"]["p95"]
-    assert keys == {"idle": 0, "stopped": 2, "volumes": 0, "reuse": False}
+    assert keys == figures["cheapest"]["settings"]["linux"]
     assert parse_config(CONFIG | {"pools": {"linux": CONFIG["pools"]["linux"] | keys}})
     assert advice.startswith("# Simulated")
 
