@@ -1,6 +1,6 @@
 """Build caches on `pipeline`: who finds one, how soon, and what they cost. Simulated.
 
-    python -m benchmarks.caches [--seeds N...]
+    python -m benchmarks.caches [--seeds N...] [--load-rate MIB]
 
 Each job's cache is 6 GB, and one run in five is on the default branch. The first day is warm-up.
 """
@@ -18,8 +18,7 @@ from hostler_sim.outside import Outside, percentile, simulated_config
 from hostler_sim.study.workers import worker_processes
 from hostler_sim.world import World
 
-CACHE = {"paths": ["~/.gradle"], "docker": True}
-VARIANTS: dict[str, dict[str, Any]] = {"lazy": CACHE, "load_rate: 300": CACHE | {"load_rate": 300}}
+CACHE: dict[str, Any] = {"paths": ["~/.gradle"], "docker": True}
 
 
 async def _two_days(seed: int, cache: dict[str, Any], clock: Clock) -> dict[str, float]:
@@ -58,19 +57,17 @@ def measure(seed: int, cache: dict[str, Any]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    seeds = parser.parse_args().seeds
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--load-rate", type=int)
+    options = parser.parse_args()
+    cache = CACHE | {"load_rate": options.load_rate}
     with worker_processes(None) as executor:
-        work = {
-            name: [executor.submit(measure, seed, cache) for seed in seeds]
-            for name, cache in VARIANTS.items()
-        }
-        for name, futures in work.items():
-            results = [each.result() for each in futures]
-            print(f"pipeline, {name} (simulated):", flush=True)
-            for figure in results[0]:
-                values = [round(each[figure], 2) for each in results]
-                print(f"  {figure}: {median(values):g} {values}", flush=True)
+        work = [executor.submit(measure, seed, cache) for seed in options.seeds]
+        results = [each.result() for each in work]
+    print(f"pipeline, with {cache} (simulated):")
+    for figure in results[0]:
+        values = [round(each[figure], 2) for each in results]
+        print(f"  {figure}: {median(values):g} {values}")
 
 
 if __name__ == "__main__":

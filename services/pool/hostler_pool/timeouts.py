@@ -41,6 +41,7 @@ REPLACED_CACHE = MINUTE  # A cache is deleted this long after a newer one is sav
 # These set how often things are polled.
 SOON = 2.0
 CACHE_POLL = 1.0  # A job is waiting.
+USUAL_VOLUME = 5.0  # Tries to attach it sooner would mostly use up the rate limit.
 MOUNT = 5.0
 SNAPSHOT_POLL = 20.0
 POLL = 10.0

@@ -105,9 +105,10 @@ def _lose_source(tx: Transaction, copy: Copy, snapshot_id: str) -> Copy:
 async def _attach(context: Context, copy: Copy, machine: Machine) -> Copy | None:
     volumes = context.cloud.volumes
     attachment = await volumes.attachment(copy.volume_id)
-    if attachment is None:  # It is still being created.
+    # A listing lags, so once the volume is likely to be ready, attaching it is the quicker test.
+    if attachment is None and context.clock.now() < copy.since + timeouts.USUAL_VOLUME:
         return None
-    if attachment.instance_id is None:
+    if attachment is None or attachment.instance_id is None:
         instance = await context.cloud.instances.get(copy.instance_id)
         if instance is None or is_outdated(machine.state, machine.handovers, instance):
             # These records are from a backup, and the machine may have another repository's job.
