@@ -7,8 +7,8 @@ from dataclasses import replace
 from hostler_pool.aws.spec import Spec
 from hostler_pool.caches import shelf
 from hostler_pool.leases.requests import find_loan
-from hostler_pool.pools.feedback import change_health
-from hostler_pool.pools.health import Part, health_of
+from hostler_pool.pools.feedback import take_trial
+from hostler_pool.pools.health import Part
 from hostler_pool.store.caches import Copy, CopyState, Result
 from hostler_pool.store.machines import MachineState
 from hostler_pool.store.records import Lease
@@ -72,9 +72,9 @@ def _planned(tx: Transaction, copy: Copy, settings: CacheConfig, wanted: CacheRe
     cache = shelf.current(tx, copy.pool, copy.key)
     if cache is None and not copy.writes:
         return declined(Result.MISS, _NONE_YET)
-    if not _may_try(tx, copy.pool, Part.CACHE_COPY):
+    if not take_trial(tx, copy.pool, Part.CACHE_COPY):
         return declined(Result.FAILED, _FAILING)
-    if copy.writes and not _may_try(tx, copy.pool, Part.CACHE_SAVE):
+    if copy.writes and not take_trial(tx, copy.pool, Part.CACHE_SAVE):
         use = "Nothing is saved while the pool's saves are failing"
         copy = replace(copy, writes=False)
     elif copy.writes:
@@ -90,15 +90,6 @@ def _planned(tx: Transaction, copy: Copy, settings: CacheConfig, wanted: CacheRe
         load_rate=settings.load_rate,
         note=f"It gets a copy of {cache.id} ({cache.size_gib:.1f} GiB). {use}.",
     )
-
-
-def _may_try(tx: Transaction, name: str, part: Part) -> bool:
-    if not health_of(tx.pool(name), part).backing_off:
-        return True
-    pool = tx.pool(name, lock=True)
-    if allowed := bool((health := health_of(pool, part)).allowance(tx.now)):
-        change_health(tx, pool, {part: health.tried(tx.now)})
-    return allowed
 
 
 def _key(job: CacheJob, spec: Spec, settings: CacheConfig) -> str:

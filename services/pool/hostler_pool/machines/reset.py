@@ -11,7 +11,7 @@ from hostler_pool.context import Context
 from hostler_pool.machines.commands import next_look
 from hostler_pool.machines.orphans import disown_if_outdated
 from hostler_pool.machines.retirement import retire, time_out
-from hostler_pool.pools.feedback import change_health, measure, note_success
+from hostler_pool.pools.feedback import measure, note_success, take_trial
 from hostler_pool.pools.health import Part, health_of
 from hostler_pool.pools.rules import Rules
 from hostler_pool.pools.timings import ROOT_REPLACEMENT, Timings
@@ -35,12 +35,8 @@ _SWAP_SECONDS = 10.0  # Detaching one volume and attaching another takes about t
 
 
 def begin_reset(tx: Transaction, machine: Machine, rules: Rules) -> Machine:
-    if health_of(rules.pool, Part.REUSED).backing_off:
-        pool = tx.pool(machine.pool, lock=True)
-        health = health_of(pool, Part.REUSED)
-        if not health.allowance(tx.now):
-            return retire(tx, machine, Ending.FINISHED)
-        change_health(tx, pool, {Part.REUSED: health.tried(tx.now)})
+    if not take_trial(tx, machine.pool, Part.REUSED):
+        return retire(tx, machine, Ending.FINISHED)
     tx.pools_to_plan.append(machine.pool)
     return tx.change_machine(
         machine,

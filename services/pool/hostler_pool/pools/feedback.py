@@ -86,6 +86,16 @@ def note_success(
         tx.pools_to_plan.append(name)
 
 
+def take_trial(tx: Transaction, name: str, part: Part) -> bool:
+    """Whether the part may be used now. During a back-off, that uses up its one trial."""
+    if not health_of(tx.pool(name), part).backing_off:
+        return True
+    pool = tx.pool(name, lock=True)
+    if allowed := bool((health := health_of(pool, part)).allowance(tx.now)):
+        change_health(tx, pool, {part: health.tried(tx.now)})
+    return allowed
+
+
 def change_health(tx: Transaction, pool: Pool, changes: Mapping[Part | Offering, Health]) -> Pool:
     changed = with_health(pool, changes)
     return tx.change_pool(
