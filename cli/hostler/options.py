@@ -23,6 +23,13 @@ def print_json(document: object) -> None:
     print(json.dumps(document, indent=2))
 
 
+def print_result(as_json: bool, document: object, text: str) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print(text)
+
+
 def printable(text: object) -> str:
     """Users' text, without the control characters that a terminal would act on."""
     return "".join(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from hostler.operating.text import plural
-from hostler.options import AsJson, print_json, printable, tell
+from hostler.options import AsJson, print_result, printable, tell
 from hostler_shared.errors import HostlerError
 
 if TYPE_CHECKING:
@@ -24,10 +24,11 @@ def backup(file: File, as_json: AsJson = False) -> None:
     from hostler import backups
 
     rows = _with_database(file, lambda database: backups.back_up(database, file), must_exist=True)
-    if as_json:
-        print_json({"file": str(file), "records": rows})
-    else:
-        print(printable(f"Wrote {plural(rows, 'record')} to {file}."))
+    print_result(
+        as_json,
+        {"file": str(file), "records": rows},
+        printable(f"Wrote {plural(rows, 'record')} to {file}."),
+    )
 
 
 def restore(file: File, as_json: AsJson = False) -> None:
@@ -36,12 +37,11 @@ def restore(file: File, as_json: AsJson = False) -> None:
 
     replaced = file.with_name(f"hostler-replaced-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.db")
     rows, kept = _with_database(file, lambda database: backups.restore(database, file, replaced))
-    if as_json:
-        print_json(
-            {"file": str(file), "records": rows, "replaced": str(replaced) if kept else None}
-        )
-    else:
-        print(printable(f"Restored {plural(rows, 'record')} from {file}."))
+    print_result(
+        as_json,
+        {"file": str(file), "records": rows, "replaced": str(replaced) if kept else None},
+        printable(f"Restored {plural(rows, 'record')} from {file}."),
+    )
     if kept:
         tell(f"What the database held before is in {replaced}.")
     tell("Now start or restart the services, and run `hostler reconcile`.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from hostler.operating.text import plural
-from hostler.options import AsJson, print_json, printable
+from hostler.options import AsJson, print_result, printable
 from hostler_shared.errors import HostlerError
 
 Pool = Annotated[str | None, typer.Option(help="Only this pool's.")]
@@ -24,10 +24,11 @@ def machines(
     from hostler.operating.machines import describe_machines, list_machines
 
     found = with_client(lambda client: list_machines(client, pool, state))
-    if as_json:
-        print_json({"machines": [each.model_dump(mode="json") for each in found]})
-    else:
-        print(describe_machines(found))
+    print_result(
+        as_json,
+        {"machines": [each.model_dump(mode="json") for each in found]},
+        describe_machines(found),
+    )
 
 
 def logs(
@@ -40,10 +41,11 @@ def logs(
 
     route = f"GET /v1/machines/{segment('machine', instance)}/log"
     found = with_client(lambda client: client.call("pool", route, BootLog))
-    if as_json:
-        print_json(found.model_dump(mode="json"))
-    else:
-        print(printable(found.text.replace("\r\n", "\n").expandtabs()))
+    print_result(
+        as_json,
+        found.model_dump(mode="json"),
+        printable(found.text.replace("\r\n", "\n").expandtabs()),
+    )
 
 
 def list_caches(pool: Pool = None, repository: Repository = None, as_json: AsJson = False) -> None:
@@ -52,10 +54,11 @@ def list_caches(pool: Pool = None, repository: Repository = None, as_json: AsJso
     from hostler.operating.client import with_client
 
     found = with_client(lambda client: read_caches(client, pool, repository))
-    if as_json:
-        print_json({"caches": [each.model_dump(mode="json") for each in found]})
-    else:
-        print(describe_caches(found))
+    print_result(
+        as_json,
+        {"caches": [each.model_dump(mode="json") for each in found]},
+        describe_caches(found),
+    )
 
 
 def clear_caches(
@@ -72,11 +75,12 @@ def clear_caches(
         raise HostlerError("expected --pool or --repository, or else --all")
     query = {"pool": pool, "repository": repository}
     page = with_client(lambda client: client.call("pool", "DELETE /v1/caches", CachePage, **query))
-    if as_json:
-        print_json(page.model_dump(mode="json", include={"caches"}))
-    else:
-        gib = sum(each.size_gib for each in page.caches)
-        print(f"Deleting {plural(len(page.caches), 'cache')}, of {gib:.1f} GiB.")
+    gib = sum(each.size_gib for each in page.caches)
+    print_result(
+        as_json,
+        page.model_dump(mode="json", include={"caches"}),
+        f"Deleting {plural(len(page.caches), 'cache')}, of {gib:.1f} GiB.",
+    )
 
 
 def register(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hostler.operating.text import line, plural, table
-from hostler.options import AsJson, print_json, tell
+from hostler.options import AsJson, print_json, print_result, tell
 from hostler_shared.errors import HostlerError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def status(as_json: AsJson = False) -> None:
     from hostler_scaler.status.document import Status
 
     found = with_client(lambda client: client.call("scaler", "GET /v1/status", Status))
-    _report(as_json, found.model_dump(mode="json"), describe_status(found))
+    print_result(as_json, found.model_dump(mode="json"), describe_status(found))
 
 
 def why(
@@ -40,7 +40,7 @@ def why(
     reference = parse_reference(job)
     found = with_client(lambda client: look_up(client, reference))
     text = describe_job(found) if isinstance(found, JobView) else describe_run(found)
-    _report(as_json, found.model_dump(mode="json"), text)
+    print_result(as_json, found.model_dump(mode="json"), text)
 
 
 def scale(
@@ -63,7 +63,7 @@ def scale(
     if len(added.runners) < count:
         tell(f"{pool}'s max leaves room for only {runners}")
     text = f"{pool}: added {runners} for {added.scope}, kept for {keep_for}"
-    _report(as_json, added.model_dump(mode="json"), line(text))
+    print_result(as_json, added.model_dump(mode="json"), line(text))
 
 
 def pause(pool: Pool = None, every: All = False, as_json: AsJson = False) -> None:
@@ -99,7 +99,7 @@ def reconcile(as_json: AsJson = False) -> None:
     polling = with_client(lambda client: client.call("reconciler", "POST /v1/reconcile", Polling))
     if polling.reason:
         tell(f"polling is slowed: {polling.reason}")
-    _report(as_json, polling.model_dump(mode="json"), "Looking for missed jobs now.")
+    print_result(as_json, polling.model_dump(mode="json"), "Looking for missed jobs now.")
 
 
 def retire(
@@ -112,7 +112,7 @@ def retire(
 
     found = with_client(lambda client: retire_machine(client, machine))
     text = f"{machine} ({found.pool}, {found.state}) is terminated as soon as it has no job"
-    _report(as_json, found.model_dump(), text)
+    print_result(as_json, found.model_dump(), text)
 
 
 def list_parked(
@@ -126,7 +126,7 @@ def list_parked(
         lambda client: client.call("scaler", "GET /v1/parked", ParkedMessages, limit=limit)
     )
     rows = table((each.topic, each.reason, each.body) for each in found.messages)
-    _report(as_json, found.model_dump(), "\n".join(rows) or "No message is parked.")
+    print_result(as_json, found.model_dump(), "\n".join(rows) or "No message is parked.")
 
 
 def replay_parked(as_json: AsJson = False) -> None:
@@ -135,7 +135,7 @@ def replay_parked(as_json: AsJson = False) -> None:
     from hostler_shared.bus.routes import Replayed
 
     done = with_client(lambda client: client.call("scaler", "POST /v1/parked/replay", Replayed))
-    _report(as_json, done.model_dump(), f"Replayed {plural(done.replayed, 'message')}.")
+    print_result(as_json, done.model_dump(), f"Replayed {plural(done.replayed, 'message')}.")
 
 
 def purge(
@@ -150,7 +150,7 @@ def purge(
 
     owned = with_client(purging.preview)
     if dry_run:
-        _report(as_json, owned.model_dump(), owned.listing())
+        print_result(as_json, owned.model_dump(), owned.listing())
         return
     tell(owned.listing())
     if not yes:
@@ -164,7 +164,7 @@ def purge(
 
     with_client(follow)
     text = "Nothing is left. The pools stay drained until `hostler resume --all`."
-    _report(as_json, owned.model_dump(), text)
+    print_result(as_json, owned.model_dump(), text)
 
 
 def _set_mode(mode: str, pool: str | None, every: bool, as_json: bool) -> None:
@@ -205,13 +205,6 @@ def _change_pools(
             print_json({"pools": changed, **facts})
 
     with_client(run)
-
-
-def _report(as_json: bool, document: object, text: str) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        print(text)
 
 
 def register(app: typer.Typer) -> None:
