@@ -19,7 +19,7 @@ from hostler_shared.config import Config
 from hostler_sim import workloads
 from hostler_sim.outside import percentile, simulated_config
 from hostler_sim.study.placing import workload_of
-from hostler_sim.study.policies import Mix, Sizing
+from hostler_sim.study.policies import Mix, PoolSettings, Sizing
 from hostler_sim.study.replay import Outcome, replay
 from hostler_sim.study.scenario import Scenario, build_scenario
 from hostler_sim.study.search import Search
@@ -91,16 +91,19 @@ class Bench:
                 print(f"== p95 after {RUNS_TO_RELEARN} rewritten runs: {later:.1f} s (target 20 s)")
 
     async def cpu(self) -> None:
+        """Against the workload as it is without `target_wait`, which reuses, and against cold."""
         ratios = []
         for seed in self._seeds:
             scenario = _of(workloads.large(seed), seed)
-            # The two run side by side, so that a busy spell of the machine falls on both.
-            mixes = (Mix(target_wait=TEAM_TARGET), Mix())
-            work = (self._executor.submit(_cpu_ms_a_job, scenario, mix) for mix in mixes)
-            auto, plain = await asyncio.gather(*map(asyncio.wrap_future, work))
-            print(f"large, seed {seed}: {auto:.1f} ms a job, against {plain:.1f}", flush=True)
-            ratios.append(auto / plain)
-        print(f"== large: {median(ratios):.2f} times the CPU (target 1.3)")
+            sized = Sizing(scenario).settings
+            auto, plain, cold = await _side_by_side(
+                scenario, [sized(Mix(target_wait=TEAM_TARGET)), {}, sized(Mix())]
+            )
+            figures = f"{auto:.1f} ms a job; {plain:.1f} without target_wait; {cold:.1f} cold"
+            print(f"large, seed {seed}: {figures}", flush=True)
+            ratios.append((auto / plain, auto / cold))
+        of_plain, of_cold = map(median, zip(*ratios, strict=True))
+        print(f"== large: {of_plain:.2f} times the CPU (target 1.3); {of_cold:.2f} times cold's")
 
     async def _against_cold(self, name: str, scenarios: Sequence[Scenario]) -> None:
         mixes = (Mix(target_wait=PIPELINE_TARGET), Mix())
@@ -125,8 +128,15 @@ def _of(workload: Workload, seed: int) -> Scenario:
     return build_scenario(workload, seed, WorldFile())
 
 
-def _cpu_ms_a_job(scenario: Scenario, mix: Mix) -> float:
-    settings, began = Sizing(scenario).settings(mix), time.process_time()
+async def _side_by_side(scenario: Scenario, variants: Sequence[PoolSettings]) -> list[float]:
+    """Each variant's CPU for a job. They run at once, so that a busy spell falls on all."""
+    with worker_processes(len(variants)) as executor:
+        work = (executor.submit(_cpu_ms_a_job, scenario, settings) for settings in variants)
+        return await asyncio.gather(*map(asyncio.wrap_future, work))
+
+
+def _cpu_ms_a_job(scenario: Scenario, settings: PoolSettings) -> float:
+    began = time.process_time()
     replay(scenario, settings)
     return 1000 * (time.process_time() - began) / scenario.job_count
 

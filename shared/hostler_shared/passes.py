@@ -26,23 +26,23 @@ class Passes:
     def __init__(self, activity: str, runtime: Runtime) -> None:
         self._activity, self._runtime = activity, runtime
         self._alarms: dict[str, asyncio.Event] = {}
-        self._delayed: dict[str, asyncio.TimerHandle] = {}
+        self._delayed: dict[str, dict[float, asyncio.TimerHandle]] = {}  # By key and delay.
         self._new_keys: asyncio.Queue[str] = asyncio.Queue()
 
     def wake(self, key: str) -> None:
-        if delayed := self._delayed.pop(key, None):
-            delayed.cancel()
+        for timer in self._delayed.pop(key, {}).values():
+            timer.cancel()
         if key in self._alarms:
             self._alarms[key].set()
         else:
             self._alarms[key] = asyncio.Event()
             self._new_keys.put_nowait(key)
 
-    def wake_soon(self, key: str) -> None:
+    def wake_soon(self, key: str, seconds: float = SOON_SECONDS) -> None:
         """For a change that is unlikely to alter the plan, and so can share the next pass."""
-        if key not in self._delayed:
-            wake = partial(self.wake, key)
-            self._delayed[key] = self._runtime.clock.call_later(SOON_SECONDS, wake)
+        timers = self._delayed.setdefault(key, {})
+        if seconds not in timers:
+            timers[seconds] = self._runtime.clock.call_later(seconds, partial(self.wake, key))
 
     async def run(self, one_pass: Callable[[str], Awaitable[float]]) -> None:
         """`one_pass` returns the time of the next, at the latest."""

@@ -47,3 +47,24 @@ def test_a_pass_comes_again_at_its_own_time_or_after_a_failure():
         return began
 
     assert virtual_time.run(main) == [0, 7, 7, 10, 70]
+
+
+def test_a_delayed_wake_up_shares_any_sooner_pass_and_holds_back_none():
+    async def main(clock):
+        passes, began = Passes("plan", make_runtime(clock)), []
+
+        async def one_pass(key):
+            began.append(round(clock.now() - START))
+            return NEVER
+
+        async with in_background(passes.run(one_pass)):
+            passes.wake_soon("a", 20)
+            passes.wake_soon("a", 1)
+            await asyncio.sleep(100)
+            for _ in range(3):
+                passes.wake_soon("a", 20)
+                await asyncio.sleep(5)
+            await asyncio.sleep(100)
+        return began
+
+    assert virtual_time.run(main) == [1, 120]

@@ -47,6 +47,7 @@ SNAPSHOT_POLL = 20.0
 POLL = 10.0
 SLOW_POLL = MINUTE
 USUAL_STOP = 35.0
+STOCK_REVIEW = 20.0  # Surplus or stale stock is noticed within this long of its stopping.
 # A preparing machine is polled at least this often, since it may fail early.
 LONGEST_UNWATCHED = 3 * MINUTE
 SURVEY = MINUTE

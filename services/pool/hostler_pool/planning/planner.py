@@ -60,6 +60,7 @@ async def plan_pool(
     store.machines_as_last_planned[pool] = snapshot.machines
     store.pools_as_last_planned[pool] = snapshot.rules.pool
     store.at_cap[pool] = any(wait.cause == Delay.CAP for _, wait in plan.waits)
+    store.has_waits[pool] = bool(plan.waits)
     for _, machine in plan.assignments:
         metrics.leases.labels(pool, machine.source).inc()
     await rest_after(len(snapshot.leases) + len(snapshot.machines), store.clock)

@@ -1,7 +1,7 @@
 """Backing off from the part of a pool that keeps failing, without ever giving up on it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from typing import Any, Self
@@ -144,7 +144,11 @@ def health_of(pool: Pool, part: Part | Offering) -> Health:
 
 
 def failing_offerings(pool: Pool) -> dict[Offering, Health]:
-    return {offering: health for offering, health in _offerings(pool) if health.failures}
+    return {
+        Offering.from_key(key): Health.read(stored)
+        for key, stored in pool.streaks.items()
+        if stored.get("failures") and key not in tuple(Part)
+    }
 
 
 def with_health(pool: Pool, changes: Mapping[Part | Offering, Health]) -> Pool:
@@ -155,12 +159,6 @@ def with_health(pool: Pool, changes: Mapping[Part | Offering, Health]) -> Pool:
         stock_health=stored.pop(Part.STOCK, pool.stock_health),
         streaks=pool.streaks | stored,
     )
-
-
-def _offerings(pool: Pool) -> Iterator[tuple[Offering, Health]]:
-    for key, stored in pool.streaks.items():
-        if key not in tuple(Part):
-            yield Offering.from_key(key), Health.read(stored)
 
 
 def _key(part: Part | Offering) -> str:

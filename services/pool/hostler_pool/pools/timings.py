@@ -70,7 +70,7 @@ class Timings:
         return self.prepare(source) + self.connect(source)
 
     def warm(self) -> float:
-        return self._measured(WARM, self.prepare(Source.COLD))
+        return self._measured(WARM, self.total(Source.COLD))
 
     def refill(self) -> float:
         """From ordering a machine for stock until it is stopped."""

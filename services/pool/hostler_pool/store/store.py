@@ -6,6 +6,7 @@ from typing import Concatenate, ParamSpec, TypeVar, Unpack
 
 from sqlalchemy import Connection
 
+from hostler_pool import timeouts
 from hostler_pool.agent.platform import Platform
 from hostler_pool.agent.platforms import PLATFORMS
 from hostler_pool.aws.spec import Spec
@@ -46,6 +47,7 @@ class PoolStore:
         self.pools_as_last_planned: dict[str, Pool] = {}
         self.machines_as_last_planned: dict[str, Sequence[Machine]] = {}
         self.at_cap: dict[str, bool] = {}  # Whether a lease waited for room, as last planned.
+        self.has_waits: dict[str, bool] = {}  # Whether a lease waited at all, as last planned.
         self._specs: dict[str, Spec] = {}
         self._unannounced: list[str] = []
 
@@ -70,6 +72,11 @@ class PoolStore:
             self.planner.wake(pool)
         for pool in tx.pools_to_plan_soon:
             (self.planner.wake if self.at_cap.get(pool) else self.planner.wake_soon)(pool)
+        for pool in tx.pools_restocked:
+            if self.has_waits.get(pool):
+                self.planner.wake(pool)
+            else:
+                self.planner.wake_soon(pool, timeouts.STOCK_REVIEW)
         for pool, step, seconds in tx.durations:
             self._metrics.step_seconds.labels(pool, step).observe(seconds)
         if tx.leases_to_announce:

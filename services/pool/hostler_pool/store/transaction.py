@@ -51,7 +51,9 @@ class Transaction:
         self.connection, self.now, self._specs = connection, now, specs
         self.pools_to_plan: list[str] = []
         self.pools_to_plan_soon: list[str] = []  # At once only if a lease waits at the cap.
+        self.pools_restocked: list[str] = []  # They are planned at once only if a lease waits.
         self._pools: dict[str, Pool] = {}
+        self._locked_pools: set[str] = set()  # Nobody else can change these, so one read serves.
         self.leases_to_announce: list[str] = []
         self.machines_due = self.volumes_due = self.launches_due = NEVER
         self.copies_due = self.caches_due = NEVER
@@ -68,10 +70,12 @@ class Transaction:
         return self._specs[id]
 
     def pool(self, name: str, *, lock: bool = False) -> Pool:
-        if lock or name not in self._pools:
+        if name not in (self._locked_pools if lock else self._pools):
             pool = POOLS.get(self.connection, name, lock=lock)
             assert pool, "a pool's row outlives its machines and leases"
             self._pools[name] = pool
+        if lock:
+            self._locked_pools.add(name)
         return self._pools[name]
 
     def change_pool(self, pool: Pool, **changes: Unpack[PoolChanges]) -> Pool:
@@ -116,7 +120,9 @@ class Transaction:
         if machine.cache_copy and moved and changed.state not in MAY_HAVE_A_JOB:
             COPIES.wake(self.connection, [machine.cache_copy], self.now)
             self.copies_due = self.now
-        if moved and changed.state in (MachineState.READY, MachineState.STOPPED):
+        if machine.state == MachineState.STOPPING and changed.state == MachineState.STOPPED:
+            self.pools_restocked.append(machine.pool)
+        elif moved and changed.state in (MachineState.READY, MachineState.STOPPED):
             self.pools_to_plan.append(machine.pool)
         elif moved and changed.state == MachineState.TERMINATED and changed.purpose == Purpose.JOB:
             self.pools_to_plan_soon.append(machine.pool)
