@@ -37,6 +37,7 @@ class FailureLog:
         self._streaks: dict[tuple[str, Hashable], _Streak] = {}
         self._calls: dict[str | None, tuple[str, _Streak]] = {}
         self._standing: dict[Hashable, tuple[Concern, float]] = {}
+        self._missed: set[Hashable] = set()
         self._next_sweep = 0.0
 
     def failed(self, activity: str, key: Hashable, error: Exception) -> float:
@@ -73,7 +74,14 @@ class FailureLog:
         """Show a concern until it is withdrawn, or for so long. No retry would report its fault."""
         self._standing[key] = concern, self._clock.steady() + seconds
 
+    def missed(self, key: Hashable, concern: Concern, seconds: float) -> None:
+        """For work that is tried only once. Its second failure in a row raises the concern."""
+        if key in self._missed:
+            self.raise_concern(key, concern, seconds)
+        self._missed.add(key)
+
     def withdraw(self, key: Hashable) -> None:
+        self._missed.discard(key)
         self._standing.pop(key, None)
 
     def concerns(self) -> list[Concern]:

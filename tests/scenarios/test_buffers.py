@@ -252,3 +252,10 @@ async def test_buffers_follow_their_schedule(story):
             await story.sleep(minutes * MINUTE)
             sizes.append((len(story.github.registrations()), len(story.live().stopped)))
         assert sizes == [(0, 0), (2, 1), (2, 1), (0, 0)]
+
+
+@unaided
+async def test_a_pools_first_stock_is_not_asked_whether_it_is_ready_all_through_its_boot(story):
+    async with story.hostler(stopped=5):
+        await story.stocked()
+        assert story.aws.calls["SendCommand"] <= 4 * 5

@@ -91,6 +91,7 @@ async def test_it_follows_a_renamed_repository_and_not_its_old_name(story):
         await run(story)
         story.github.rename_repository("acme/app", "acme/renamed")
         assert found(story, await run(story, PULL_REQUEST, repo="acme/renamed")) == "restored"
+        assert len((await story.get("/v1/caches", repository="acme/renamed"))["caches"]) == 1
         story.github.remove_repository("acme/renamed")
         assert found(story, await run(story, PULL_REQUEST, repo="acme/renamed")) == "none"
 
@@ -162,6 +163,7 @@ async def test_when_github_does_not_say_the_job_gets_none(story):
         story.github.faults.refused["run"] = "unreachable"
         job = await run(story, PULL_REQUEST)
         assert (found(story, job), job.conclusion) == ("none", "success")
+        assert "cache_failure" not in [each["cause"] for each in await story.concerns()]
 
 
 @pytest.mark.parametrize(
@@ -211,6 +213,22 @@ async def test_a_quota_is_a_concern_and_is_tried_seldom(story):
         await story.sleep(6 * MINUTE)
         assert found(story, await run(story)) == "empty"
         await story.all_clear(within=MINUTE)
+
+
+@pytest.mark.parametrize("how", ["denied", "invalid", "throttled", "unreachable"])
+@pytest.mark.parametrize(
+    ("side", "call"), [("aws", "CreateVolume"), ("github", "branch"), ("github", "run")]
+)
+@scenario
+async def test_a_call_that_stays_refused_is_a_concern_though_no_job_waits_for_it(
+    story, side, call, how
+):
+    async with story.hostler(cache=CACHE):
+        getattr(story, side).faults.refused[call] = how
+        for number in range(4):
+            await story.start([queue(story, name=f"job {number}")])
+            await story.sleep(5 * MINUTE)
+        await story.concern("build caches fail", within=0)
 
 
 @pytest.mark.parametrize(

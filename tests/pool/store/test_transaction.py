@@ -125,3 +125,12 @@ async def test_every_transaction_of_a_busy_day_takes_its_locks_in_one_order(stor
 
     assert not locks.out_of_order, "\n".join(sorted(locks.out_of_order))
     assert locks.pairs >= {(0, 1), (0, 2), (1, 2), (2, 3)}
+
+
+def test_a_pool_is_read_again_to_lock_it_and_not_after_that(monkeypatch):
+    reads = []
+    monkeypatch.setattr(POOLS, "get", lambda _, name, lock: reads.append(lock) or name)
+    tx = transaction.Transaction(None, 0.0, {})
+    for lock in (False, False, True, True, False):
+        tx.pool("linux", lock=lock)
+    assert reads == [False, True]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hostler_pool import timeouts
 from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.protocol import TOKEN_ORDER
 from hostler_pool.aws import tags
@@ -35,6 +36,10 @@ class Progress:
     delivered: bool
     timed_out: bool = False
     answer: Answer | None = None  # None until the command has ended.
+
+    def is_lost(self, age: float, seconds: float) -> bool:
+        """Whether to send it anew, `age` after it was sent with `seconds` to run."""
+        return self.timed_out or age > timeouts.DELIVERY + (seconds if self.delivered else 0)
 
 
 class Ssm:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from hostler_pool import timeouts
 from hostler_pool.agent.linux.platform import LINUX
 from hostler_pool.agent.protocol import Question
 from hostler_pool.aws.errors import Missing, NotYet
@@ -15,15 +14,13 @@ from hostler_pool.store.transaction import Transaction
 async def ask(
     context: Context, copy: Copy, question: Question, seconds: float, orders: Mapping[str, str]
 ) -> Answer | None:
-    """Send the command, or look for its answer. One that is not delivered is sent again."""
+    """Send the command, or look for its answer. One that is lost is sent again."""
     ssm, now = context.cloud.ssm, context.clock.now()
     if copy.command and copy.command_at:
         progress = await ssm.progress(copy.instance_id, copy.command)
         if progress.answer and not progress.timed_out:
             return progress.answer
-        if not progress.timed_out and (
-            progress.delivered or now < copy.command_at + timeouts.DELIVERY
-        ):
+        if not progress.is_lost(now - copy.command_at, seconds):
             return None
     try:
         command = await ssm.send(copy.instance_id, LINUX.command(question, orders), seconds)

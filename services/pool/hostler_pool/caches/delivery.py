@@ -91,8 +91,7 @@ async def _create(context: Context, copy: Copy, machine: Machine) -> Copy:
 
 def _created(tx: Transaction, copy: Copy, volume: str) -> Copy:
     changed = tx.change_copy(copy, state=CopyState.ATTACHING, volume=volume)
-    if copy.source:
-        shelf.note_use(tx, copy.source)
+    shelf.note_use(tx, copy)
     return changed
 
 

@@ -21,9 +21,16 @@ def current(tx: Transaction, pool: str, key: str) -> Cache | None:
     return found[0] if found else None
 
 
-def note_use(tx: Transaction, snapshot_id: str) -> None:
-    if cache := CACHES.get(tx.connection, snapshot_id, lock=True):
-        tx.change_cache(cache, used_at=tx.now, hits=cache.hits + 1)
+def note_use(tx: Transaction, copy: Copy) -> None:
+    """The copy's source also takes its names, since a repository may have been renamed."""
+    if copy.source and (cache := CACHES.get(tx.connection, copy.source, lock=True)):
+        tx.change_cache(
+            cache,
+            used_at=tx.now,
+            hits=cache.hits + 1,
+            repository=copy.repository,
+            workflow=copy.workflow,
+        )
 
 
 def forget(tx: Transaction, snapshot_id: str) -> None:

@@ -65,8 +65,7 @@ async def ask(
     progress = await ssm.progress(machine.instance, machine.task)
     if progress.answer and not progress.timed_out:
         return machine, progress.answer
-    deadline = machine.task_at + timeouts.DELIVERY + (seconds if progress.delivered else 0)
-    if progress.timed_out or now > deadline:
+    if progress.is_lost(now - machine.task_at, seconds):
         machine = await context.store.change(machine, **NO_TASK)
     return machine, None
 

@@ -1,6 +1,7 @@
 """Each pool at a glance, for the status API and the gauges."""
 
 from collections import defaultdict
+from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,7 +26,8 @@ from hostler_shared.storage.rows import Store
 
 def overview(tx: Transaction) -> list[PoolView]:
     machines, volumes, leases = (_counts(tx, store) for store in (MACHINES, VOLUMES, LEASES))
-    views, silent, caches = [], _silent_instances(tx), cache_use(tx)
+    views, silent = [], _silent_instances(tx)
+    caches = cache(partial(cache_use, tx))  # It is read only if a pool has a cache.
     for pool in POOLS.find(tx.connection, POOLS.all.order_by(POOLS.c.id)):
         if pool.removed and not (machines[pool.id] or volumes[pool.id]):
             continue
@@ -55,7 +57,7 @@ def overview(tx: Transaction) -> list[PoolView]:
             avoided=_avoided(pool.refusals, tx.now),
             seconds_to_ready={source: round(timings.total(source), 1) for source in Source},
             concerns=list(pool_concerns(rules, has_demand=waiting > 0, silent=silent[pool.id])),
-            cache=caches[pool.id] if rules.settings.cache else None,
+            cache=caches()[pool.id] if rules.settings.cache else None,
         )
         views.append(view)
     return views

@@ -39,6 +39,8 @@ class CacheChanges(TypedDict, total=False):
     state: CacheState
     used_at: float
     hits: int
+    repository: str
+    workflow: str
 
 
 class CopyState(StrEnum):

@@ -112,13 +112,14 @@ async def _why_read_only(context: Context, repository: str, run: Run) -> str | N
 
 
 def _note(context: Context, activity: str, repository: str, error: HostlerError | None) -> None:
-    """The job does not wait for a second try, so a refusal is a concern at once."""
+    """The job does not wait for a second try, and the next one may come hours later."""
     failures, key = context.runtime.failures, (activity, repository)
     if error is None:
         failures.worked(*key)
         failures.withdraw(key)
         return
     context.runtime.failed(activity, error, repository)
+    concern = Concern.of(activity, Cause.CACHE_FAILURE, str(error))
+    failures.missed(key, concern, timeouts.REFUSAL_NEWS)
     if isinstance(error, Forbidden):
-        concern = Concern.of(activity, Cause.CACHE_FAILURE, str(error))
         failures.raise_concern(key, concern, timeouts.REFUSAL_NEWS)
