@@ -12,11 +12,12 @@ from hostler_shared.config.network import Certificates, Proxy
 from hostler_shared.config.pool import PoolConfig
 from hostler_shared.config.values import (
     AnyCase,
+    AsShare,
     Distinct,
     Duration,
     Inconsistent,
+    InDollars,
     InstanceType,
-    Number,
     Os,
     Price,
     Section,
@@ -62,7 +63,7 @@ class GitHubConfig(Section):
     """Gets the jobs whose only label is `self-hosted`, or that have none."""
     webhook: bool = True
     """False if there is none, so that no secret is needed."""
-    api_share: Annotated[float, Field(gt=0, le=0.9)] = 0.2
+    api_share: Annotated[float, Field(gt=0, le=0.9), AsShare] = 0.2
     """The share of the hourly API limit that looking for missed jobs may spend."""
     registrations_per_minute: Rate = 180
     """The pace at which one scaler registers runners."""
@@ -148,9 +149,9 @@ def price_key(os: Os, market: str) -> str:
 class Budget(Section):
     """What a month should cost. It warns, and stops no job."""
 
-    monthly_usd: Annotated[float, Field(gt=0, le=1e9), Number]
+    monthly_usd: Annotated[float, Field(gt=0, le=1e9), InDollars]
     """For a calendar month, in UTC."""
-    warn_at: Annotated[float, Field(gt=0, le=1), Number] = 0.8
+    warn_at: Annotated[float, Field(gt=0, le=1), AsShare] = 0.8
     """The share of it at which the warning begins."""
 
 

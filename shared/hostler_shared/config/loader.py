@@ -15,6 +15,7 @@ _CORE_TAG = "tag:yaml.org,2002:"
 _TEXT_TAG = f"{_CORE_TAG}str"
 _NUMBER_TAGS = (f"{_CORE_TAG}int", f"{_CORE_TAG}float")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NO_BREAK_SPACE = re.compile("(?m)(^ *-?|^ *[\\w-]+:)\N{NO-BREAK SPACE}".encode())
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
 
 
@@ -43,7 +44,8 @@ def load(content: bytes) -> tuple[Any, yaml.Node | None]:
         raise
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or loader.get_mark()
-        raise BadYaml(_at(mark, f"not valid YAML: {error.problem}")) from None
+        problem = _at(mark, f"not valid YAML: {error.problem}")
+        raise BadYaml(problem, *_odd_spaces(content)) from None
     except Exception as error:  # the scanner lets Python's own errors out, as for "\UFFFFFFFF"
         raise BadYaml(_at(loader.get_mark(), f"not valid YAML: {error}")) from None
 
@@ -146,6 +148,13 @@ def _scalar_problem(node: yaml.ScalarNode) -> str | None:
             "write the character itself, or its eight-digit escape, such as \\U0001F600"
         )
     return None
+
+
+def _odd_spaces(content: bytes) -> Iterator[str]:
+    """Text that is pasted from a page may have these, which YAML takes for letters."""
+    if match := _NO_BREAK_SPACE.search(content):
+        line = content.count(b"\n", 0, match.start()) + 1
+        yield f"line {line}: has a no-break space where YAML needs a plain one"
 
 
 def _at(mark: Any, problem: str) -> str:

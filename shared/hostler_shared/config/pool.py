@@ -20,6 +20,7 @@ from hostler_shared.config.values import (
     Distinct,
     Duration,
     Inconsistent,
+    InDollars,
     InstanceType,
     Number,
     Os,
@@ -118,7 +119,7 @@ class PoolConfig(Section):
     """The most runners that are started for one repository's jobs."""
     target_wait: Annotated[Duration, Field(gt=0, le=HOUR)] | None = None
     """The p95 wait that stock is sized and machines are started for. Other sizes become floors."""
-    max_overhead_usd: Annotated[float, Field(ge=0, le=1e9), Number] | None = None
+    max_overhead_usd: Annotated[float, Field(ge=0, le=1e9), InDollars] | None = None
     """What `target_wait` may spend in a day."""
     idle: Count = 0
     """Runners kept online."""

@@ -65,6 +65,23 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _dollars(value: Any) -> Any:
+    """Without its `$`, a comma could as well be a decimal point."""
+    if not isinstance(value, str):
+        return _not_a_flag(value)
+    if re.fullmatch(r"\$ ?\d{1,3}(,\d{3})+(\.\d+)?", value):
+        value = value.replace(",", "")
+    if "," in value:
+        raise ValueError("expected dollars with no comma, such as 9000 or 12.50")
+    return value.removeprefix("$")
+
+
+def _share(value: Any) -> Any:
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d{1,3}(?:\.\d+)?) ?%", value)):
+        return float(match[1]) / 100
+    return _not_a_flag(value)
+
+
 def shaped(pattern: str, expected: str) -> AfterValidator:
     """Like `Field(pattern=...)`, with a message in words."""
 
@@ -86,8 +103,9 @@ Duration = Annotated[
     WithJsonSchema({"anyOf": [{"type": "string", "pattern": f"^(?:{_PART})+$"}, {"const": 0}]}),
 ]
 Number = BeforeValidator(_not_a_flag)  # must come last, or the JSON Schema loses the bounds
+InDollars, AsShare = BeforeValidator(_dollars), BeforeValidator(_share)  # These come last too.
 Count = Annotated[int, Field(ge=0, le=100_000), Number]
-Price = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
+Price = Annotated[float, Field(gt=0, allow_inf_nan=False), InDollars]
 Text = Annotated[str, Field(min_length=1, max_length=255)]
 InstanceType = Annotated[
     str, AnyCase, shaped(r"[a-z0-9-]+\.[a-z0-9-]+", "an instance type, such as c7i.2xlarge")

@@ -65,6 +65,9 @@ def test_a_file_means_the_same_however_it_was_saved(path, content):
         (b"- a", "expected keys and values"),
         (TEXT.encode("cp1252", "replace"), "is not UTF-8 text"),
         (TEXT.replace("  region", "\tregion").encode(), "line 5: not valid YAML"),
+        (TEXT.replace("name: ", "name:\xa0", 1).encode(), "line 1: has a no-break space"),
+        (f"{TEXT}budget:\n  monthly_usd: 9,000".encode(), "expected dollars with no comma"),
+        (f"{TEXT}budget:\n  monthly_usd: $9,50".encode(), "expected dollars with no comma"),
         (f"{TEXT}    max: 4\n".encode(), "line 16: max is given twice"),
         (TEXT.replace("max: 3", "max:").encode(), "pools.linux.max: expected"),
         (f"{TEXT}---\n{TEXT}".encode(), "line 16: not valid YAML"),
@@ -85,6 +88,15 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, content, expect
         load_config(path)
     assert str(error.value).startswith(f"{path}: ")
     assert expected in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("dollars", "share"), [("9000", "0.75"), ("$9000", "75%"), ("$9,000.00", "75 %")]
+)
+def test_dollars_and_shares_may_have_their_signs(path, dollars, share):
+    path.write_text(f"{TEXT}budget:\n  monthly_usd: {dollars}\n  warn_at: {share}\n", "utf-8")
+    budget = load_config(path).budget
+    assert (budget.monthly_usd, budget.warn_at) == (9000, 0.75)
 
 
 def test_a_missing_file_is_named(tmp_path):
