@@ -14,7 +14,7 @@ demo: .venv/.synced
 test: .venv/.synced
 	$(BIN)/pytest -n 3 --dist loadfile -m "not slow" $(ARGS)
 
-# Fault seeds, kills at every step, fuzzing, Terraform, and whole runs of real processes.
+# Fault seeds, lasting faults, restores, kills at every step, fuzzing, Terraform, real processes.
 slow-test: .venv/.synced
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 

@@ -7,6 +7,8 @@ import pytest
 from hostler_shared.clock import MINUTE
 from tests.support.scenario import WITH_IMAGES, scenario, unaided
 
+pytestmark = pytest.mark.slow
+
 TWO_TYPES = ["c7i.2xlarge", "m7i.2xlarge"]
 TWO_ORGANIZATIONS = {"github": {"organizations": ["acme", "beta"]}}
 TWO_GROUPS = {"first": {"runner_group": "One"}, "second": {"runner_group": "Two"}}

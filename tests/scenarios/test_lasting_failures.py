@@ -5,6 +5,8 @@ import pytest
 from hostler_shared.clock import HOUR, MINUTE
 from tests.support.scenario import WITH_IMAGES, scenario, unaided
 
+pytestmark = pytest.mark.slow
+
 ANYWHERE = ("*", "*", "*")
 BAD_KEY = "Client.InvalidKMSKey.InvalidState"
 TRIALS_AN_HOUR = 40  # The most launches or registrations that ten jobs may cost meanwhile.

@@ -7,6 +7,8 @@ from hostler_shared.clock import HOUR, MINUTE
 from hostler_sim.github import JobSpec
 from tests.support.scenario import NO_RECONCILER, WITH_IMAGES, scenario, unaided
 
+pytestmark = pytest.mark.slow
+
 TWO_SCOPES = {"github": {"repositories": ["solo/tool"]}}
 # Longer than min_running_time and every pause after which an unused machine is taken back.
 LONG_JOB = 25 * MINUTE
